@@ -1,0 +1,65 @@
+"""The engine's array types, declared once, and the two loops that every stage shares."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]  # every number, so whole numbers are exact up to 2**53
+Codes: TypeAlias = NDArray[np.int32]  # positions in a list of labels, as in Arrow's dictionaries; -1 is none
+Rows: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+Labels: TypeAlias = Any  # a pyarrow.StringArray without nulls; pyarrow ships no types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop. It releases the GIL, so that a search and an ingest run side by side."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # nowhere is writable: compile anew in each process
+        compiled.enable_caching()
+    return cast("Function", compiled)
+
+
+@kernel
+def group(values: Floats) -> tuple[Codes, Floats]:
+    """Number the distinct values in order of first appearance. NaN gets -1."""
+    bits = 4
+    while 1 << bits < 2 * len(values):
+        bits += 1
+    slots = np.zeros(1 << bits, np.int32)  # open addressing; a slot holds a code plus one
+    codes = np.empty(len(values), np.int32)
+    distinct = np.empty(len(values))
+    count = 0
+    for row in range(len(values)):
+        value = values[row] + 0.0  # minus zero becomes zero
+        if value != value:
+            codes[row] = -1
+            continue
+        word = np.float64(value).view(np.uint64)
+        slot = np.int64(
+            ((word ^ (word >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
+        )
+        while slots[slot] and distinct[slots[slot] - 1] != value:
+            slot = (slot + 1) & (len(slots) - 1)
+        if not slots[slot]:
+            distinct[count] = value
+            count += 1
+            slots[slot] = count
+        codes[row] = slots[slot] - 1
+    return codes, distinct[:count]
+
+
+@kernel
+def sum_by(codes: Codes, terms: Floats, groups: int) -> Floats:
+    """Add up the rows of `terms` by code. One extra last row takes those whose code is -1."""
+    sums = np.zeros((groups + 1, terms.shape[1]))
+    for row in range(len(codes)):
+        code = codes[row] if codes[row] >= 0 else groups
+        for column in range(terms.shape[1]):
+            sums[code, column] += terms[row, column]
+    return sums

@@ -1,0 +1,1 @@
+"""From bytes, frames and dicts to typed columns."""

@@ -1,0 +1,25 @@
+"""What reading gives: the events that can be learned, and an account of the rest."""
+
+from dataclasses import dataclass, field
+
+from streamtar.columns import Batch
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Why one row was skipped."""
+
+    row: int  # its position in what was sent, from 1
+    cause: str  # free of event values, so that it can be counted and stored
+    detail: str = ""  # for the sender only; it may quote the value
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    batch: Batch
+    causes: dict[str, int] = field(default_factory=dict)  # every skipped row, counted by cause
+    problems: list[Problem] = field(default_factory=list)  # the first few of them
+
+    @property
+    def skipped(self) -> int:
+        return sum(self.causes.values())
