@@ -1,0 +1,137 @@
+"""One stream's SQLite file: its settings, the records since its snapshot, and its idempotency keys."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from streamtar import codec
+from streamtar.errors import FormatError
+from streamtar.settings import Settings
+from streamtar_service.errors import StoreError
+from streamtar_service.store.files import writing
+from streamtar_service.store.records import KINDS, Record
+
+JOURNAL = "journal.sqlite"
+APPLICATION = int.from_bytes(b"star")
+VERSION = 1
+
+SCHEMA = f"""
+PRAGMA page_size = 16384;  -- a commit rewrites whole pages, and a large batch fills many
+PRAGMA auto_vacuum = FULL;  -- trimming gives the space back
+BEGIN;
+PRAGMA application_id = {APPLICATION};
+PRAGMA user_version = {VERSION};
+CREATE TABLE stream (settings BLOB NOT NULL, trimmed INTEGER NOT NULL);
+CREATE TABLE records (position INTEGER PRIMARY KEY, kind TEXT NOT NULL, content BLOB NOT NULL);
+CREATE TABLE receipts (
+    key TEXT PRIMARY KEY, digest BLOB NOT NULL, total_events INTEGER NOT NULL, expires REAL NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX receipts_by_age ON receipts (expires);
+"""
+TUNING = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;  -- sync at every commit
+PRAGMA fullfsync = ON;  -- on macOS, through the drive's cache too
+PRAGMA secure_delete = FAST;  -- some builds would otherwise write every trimmed page once more
+PRAGMA temp_store = MEMORY;
+PRAGMA wal_autocheckpoint = 512;
+PRAGMA journal_size_limit = 16777216;
+"""
+
+
+class Receipt(NamedTuple):
+    """What is remembered of a request, so that its retry counts once. It holds no event's values."""
+
+    key: str
+    digest: bytes
+    total_events: int
+    expires: float
+
+
+class Journal:
+    """For one thread at a time. Records are numbered from 1 by their position."""
+
+    def __init__(self, directory: Path) -> None:
+        self._path = directory / JOURNAL
+        with self._reading():
+            if not self._path.stat().st_size:  # SQLite would start it afresh, and discard its log
+                raise FormatError("it is damaged: the file is empty")
+            self._database = sqlite3.connect(self._path, check_same_thread=False)
+            try:
+                self._check_format()
+                self._database.executescript(TUNING)
+                [(settings, self._trimmed)] = self._database.execute("SELECT settings, trimmed FROM stream")
+                self.settings = codec.decode(settings, Settings)
+            except BaseException:
+                self.close()
+                raise
+
+    @staticmethod
+    def create(directory: Path, settings: Settings) -> None:
+        with closing(sqlite3.connect(directory / JOURNAL)) as database:
+            database.executescript(SCHEMA)
+            database.execute("INSERT INTO stream VALUES (?, 0)", [codec.encode(settings)])
+            database.commit()
+            database.executescript(TUNING)
+
+    def replay(self, after: int) -> Iterator[Record]:
+        """The records that follow a snapshot's position, none missing."""
+        with self._reading():
+            if self._trimmed > after:
+                raise FormatError("the snapshot beside it is missing or too old")
+            rows = self._database.execute("SELECT * FROM records WHERE position > ? ORDER BY 1", [after])
+            for expected, (position, kind, content) in enumerate(rows, after + 1):
+                if position != expected or kind not in KINDS:
+                    raise FormatError(f"it is damaged at record {expected}")
+                yield codec.decode(content, KINDS[kind])
+
+    def append(self, after: int, records: Sequence[Record], receipts: Sequence[Receipt]) -> None:
+        """Put all of them on disk, with one sync, or none."""
+        rows = [
+            (position, type(record).__name__, codec.encode(record))
+            for position, record in enumerate(records, after + 1)
+        ]
+        with writing(), self._database:
+            self._database.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
+            if receipts:
+                self._database.executemany("REPLACE INTO receipts VALUES (?, ?, ?, ?)", receipts)
+
+    def receipt(self, key: str) -> Receipt | None:
+        with writing():
+            query = "SELECT * FROM receipts WHERE key = ? AND expires > ?"
+            row = self._database.execute(query, [key, time.time()]).fetchone()
+        return Receipt(*row) if row else None
+
+    def trim(self, position: int) -> None:
+        """Drop the records that a snapshot on disk covers, and the expired keys."""
+        with writing(), self._database:
+            self._database.execute("DELETE FROM records WHERE position <= ?", [position])
+            self._database.execute("DELETE FROM receipts WHERE expires <= ?", [time.time()])
+            self._database.execute("UPDATE stream SET trimmed = ?", [position])
+
+    def scrub(self) -> None:
+        """Rebuild the file, so that no trace of a trimmed record stays in it."""
+        with writing():
+            self._database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _check_format(self) -> None:
+        [(application, version)] = self._database.execute("SELECT * FROM pragma_application_id, pragma_user_version")
+        if application != APPLICATION:
+            raise FormatError("it was not written by streamtar")
+        if version != VERSION:
+            raise FormatError(f"it has format version {version}, and this streamtar reads version {VERSION}")
+        if self._database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            raise FormatError("it is damaged: SQLite's check of its pages failed")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error, ValueError) as error:
+            raise StoreError(f"cannot open {self._path}: {error}") from None
