@@ -1,0 +1,1 @@
+"""The HTTP interface. `routing` wraps each handler in the access rules, metrics and error replies."""

@@ -1,0 +1,63 @@
+"""Who may call.
+
+With tokens, the token decides: no browser adds one by itself. Without, the service is on loopback, where the
+danger is a web page that makes the user's browser call it, under this name or one rebound to it.
+"""
+
+import hmac
+import ipaddress
+import re
+from collections.abc import Mapping
+from enum import IntEnum
+from functools import lru_cache
+
+from streamtar_service.config import Config
+from streamtar_service.errors import ForbiddenError, UnauthorizedError
+
+
+class Right(IntEnum):
+    NONE = 0
+    READ = 1
+    WRITE = 2
+
+
+@lru_cache(64)
+def names_loopback(host: str) -> bool:
+    """Whether a Host header can only mean this machine."""
+    name = re.sub(r":\d*$", "", host).strip("[]").lower()
+    try:
+        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return False
+
+
+class Access:
+    def __init__(self, config: Config) -> None:
+        tokens = {Right.WRITE: config.write_token, Right.READ: config.read_token}
+        self._tokens = {right: token.get_secret_value().encode() for right, token in tokens.items() if token}
+        self._origins = config.cors_origins
+
+    def check(self, headers: Mapping[str, str], needed: Right) -> None:
+        if not self._tokens:
+            self._check_page(headers, needed)
+        elif needed and self._right_of(headers.get("authorization", "")) < needed:
+            raise ForbiddenError("this call needs the write token")
+
+    def _right_of(self, authorization: str) -> Right:
+        scheme, _, given = authorization.partition(" ")
+        for right, token in self._tokens.items():
+            if scheme.lower() == "bearer" and hmac.compare_digest(given.strip().encode(), token):
+                return right
+        raise UnauthorizedError("send a valid token, as Authorization: Bearer TOKEN")
+
+    def _check_page(self, headers: Mapping[str, str], needed: Right) -> None:
+        host = headers.get("host", "localhost")  # a browser always sends one
+        if not names_loopback(host):
+            raise ForbiddenError("without a token, the service answers only to localhost or a loopback address")
+        if "origin" in headers:
+            foreign = headers["origin"] not in (f"http://{host}", *self._origins)
+        else:  # an image or script tag sends no Origin; a followed link shows its answer to the user alone
+            embedded = headers.get("sec-fetch-dest") != "document"
+            foreign = embedded and headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if foreign and needed:
+            raise ForbiddenError("pages of this origin may not call the service; list it in cors_origins")

@@ -1,0 +1,48 @@
+"""Prometheus metrics. A label is a route's name, a status or a live stream's name, never a caller's text."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from streamtar_service.api.admission import Admission
+from streamtar_service.api.answers import Answers
+from streamtar_service.store.directory import Store
+
+SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)
+BY_STREAM = [
+    (CounterMetricFamily, "events", "Events accepted or merged."),
+    (CounterMetricFamily, "skipped", "Rows skipped since the service started."),
+    (CounterMetricFamily, "commits", "Groups of posts handled since the service started."),
+    (CounterMetricFamily, "snapshots", "Snapshots written since the service started."),
+    (GaugeMetricFamily, "unsaved_bytes", "What a restart would replay, as journal_mb counts it."),
+    (GaugeMetricFamily, "failed", "1 if learning has failed and the service needs a restart."),
+]
+
+
+class Metrics(Collector):
+    def __init__(self, store: Store, admission: Admission, answers: Answers) -> None:
+        self._store, self._admission, self._answers = store, admission, answers
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(namespace="streamtar", registry=self.registry)
+        self._requests = Counter("streamtar_requests", "Calls answered.", ["route", "status"], registry=self.registry)
+        self._seconds = Histogram(
+            "streamtar_request_seconds", "Time to answer.", ["route"], buckets=SECONDS, registry=self.registry
+        )
+
+    def observe(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def collect(self) -> Iterator[Metric]:
+        streams = list(self._store.streams.values())
+        yield GaugeMetricFamily("streamtar_streams", "Streams that exist.", len(streams))
+        yield GaugeMetricFamily("streamtar_in_flight_bytes", "Bytes held for calls.", self._admission.bytes)
+        yield CounterMetricFamily("streamtar_searches", "Answers worked out anew.", self._answers.searches)
+        for kind, figure, meaning in BY_STREAM:
+            family = kind(f"streamtar_stream_{figure}", meaning, labels=["stream"])
+            for stream in streams:
+                family.add_metric([stream.name], getattr(stream, figure))
+            yield family

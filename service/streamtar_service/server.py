@@ -1,0 +1,100 @@
+"""Runs the service. `python -m streamtar_service.server` does so from the `STREAMTAR_*` variables."""
+
+import asyncio
+import ipaddress
+import resource
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from types import FrameType
+
+import uvicorn
+
+import streamtar
+from streamtar.errors import SettingsError, StreamtarError
+from streamtar_service.api.app import create_app
+from streamtar_service.api.call import Service
+from streamtar_service.config import Config
+from streamtar_service.store.directory import Store
+
+GRACE_SECONDS = 5  # for calls in progress at a stop
+
+
+def serve(config: Config, on_ready: Callable[[str], None] | None = None) -> None:
+    """Serve until SIGINT or SIGTERM, then save every stream and return.
+
+    `on_ready` gets the URL once calls are answered. It runs in a thread of its own, so it may make some.
+    """
+    _allow_many_files()
+    with _listen(config) as listener:
+        store = Store(config)
+        threading.Thread(target=streamtar.warm_up, name="streamtar-warm-up").start()
+        announce = threading.Thread(target=on_ready, args=[_url_of(listener)], daemon=True)
+        _Server(config, store, announce).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: Config, store: Store, announce: threading.Thread) -> None:
+        options = uvicorn.Config(
+            create_app(Service(config, store)),
+            ws="none",
+            lifespan="off",
+            log_level="warning",
+            access_log=False,  # a query string may quote events' values
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,  # longer than most senders keep an idle connection
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )
+        super().__init__(options)
+        self._store, self._announce = store, announce
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # More threads than parsing and searching may take, so that short jobs never queue behind them.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32, "streamtar"))
+        await super().startup(sockets)
+        self._tidying = asyncio.create_task(self._store.keep_tidy())
+        self._announce.start()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        self._tidying.cancel()
+        await self._store.close()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Stop, and at a second signal without waiting for calls. uvicorn's own would raise it again."""
+        self.force_exit, self.should_exit = self.should_exit, True
+
+
+def _listen(config: Config) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(config.host or None, config.port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+        family, *_, address = min(found)  # IPv4, where a name has both
+        if not (config.write_token or ipaddress.ip_address(address[0]).is_loopback):
+            raise SettingsError(f"listening on {config.host} would let other machines in: set STREAMTAR_WRITE_TOKEN")
+        return socket.create_server(address, family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"cannot listen on {config.host}, port {config.port}: {error}") from None
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _allow_many_files() -> None:
+    """Each stream keeps three files open, which the usual soft limit of 1,024 does not allow for."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS refuses a limit past its own
+        resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if hard == resource.RLIM_INFINITY else hard, hard))
+
+
+if __name__ == "__main__":
+    try:
+        serve(Config.of(), lambda url: print(url, flush=True))
+    except StreamtarError as refusal:
+        sys.exit(f"streamtar: {refusal}")
