@@ -41,9 +41,7 @@ def group(values: Floats) -> tuple[Codes, Floats]:
             codes[row] = -1
             continue
         word = np.float64(value).view(np.uint64)
-        slot = np.int64(
-            ((word ^ (word >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
-        )
+        slot = np.int64(((word ^ (word >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits))
         while slots[slot] and distinct[slots[slot] - 1] != value:
             slot = (slot + 1) & (len(slots) - 1)
         if not slots[slot]:

@@ -77,11 +77,11 @@ class Column:
         instants = _join_lane([part.instants for part in parts], sizes)
         if all(part.codes is None for part in parts):
             return cls(sum(sizes), numbers, instants=instants)
+        if len(parts) == 1 and parts[0].codes is not None:
+            return cls(sizes[0], numbers, parts[0].codes.copy(), parts[0].labels, instants)
         labels, positions = unite([part.labels for part in parts])
         codes = [
-            np.full(part.size, -1, np.int32)
-            if part.codes is None
-            else np.append(moved, np.int32(-1))[part.codes]
+            np.full(part.size, -1, np.int32) if part.codes is None else np.append(moved, np.int32(-1))[part.codes]
             for part, moved in zip(parts, positions, strict=True)
         ]
         return cls(sum(sizes), numbers, np.concatenate(codes), labels, instants)
@@ -112,9 +112,7 @@ class Batch:
 
     @property
     def nbytes(self) -> int:
-        return (
-            self.outcomes.nbytes + self.times.nbytes + sum(column.nbytes for column in self.columns.values())
-        )
+        return self.outcomes.nbytes + self.times.nbytes + sum(column.nbytes for column in self.columns.values())
 
     @classmethod
     def empty(cls, goals: int) -> Self:
@@ -141,7 +139,5 @@ def unite(lists: Sequence[Labels]) -> tuple[Labels, list[Codes]]:
 def _join_lane(lanes: Sequence[Floats | None], sizes: Sequence[int]) -> Floats | None:
     if all(lane is None for lane in lanes):
         return None
-    filled = [
-        np.full(size, np.nan) if lane is None else lane for lane, size in zip(lanes, sizes, strict=True)
-    ]
+    filled = [np.full(size, np.nan) if lane is None else lane for lane, size in zip(lanes, sizes, strict=True)]
     return np.concatenate(filled)

@@ -1,0 +1,54 @@
+"""Whether a decoded summary hangs together. Compiled loops trust array sizes, so foreign bytes are checked first."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from streamtar.arrays import Floats
+from streamtar.columns import Batch
+from streamtar.summary.grid import COARSEST
+from streamtar.summary.summary import Summary
+
+
+def summary_checks(summary: Summary) -> Iterator[bool]:
+    goals, tables, sample = len(summary.goals), summary.tables, summary.sample
+    width = 1 + 2 * summary.measures.size
+    yield (_finite(tables.centre, width // 2) and _finite(tables.total, width) and _finite(summary.clamped, goals))
+    yield _finite(summary.extremes.ends, min(summary.events, 34), goals)
+    yield abs(tables.total[0] + len(summary.held) - summary.events) < 0.5
+    yield from batch_checks(summary.held, goals)
+    yield from batch_checks(sample.events, goals)
+    size = len(sample.events)
+    yield (sample.ordinals.shape == (size,) and _finite(sample.importances, size) and _finite(sample.priorities, size))
+    yield size <= summary.events and bool((sample.importances >= 1).all()) and sample.threshold >= 0
+    yield set(sample.events.columns) <= summary.field_names
+    for table in tables.fields.values():
+        yield _finite(table.missing, width)
+        if numbers := table.numbers:
+            size = len(numbers.edges)
+            yield (
+                0 <= numbers.level <= COARSEST and _finite(numbers.edges, size) and _finite(numbers.sums, size, width)
+            )
+        if texts := table.texts:
+            yield isinstance(texts.labels, pa.StringArray) and _finite(texts.evicted, width)
+            yield _finite(texts.sums, len(texts.labels), width) and _finite(texts.slack, len(texts.labels))
+
+
+def batch_checks(events: Batch, goals: int) -> Iterator[bool]:
+    yield events.outcomes.ndim == 2 and _finite(events.outcomes, len(events), goals)
+    yield _shaped(events.times, len(events))
+    for column in events.columns.values():
+        yield column.size == len(events) and isinstance(column.labels, pa.StringArray)
+        yield all(lane is None or _shaped(lane, column.size) for lane in (column.numbers, column.instants))
+        if (codes := column.codes) is not None:
+            yield codes.dtype == np.int32 and codes.shape == (column.size,)
+            yield bool(((codes >= -1) & (codes < len(column.labels))).all())
+
+
+def _shaped(array: Floats, *shape: int) -> bool:
+    return array.dtype == np.float64 and array.shape == shape
+
+
+def _finite(array: Floats, *shape: int) -> bool:
+    return _shaped(array, *shape) and bool(np.isfinite(array).all())

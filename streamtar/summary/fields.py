@@ -1,0 +1,176 @@
+"""A field's type and use, settled when it is asked about, from everything seen of it so far."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pyarrow.compute as pc
+
+from streamtar.arrays import Floats, Labels, Mask
+from streamtar.columns import NO_LABELS, Column
+from streamtar.conditions import Condition, Interval, Missing, Values
+from streamtar.reports import FieldReport
+from streamtar.spelling import read_number, spell
+from streamtar.summary.tables import FieldTable
+
+NA = "NA"
+REGION_CODE = r"^([A-Z]{2}|APAC|EMEA|LATAM)$"  # beside these, NA is Namibia or North America
+DIGIT_CODE = r"^[0-9]+$"  # digits stay text only with a leading zero or in a 64-bit id
+ID_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|uid|key|index|idx|seq|sequence|serial|offset|row|rownames)$|^unnamed: \d+$)|[a-z]I[dD]$"
+)
+ENOUGH = 20  # values to see before calling them identifiers
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: Literal["number", "category", "timestamp"]
+    declared: bool
+    table: FieldTable  # in order of value; a missing NA has moved to `missing`
+    na_is_missing: bool
+    sampled: Column
+
+    @classmethod
+    def of(cls, name: str, table: FieldTable, declared: Literal["number", "category"] | None, cells: Column) -> "Field":
+        labels = table.texts.labels if table.texts else NO_LABELS
+        na_is_a_value = declared == "category" or (
+            _position(labels, NA) >= 0 and _matching(labels, REGION_CODE).sum() > 1
+        )
+        field = cls(name, declared or "category", declared is not None, table, not na_is_a_value, cells)
+        field = field.within(table, cells)
+        return field if declared else replace(field, type=_suggested_type(field.table))
+
+    def within(self, table: FieldTable, cells: Column) -> "Field":
+        """The same field, read the same way, over other events."""
+        numbers, texts, missing = table.numbers and table.numbers.ordered(), table.texts, table.missing
+        if texts and self.na_is_missing and (na := _position(texts.labels, NA)) >= 0:
+            texts, missing = texts.take(np.delete(np.arange(len(texts.labels)), na)), missing + texts.sums[na]
+        table = FieldTable(numbers, texts and texts.ordered(), table.instants, missing)
+        return replace(self, table=table, sampled=self.clean(cells))
+
+    def clean(self, column: Column) -> Column:
+        return without_na(column) if self.na_is_missing else column
+
+    @cached_property
+    def entries(self) -> tuple[Column, Floats]:
+        """The table as a column with a cell for each bin, each text and the missing, and those cells' sums."""
+        numbers, texts = self.table.numbers, self.table.texts
+        edges, labels = numbers.edges if numbers else np.empty(0), texts.labels if texts else NO_LABELS
+        column = Column(
+            len(edges) + len(labels) + 1,
+            np.concatenate([edges, np.full(len(labels) + 1, np.nan)]) if len(edges) else None,
+            np.concatenate([np.full(len(edges), -1), np.arange(len(labels)), [-1]], dtype=np.int32)
+            if len(labels)
+            else None,
+            labels,
+        )
+        return column, np.concatenate([*(lane.sums for lane in (numbers, texts) if lane), [self.table.missing]])
+
+    def sums(self, condition: Condition) -> Floats:
+        """The table's sums over the events that meet a condition. See `is_exact`."""
+        column, sums = self.entries
+        found: Floats = np.einsum("i,ij->j", condition.mask(column).astype(float), sums)
+        if self.table.texts and isinstance(condition, Values) and condition.negated:
+            return found + self.table.texts.evicted
+        return found
+
+    def is_exact(self, condition: Condition) -> bool:
+        numbers, texts = self.table.numbers, self.table.texts
+        if isinstance(condition, Missing):
+            return True
+        if isinstance(condition, Interval):
+            return not numbers or (numbers.splits_at(condition.low) and numbers.splits_at(condition.high))
+        if numbers and numbers.level and any(read_number(label) is not None for label in condition.labels):
+            return False
+        if condition.negated and self.table.instants:
+            return False
+        positions = [_position(texts.labels, label) for label in condition.labels] if texts and texts.floor else []
+        return not texts or all(at >= 0 and not texts.slack[at] for at in positions)
+
+    def categories(self) -> tuple[list[str], Floats]:
+        """Each value that is counted on its own, as text, and its sums. Of a number field: its words."""
+        column, sums = self.entries
+        numbers = self.table.numbers
+        labels: list[str] = [] if self.declared and self.type == "number" else column.labels.to_pylist()
+        first = len(numbers.edges) if numbers else 0
+        if numbers and not numbers.level and self.type == "category":
+            return [*map(spell, numbers.edges), *labels], sums[:-1]
+        return labels, sums[first : first + len(labels)]
+
+    @cached_property
+    def unused(self) -> str | None:
+        """Why the field is in no treatment."""
+        if self.type == "timestamp":
+            return "it is a timestamp; its hour and weekday are used"
+        if self._identifies_events():
+            return "it only identifies events: hardly any value repeats"
+        if np.count_nonzero(self.entries[1][:, 0]) < 2 and not (self.table.texts and self.table.texts.floor):
+            return "it has only one value"
+        return None
+
+    def report(self) -> FieldReport:
+        numbers, texts = self.table.numbers, self.table.texts
+        counts = _counts(self.table)
+        exact = not (texts and texts.floor)
+        readable = counts[self.type] + (counts["number"] if self.type == "category" else 0)
+        countable = exact and not (numbers and numbers.level) and not counts["timestamp"]
+        return FieldReport(
+            self.name,
+            self.type,
+            missing=round(self.table.missing[0]),
+            unreadable=round(sum(counts.values()) - readable),
+            distinct=self.entries[0].size - 1 if countable else None,
+            exact=exact,
+            unused=self.unused,
+        )
+
+    def _identifies_events(self) -> bool:
+        numbers, counts = self.table.numbers, _counts(self.table)
+        seen = counts["number"] + counts["category"]
+        # Measurements do not repeat either, so a number must also be whole and named like an id.
+        if seen < ENOUGH or (self.type == "number" and (self.declared or not ID_NAME.search(self.name))):
+            return False
+        repeats = self.entries[1][:-1, 0]
+        if numbers and numbers.level:  # bins hide repeats, which the sample shows
+            cells = np.empty(0) if self.sampled.numbers is None else self.sampled.numbers
+            in_sample = np.unique(cells[~np.isnan(cells)], return_counts=True)[1]
+            repeats = np.concatenate([in_sample, repeats[len(numbers.edges) :]])
+            seen = max(repeats.sum(), 1)
+        whole = self.type != "number" or not numbers or bool((numbers.edges == np.floor(numbers.edges)).all())
+        return whole and repeats.max(initial=0) < 5 and bool(repeats[repeats > 1].sum() < 0.1 * seen)
+
+
+def without_na(column: Column) -> Column:
+    if column.codes is None or (na := _position(column.labels, NA)) < 0:
+        return column
+    return replace(column, codes=np.where(column.codes == na, np.int32(-1), column.codes))
+
+
+def _counts(table: FieldTable) -> dict[str, float]:
+    return {
+        "number": table.numbers.sums[:, 0].sum() if table.numbers else 0,
+        "category": table.texts.sums[:, 0].sum() + table.texts.evicted[0] if table.texts else 0,
+        "timestamp": table.instants,
+    }
+
+
+def _suggested_type(table: FieldTable) -> Literal["number", "category", "timestamp"]:
+    counts = _counts(table)
+    if counts["timestamp"] > counts["number"] + counts["category"]:
+        return "timestamp"
+    if counts["number"] <= counts["category"]:
+        return "category"
+    # Postcodes and long ids show themselves by the few that are no numbers. One stray 007 is not enough.
+    codes = table.texts.sums[_matching(table.texts.labels, DIGIT_CODE), 0].sum() if table.texts else 0
+    return "category" if codes > 0.01 * counts["number"] else "number"
+
+
+def _position(labels: Labels, label: str) -> int:
+    return int(pc.index(labels, label).as_py())
+
+
+def _matching(labels: Labels, pattern: str) -> Mask:
+    return np.asarray(pc.match_substring_regex(labels, pattern).to_numpy(zero_copy_only=False))

@@ -1,0 +1,76 @@
+"""A weighted sample of whole events, by priority sampling (Duffield, Lund and Thorup).
+
+An event's priority is its importance over a uniform draw, and the sample is all events above a threshold.
+Guarantee: with `weights`, any subset's count and sums are unbiased, also across merges.
+Memory: at most `size` events, and fewer if they would pass `max_bytes`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamtar.arrays import Floats, Rows
+from streamtar.columns import Batch
+from streamtar.summary.draws import draws
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    events: Batch  # in order of arrival
+    ordinals: Rows  # -1 for an event that was merged in from another stream
+    importances: Floats
+    priorities: Floats
+    threshold: float  # 0 while no event has been left out
+
+    @classmethod
+    def of(cls, events: Batch, first: int, importances: Floats) -> "Sample":
+        ordinals = np.arange(first, first + len(events))
+        return cls(events, ordinals, importances, importances / draws(events, ordinals), 0.0)
+
+    @classmethod
+    def empty(cls, goals: int, threshold: float = 0.0) -> "Sample":
+        return cls(Batch.empty(goals), np.empty(0, np.int64), np.empty(0), np.empty(0), threshold)
+
+    @classmethod
+    def merge(cls, parts: Sequence["Sample"], size: int, max_bytes: int) -> "Sample":
+        threshold = max(part.threshold for part in parts)
+        rivals = np.concatenate([part.priorities[part.priorities > threshold] for part in parts])
+        while True:
+            if len(rivals) > size:
+                threshold = float(np.partition(rivals, -size - 1)[-size - 1])
+            merged = cls._above(parts, threshold)
+            if merged.nbytes <= max_bytes or not len(merged):
+                return merged
+            size = int(0.98 * len(merged) * max_bytes / merged.nbytes)
+
+    @classmethod
+    def _above(cls, parts: Sequence["Sample"], threshold: float) -> "Sample":
+        kept = [part.take(np.flatnonzero(part.priorities > threshold)) for part in parts]
+        kept = [part for part in kept if len(part)] or kept[:1]
+        return cls(
+            (Batch.concat([part.events for part in kept]) if len(kept) > 1 else kept[0].events).compact(),
+            np.concatenate([part.ordinals for part in kept]),
+            np.concatenate([part.importances for part in kept]),
+            np.concatenate([part.priorities for part in kept]),
+            threshold,
+        )
+
+    def __len__(self) -> int:
+        return len(self.ordinals)
+
+    def take(self, rows: Rows) -> "Sample":
+        """The events at `rows`, which ascend."""
+        if len(rows) == len(self):
+            return self
+        events = self.events.take(rows)
+        return Sample(events, self.ordinals[rows], self.importances[rows], self.priorities[rows], self.threshold)
+
+    @property
+    def weights(self) -> Floats:
+        """How many of the stream's events each one stands for."""
+        return np.maximum(1, self.threshold / self.importances)
+
+    @property
+    def nbytes(self) -> int:
+        return self.events.nbytes + 24 * len(self)

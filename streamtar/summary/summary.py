@@ -1,0 +1,158 @@
+"""The summary of a stretch of events: range tables, a sample, and the few wild events, held whole.
+
+Wild events stay outside the tables, since one outcome of 1e9 would drown every other in its ranges' sums.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from streamtar.arrays import Floats
+from streamtar.columns import Batch
+from streamtar.settings import Settings
+from streamtar.summary.extremes import Extremes
+from streamtar.summary.measures import Measures, moments
+from streamtar.summary.sample import Sample
+from streamtar.summary.tables import Tables
+
+BINS = 4096
+CATEGORIES = 8192
+BINS_IN_ALL = 128 * BINS  # a stream with more than 128 fields has coarser grids
+BYTES_AN_EVENT = 768  # the sample's budget; wider events make it smaller
+SETTLED = 100  # after this many events a summary's centre is worth keeping
+
+
+@dataclass(frozen=True, slots=True)
+class Caps:
+    """How large a summary may grow."""
+
+    sample_size: int
+    sample_bytes: int
+    bins: int
+    categories: int
+
+    @classmethod
+    def all_time(cls, settings: Settings, fields: int) -> "Caps":
+        bins = min(BINS, max(256, BINS_IN_ALL // max(fields, 1)))
+        return cls(settings.sample_size, BYTES_AN_EVENT * max(settings.sample_size, 4096), bins, CATEGORIES)
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    settings: Settings
+    events: int
+    tables: Tables
+    extremes: Extremes
+    held: Batch
+    sample: Sample
+    clamped: Floats  # by goal: how many outcomes lay beyond its declared bounds
+    exact: bool = True  # False if some of the tables were estimated from a sample
+
+    @classmethod
+    def empty(cls, settings: Settings) -> "Summary":
+        none, measures = Batch.empty(len(settings.goals)), measures_of(settings)
+        tables = Tables(np.zeros(measures.size), np.zeros(1 + 2 * measures.size), {})
+        sample = Sample.empty(len(settings.goals))
+        return cls(settings, 0, tables, Extremes.of(none.outcomes), none, sample, np.zeros(len(settings.goals)))
+
+    def of_next(self, events: Batch, first: int) -> "Summary":
+        """A summary of the events that follow this one's, with all of them in its sample, if one is kept."""
+        extremes = Extremes.of(events.outcomes)
+        tame, held = self._split(events, extremes)
+        centre = self.tables.centre if self.events >= SETTLED else self.measures.centre(events.outcomes)
+        tables = self.tally(tame, centre)
+        if self.settings.sample_size:
+            sample = Sample.of(events, first, self._importances(events.outcomes, tables))
+        else:
+            sample = Sample.empty(len(self.goals), threshold=np.inf)
+        return Summary(self.settings, len(events), tables, extremes, held, sample, self._clamped(events.outcomes))
+
+    def of_sample(self, sample: Sample, events: int) -> "Summary":
+        """A summary of the `events` that part of this one's sample stands for: exact, if that sample is complete."""
+        rows, weights, exact = sample.events.compact(), sample.weights, not sample.threshold
+        extremes = Extremes.of(rows.outcomes)
+        tame, held = self._split(rows, extremes) if exact else (rows, Batch.empty(len(self.goals)))
+        tables = self.tally(tame, self.tables.centre, None if exact else weights * (events / weights.sum()))
+        return Summary(self.settings, events, tables, extremes, held, sample, self._clamped(rows.outcomes), exact)
+
+    @classmethod
+    def merge(cls, parts: Sequence["Summary"], caps: Caps | None = None) -> "Summary":
+        first = parts[0]
+        caps = caps or Caps.all_time(first.settings, len(set().union(*(part.field_names for part in parts))))
+        extremes = Extremes.merge([part.extremes for part in parts])
+        tables = [part.tables for part in parts]
+        released, held = first._split(Batch.concat([part.held for part in parts]), extremes)
+        if len(released):
+            tables.append(first.tally(released, max(parts, key=lambda part: part.events).tables.centre))
+        return cls(
+            first.settings,
+            sum(part.events for part in parts),
+            Tables.merge(tables, caps.bins, caps.categories),
+            extremes,
+            held,
+            Sample.merge([part.sample for part in parts], caps.sample_size, caps.sample_bytes),
+            np.sum([part.clamped for part in parts], axis=0),
+            all(part.exact for part in parts),
+        )
+
+    def whole_tables(self, clip: tuple[Floats, Floats] | None = None) -> Tables:
+        """The tables with the held events added back, raw or clipped."""
+        if not len(self.held):
+            return self.tables
+        held = replace(self.held, outcomes=np.clip(self.held.outcomes, *clip)) if clip else self.held
+        caps = Caps.all_time(self.settings, len(self.field_names))
+        return Tables.merge([self.tables, self.tally(held, self.tables.centre)], caps.bins, caps.categories)
+
+    def as_foreign(self) -> "Summary":
+        """This summary as another stream takes it in: its events have no place on that stream's clock."""
+        events = replace(self.sample.events, times=np.full(len(self.sample), np.nan))
+        return replace(self, sample=replace(self.sample, events=events, ordinals=np.full(len(events), -1)))
+
+    def tally(self, events: Batch, centre: Floats, weights: Floats | None = None) -> Tables:
+        terms = self.measures.terms(events.outcomes, centre)
+        return Tables.of(events.columns, terms if weights is None else terms * weights[:, None], centre, self.tables)
+
+    @property
+    def goals(self) -> list[str]:
+        return list(self.settings.goals)
+
+    @property
+    def measures(self) -> Measures:
+        return measures_of(self.settings)
+
+    @property
+    def field_names(self) -> set[str]:
+        return {*self.tables.fields, *self.held.columns}
+
+    @property
+    def nbytes(self) -> int:
+        return self.tables.nbytes + self.held.nbytes + self.sample.nbytes
+
+    def _split(self, events: Batch, extremes: Extremes) -> tuple[Batch, Batch]:
+        """The events to tally, and those to hold."""
+        wild = extremes.may_be_wild(events.outcomes)
+        if not (self.settings.sample_size and wild.any()):
+            return events, Batch.empty(len(self.goals))
+        return events.take(np.flatnonzero(~wild)).compact(), events.take(np.flatnonzero(wild)).compact()
+
+    def _importances(self, outcomes: Floats, tables: Tables) -> Floats:
+        """max(1, |z|) of the most unusual goal: a rare failure is kept far more often than a usual event."""
+        so_far = Tables.merge([replace(part, fields={}) for part in (self.tables, tables)], BINS, CATEGORIES)
+        means, variances = moments(so_far.total, so_far.centre)
+        measures, importances = self.measures, np.ones(len(outcomes))
+        for goal, values, at in zip(measures.goals, outcomes.T, measures.shown, strict=True):
+            gaps = np.abs(goal.shown(values) - means[at])
+            # Without any spread, the gaps are those of held events, which are as unusual as one in all.
+            z = gaps / np.sqrt(variances[at]) if variances[at] else (gaps > 0) * np.sqrt(so_far.total[0])
+            np.maximum(importances, z, out=importances)
+        return np.minimum(importances, 1e12)
+
+    def _clamped(self, outcomes: Floats) -> Floats:
+        bounds = (goal.bounds for goal in self.settings.goals.values())
+        pairs = zip(bounds, outcomes.T, strict=True)
+        return np.array([((x < b[0]) | (x > b[1])).sum() if b else 0 for b, x in pairs], float)
+
+
+def measures_of(settings: Settings) -> Measures:
+    return Measures(tuple(settings.goals.values()))
