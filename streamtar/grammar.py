@@ -49,11 +49,11 @@ def ends(interval: Interval) -> list[tuple[str, str]]:
 
 
 def _phrase(condition: Condition) -> str:
-    name = _quoted(condition.attribute, force=re.match(NUMBER, condition.attribute) is not None)
+    name = quoted(condition.attribute, force=re.match(NUMBER, condition.attribute) is not None)
     if isinstance(condition, Missing):
         return f"{name} is missing"
     if isinstance(condition, Values):
-        values = ", ".join(map(_quoted, condition.labels))
+        values = ", ".join(map(quoted, condition.labels))
         if len(condition.values) == 1:
             return f"{name} {'!=' if condition.negated else '='} {values}"
         return f"{name} {'not in' if condition.negated else 'in'} ({values})"
@@ -62,7 +62,7 @@ def _phrase(condition: Condition) -> str:
     return f"{lead}{name} {sign} {number}"
 
 
-def _quoted(word: str, force: bool = False) -> str:
+def quoted(word: str, force: bool = False) -> str:
     plain = PLAIN.fullmatch(word) and word.lower() not in KEYWORDS and not force
     return word if plain else json.dumps(word, ensure_ascii=False)
 
@@ -98,9 +98,7 @@ class _Tokens:
 
     def refuse(self, wanted: str) -> NoReturn:
         found = repr(self.left[-1]) if self.left else "the end"
-        raise QueryError(
-            f"cannot read {self.text!r}: expected {wanted} but found {found}. Example: {EXAMPLE}"
-        )
+        raise QueryError(f"cannot read {self.text!r}: expected {wanted} but found {found}. Example: {EXAMPLE}")
 
 
 def _condition(tokens: _Tokens) -> Condition:
@@ -127,9 +125,7 @@ def _condition(tokens: _Tokens) -> Condition:
 
 
 def _interval(name: str, comparisons: list[tuple[str, float]]) -> Interval:
-    found = {
-        sign[0]: math.nextafter(end, math.inf) if sign in (">", "<=") else end for sign, end in comparisons
-    }
+    found = {sign[0]: math.nextafter(end, math.inf) if sign in (">", "<=") else end for sign, end in comparisons}
     if found.get(">", -math.inf) >= found.get("<", math.inf) or math.inf in found.values():
         raise QueryError(f"the interval on {name!r} holds no number. Example: {EXAMPLE}")
     return Interval(name, found.get(">"), found.get("<"))

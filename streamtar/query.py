@@ -15,12 +15,12 @@ class Span(BaseModel):
     )
 
     window: str | None = Field(
-        None, description="The latest stretch: a duration (15m), a number of events (50000), or regime."
+        default=None, description="The latest stretch: a duration (15m), a number of events (50000), or regime."
     )
     start: str | None = Field(
-        None, alias="from", description="The earliest time: ISO 8601 or epoch milliseconds."
+        default=None, alias="from", description="The earliest time: ISO 8601 or epoch milliseconds."
     )
-    end: str | None = Field(None, alias="to", description="The time to stop before, spelled like `from`.")
+    end: str | None = Field(default=None, alias="to", description="The time to stop before, spelled like `from`.")
 
     @field_validator("start", "end", mode="before")
     @classmethod
@@ -38,8 +38,8 @@ class Span(BaseModel):
 class Selection(Span):
     """Which events and which attributes a question is about."""
 
-    attributes: tuple[str, ...] = Field((), description="Use only these attributes.")
-    exclude: tuple[str, ...] = Field((), description="Leave these attributes out.")
+    attributes: tuple[str, ...] = Field(default=(), description="Use only these attributes.")
+    exclude: tuple[str, ...] = Field(default=(), description="Leave these attributes out.")
 
     @field_validator("attributes", "exclude", mode="before")
     @classmethod
@@ -50,38 +50,36 @@ class Selection(Span):
 class RangesQuery(Selection):
     """A request for the up/down tables."""
 
-    bins: int = Field(
-        10, ge=2, le=4096, description="How many equal-frequency ranges to cut each number into."
-    )
+    bins: int = Field(default=10, ge=2, le=4096, description="How many equal-frequency ranges to cut each number into.")
 
 
 class Search(Selection):
     """What every search for conjunctions takes."""
 
-    top: int = Field(10, ge=1, le=100, description="How many to list.")
-    max_size: int = Field(3, ge=1, le=6, description="The most conditions in one.")
-    min_share: float = Field(0, ge=0, le=1, description="The least share of events that one must cover.")
+    top: int = Field(default=10, ge=1, le=100, description="How many to list.")
+    max_size: int = Field(default=3, ge=1, le=6, description="The most conditions in one.")
+    min_share: float = Field(default=0, ge=0, le=1, description="The least share of events that one must cover.")
     breadth: float = Field(
-        0.5, ge=0, le=1, description="The exponent on share: lower favours narrow and strong."
+        default=0.5, ge=0, le=1, description="The exponent on share: lower favours narrow and strong."
     )
-    given: str | None = Field(None, max_length=4096, description="A fixed context, such as: origin = JFK.")
+    given: str | None = Field(default=None, max_length=4096, description="A fixed context, such as: origin = JFK.")
 
 
 class ContrastQuery(Search):
     """A request for what sets a later window apart from an earlier one."""
 
     baseline_from: str | None = Field(
-        None, description="Where the earlier window starts. Default: a stretch as long as the later one."
+        default=None, description="Where the earlier window starts. Default: a stretch as long as the later one."
     )
-    baseline_to: str | None = Field(None, description="Where it ends. Default: where the later one starts.")
+    baseline_to: str | None = Field(default=None, description="Where it ends. Default: where the later one starts.")
 
 
 class Query(Search):
     """A request for the top treatments."""
 
-    method: Literal["gain", "tar4.1", "tar3"] = Field("gain", description="What to maximise.")
-    toward: Literal["best", "worst"] = Field("best", description="Whether to seek good outcomes or bad ones.")
+    method: Literal["gain", "tar4.1", "tar3"] = Field(default="gain", description="What to maximise.")
+    toward: Literal["best", "worst"] = Field(default="best", description="Whether to seek good outcomes or bad ones.")
     bins: int | None = Field(
-        None, ge=2, le=64, description="Published methods: ranges to cut each number into."
+        default=None, ge=2, le=64, description="Published methods: ranges to cut each number into."
     )
-    seed: int = Field(0, ge=0, description="Published methods: the seed of the random search.")
+    seed: int = Field(default=0, ge=0, description="Published methods: the seed of the random search.")

@@ -15,27 +15,21 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    goals: dict[FieldName, Goal] = Field(
-        min_length=1, max_length=16, description="What better means, by field."
-    )
-    ignore: tuple[FieldName, ...] = Field(
-        (), description="Fields to drop on arrival, with all nested in them."
-    )
+    goals: dict[FieldName, Goal] = Field(min_length=1, max_length=16, description="What better means, by field.")
+    ignore: tuple[FieldName, ...] = Field(default=(), description="Fields to drop on arrival, with all nested in them.")
     types: dict[FieldName, Literal["number", "category"]] = Field(
-        {}, description="Types to use instead of those that the values suggest."
+        default={}, description="Types to use instead of those that the values suggest."
     )
     time_field: FieldName | None = Field(
-        None, description="The field that dates an event. Default: its arrival."
+        default=None, description="The field that dates an event. Default: its arrival."
     )
     sample_size: int = Field(
-        32_768, ge=0, le=262_144, description="How many raw events to sample. 0 keeps none."
+        default=32_768, ge=0, le=262_144, description="How many raw events to sample. 0 keeps none."
     )
     pseudocount: Annotated[float, Field(ge=0, le=1e9)] | Literal["auto"] = Field(
-        2.0, description="How many imaginary usual events shrink each score; `auto` fits it."
+        default=2.0, description="How many imaginary usual events shrink each score; `auto` fits it."
     )
-    timeline_mb: int = Field(
-        24, ge=1, le=1024, description="The memory budget of the history behind windows."
-    )
+    timeline_mb: int = Field(default=24, ge=1, le=1024, description="The memory budget of the history behind windows.")
 
     @field_validator("goals")
     @classmethod

@@ -80,6 +80,7 @@ class Answer:
     tentative: list[Treatment] = field(default_factory=list)  # the best of what chance could explain
     goals: dict[str, Baseline] = field(default_factory=dict)
     window: Coverage | None = None
+    given: str | None = None  # shares, counts and baselines are within this context
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:

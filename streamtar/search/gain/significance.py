@@ -1,0 +1,107 @@
+"""Whether chance could explain a rule's excess, allowing for all the rules that could have been found.
+
+The test is a Chernoff bound on the events' own outcomes, so it holds for skewed and rare ones, where z and t tests
+do not. Bonferroni's correction covers the search.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from streamtar.arrays import Floats, Rows, kernel
+
+ALPHA = 0.05  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
+STEPS = 64  # the middle of the outcomes is kept in this many groups, and the tails ever more finely
+FEWEST_STRETCHES = 24
+
+
+def threshold(log_alternatives: Sequence[float], attributes: int) -> float:
+    """The surprise that a rule needs, given the log of the alternatives to each of its conditions."""
+    size = len(log_alternatives)
+    # Rules of each size get half of what is left of ALPHA.
+    return sum(log_alternatives) + math.log(math.comb(max(attributes, size), size) * 2**size / ALPHA)
+
+
+class Chance:
+    """What sums of randomly chosen events can reach. Each event adds a term, and all terms add up to zero."""
+
+    def __init__(self, terms: Floats, counts: Floats) -> None:
+        self.terms, self.counts = terms, counts
+        self.events, self.squares = float(counts.sum()), float((counts * terms * terms).sum())
+
+    @classmethod
+    def of(cls, terms: Floats, weights: Floats | None = None) -> "Chance":
+        order = np.arange(0) if weights is None else np.argsort(terms)
+        terms, weights = (np.sort(terms), np.ones(len(terms))) if weights is None else (terms[order], weights[order])
+        tail = np.geomspace(1, max(len(terms) / 8, 1), 32).astype(int)
+        starts = np.concatenate([np.arange(STEPS) * len(terms) // STEPS, tail, len(terms) - tail])
+        starts = np.unique(starts[starts < len(terms)])
+        counts = np.add.reduceat(weights, starts)
+        return cls(np.add.reduceat(terms * weights, starts) / counts, counts)
+
+    @classmethod
+    def at_worst(cls, events: float, variance: float, highest: float) -> "Chance":
+        """The most dangerous outcomes that have a given variance and highest term (Bennett's case)."""
+        share = variance / (variance + highest**2)
+        return cls(np.array([highest, -variance / highest]), events * np.array([share, 1 - share]))
+
+    def is_surprised(self, excess: float, events: float, needed: float) -> bool:
+        """Whether that many events reach that excess with a probability under exp(-needed)."""
+        share = events / self.events
+        if not (0 < share < 1 and excess > 0 and self.squares > 0):
+            return False
+        variance = share * (1 - share) * self.squares
+        if excess**2 / (2 * variance) < needed / 2:  # far too little even for normal outcomes
+            return False
+        return _surprise(self.terms, self.counts, share, excess, excess / variance) >= needed
+
+
+@kernel
+def _surprise(terms: Floats, counts: Floats, share: float, excess: float, guess: float) -> float:
+    """Chernoff's exponent when each event is chosen with probability `share`. Any tilt gives a valid bound."""
+    low, high, best = guess / 4096, guess * 16, 0.0
+    for _ in range(12):
+        tilt = math.sqrt(low * high)
+        exponent, slope = tilt * excess, excess
+        for at in range(len(terms)):
+            x = tilt * terms[at]
+            chosen, passed = share * math.exp(min(x, 0.0)), (1 - share) * math.exp(min(-x, 0.0))
+            exponent -= counts[at] * (math.log(chosen + passed) + max(x, 0.0) - share * x)
+            slope -= counts[at] * terms[at] * (chosen / (chosen + passed) - share)
+        best = max(best, exponent)
+        low, high = (tilt, high) if slope > 0 else (low, tilt)
+    return best
+
+
+class Runs:
+    """Events that come in runs are fewer than they seem: neighbours share both their luck and their attributes."""
+
+    def __init__(self, weights: Floats, excesses: Floats) -> None:
+        self.weights, self.excesses = weights, excesses  # in order of arrival
+
+    @cached_property
+    def exist(self) -> bool:
+        products = self.excesses[1:] * self.excesses[:-1]
+        return bool(products.sum() > 3 * math.sqrt((products * products).sum()))
+
+    def inflation(self, rows: Rows) -> float:
+        """How many times the variance of these events' excess exceeds what it would be if they were shuffled."""
+        if not self.exist or not 0 < len(rows) < len(self.weights):
+            return 1.0
+        inside = np.zeros(len(self.weights), np.int32)
+        inside[rows] = 1
+        # Take out the rule's own effect, so that a stream sorted by its cause is not mistaken for luck.
+        weight, excess = self.weights[rows].sum(), self.excesses[rows].sum()
+        total = self.weights.sum()
+        lifts, centred = (
+            np.array([-excess / (total - weight), excess / weight]),
+            np.array([-weight, total - weight]),
+        )
+        terms = (self.excesses - self.weights * lifts.take(inside)) * centred.take(inside)
+        shuffled = most = (terms * terms).sum()
+        while len(terms) >= 2 * FEWEST_STRETCHES:
+            terms = terms[0:-1:2] + terms[1::2]
+            most = max(most, (terms * terms).sum())
+        return float(most / shuffled) if shuffled else 1.0

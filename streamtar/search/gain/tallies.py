@@ -1,0 +1,30 @@
+"""What the search adds up over a set of events, and what follows from those four sums."""
+
+import numpy as np
+
+from streamtar.arrays import Floats, kernel
+
+# With w an event's weight and y its target less the baseline, the sums of: w, w * y, (w * y) ** 2, and 1.
+WEIGHT, EXCESS, SQUARES, ROWS = range(4)
+DOUBT = 4  # a handful of events that happen to agree still have noise: this many imaginary ones at the baseline
+
+
+def tallies_of(targets: Floats, weights: Floats) -> Floats:
+    """One row for each event."""
+    excess = weights * (targets - (weights * targets).sum() / weights.sum())
+    return np.column_stack([weights, excess, excess * excess, np.ones(len(weights))])
+
+
+@kernel
+def noise(excess: float, squares: float, rows: float) -> float:
+    """The variance of a set's excess."""
+    return max(squares - excess * excess / (rows + DOUBT), 0.0)
+
+
+def separation(inside: Floats, outside: Floats) -> float:
+    """By how many standard errors one set's mean exceeds another's."""
+    if min(inside[ROWS], outside[ROWS]) < 0.5:
+        return 0.0
+    gap = inside[EXCESS] / inside[WEIGHT] - outside[EXCESS] / outside[WEIGHT]
+    variance = sum(noise(*part[EXCESS:]) / part[WEIGHT] ** 2 for part in (inside, outside))
+    return float(gap / np.sqrt(variance)) if variance else 0.0
