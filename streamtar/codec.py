@@ -35,9 +35,7 @@ def decode(data: bytes, kind: type[Stored], max_bytes: int = 2**32) -> Stored:
         raise FormatError("these bytes were not written by streamtar")
     _, version, checksum, size = HEADER.unpack_from(data)
     if version != VERSION:
-        raise FormatError(
-            f"the bytes have format version {version}, and this streamtar reads version {VERSION}"
-        )
+        raise FormatError(f"the bytes have format version {version}, and this streamtar reads version {VERSION}")
     packed = memoryview(data)[HEADER.size :]
     if zlib.crc32(packed) != checksum:
         raise FormatError("the bytes are damaged: their checksum does not match")

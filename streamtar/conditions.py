@@ -49,9 +49,7 @@ class Values:
     def mask(self, column: Column) -> Mask:
         found = np.zeros(column.size, bool)
         if column.codes is not None:
-            listed = pc.is_in(column.labels, pa.array(self.labels, pa.string())).to_numpy(
-                zero_copy_only=False
-            )
+            listed = pc.is_in(column.labels, pa.array(self.labels, pa.string())).to_numpy(zero_copy_only=False)
             found |= np.append(listed, False)[column.codes]
         if column.numbers is not None:
             found |= np.isin(column.numbers, [n for n in map(read_number, self.labels) if n is not None])

@@ -47,7 +47,6 @@ def suggest(name: str, known: "Iterable[str]") -> str:
 def explain(error: "ValidationError") -> str:
     """Pydantic's findings on one line, each led by the field that it concerns."""
     findings = (
-        (".".join(map(str, found["loc"])), found["msg"].removeprefix("Value error, "))
-        for found in error.errors()
+        (".".join(map(str, found["loc"])), found["msg"].removeprefix("Value error, ")) for found in error.errors()
     )
     return "; ".join(f"{field}: {cause}" if field else cause for field, cause in findings)

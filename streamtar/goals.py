@@ -10,9 +10,7 @@ from streamtar.arrays import Floats
 from streamtar.spelling import spell
 
 ClassValue: TypeAlias = bool | int | FiniteFloat | str
-SPELLINGS = (
-    '"min", "max", {"direction": "min", "bounds": [0, 500]}, {"best": VALUE} or {"classes": [WORST, BEST]}'
-)
+SPELLINGS = '"min", "max", {"direction": "min", "bounds": [0, 500]}, {"best": VALUE} or {"classes": [WORST, BEST]}'
 
 
 class Goal(BaseModel):

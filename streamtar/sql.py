@@ -15,9 +15,7 @@ def to_sql(conditions: Iterable[Condition], timestamps: Collection[str] = ()) ->
     >>> to_sql([Values.of("user's name", ["O'Hara"]), Missing("ts.hour")], timestamps=["ts"])
     '"user\\'s name" = \\'O\\'\\'Hara\\' AND EXTRACT(HOUR FROM "ts") IS NULL'
     """
-    return " AND ".join(
-        _test(condition, _operand(condition.attribute, timestamps)) for condition in conditions
-    )
+    return " AND ".join(_test(condition, _operand(condition.attribute, timestamps)) for condition in conditions)
 
 
 def _operand(attribute: str, timestamps: Collection[str]) -> str:

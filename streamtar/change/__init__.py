@@ -1,0 +1,1 @@
+"""Following a stream that changes: windows, drift, staleness, contrasts and watches."""

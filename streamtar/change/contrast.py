@@ -1,0 +1,49 @@
+"""What sets a later window apart from an earlier one: the `gain` search, with "is later" as the outcome."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from streamtar.columns import Batch
+from streamtar.conditions import Condition, matches
+from streamtar.evidence import Evidence
+from streamtar.grammar import to_text
+from streamtar.query import Search
+from streamtar.reports import Change
+from streamtar.search.findings import Finding
+from streamtar.search.gain.discovery import FEWEST_LISTED, Discovery
+from streamtar.search.gain.proposals import Objective
+from streamtar.sql import TIME_PARTS, to_sql
+from streamtar.summary.summary import Summary
+
+
+def contrast(
+    before: Summary, after: Summary, ask: Search, given: Sequence[Condition], whole: Evidence
+) -> tuple[list[Change], list[Change]]:
+    """The significant changes, and the tentative ones. `whole` is the evidence of all time, which knows the fields."""
+    rows = Batch.concat([before.sample.events, after.sample.events])
+    rows = replace(rows, columns={name: field.clean(rows.column(name)) for name, field in whole.fields.items()})
+    kept = np.flatnonzero(matches(given, rows))
+    rows, later = rows.take(kept), kept >= len(before.sample)
+    # The hour and the weekday tell any two windows apart, and say nothing.
+    clock = {f"{name}.{part}" for name in whole.timestamps for part in TIME_PARTS} - set(ask.attributes)
+    attributes = [field for field in whole.attributes(ask) if field.name not in clock]
+    if not attributes or later.all() or not later.any():
+        return [], []
+    weights = np.concatenate([before.sample.weights, after.sample.weights])[kept]
+    weights /= np.where(later, weights[later].sum(), weights[~later].sum())  # the windows count alike
+    aim = Objective.of(ask, 2, len(rows))
+    discovery = Discovery(rows, weights, later.astype(float), attributes, ask, aim, in_order=False)
+    ranked = discovery.ranked()
+    listed = discovery.pick(ranked, max(ask.top, FEWEST_LISTED), significant=True)[: ask.top]
+
+    def change(rank: int, finding: Finding) -> Change:
+        conditions = finding.conditions
+        inside = matches(conditions, rows)
+        was, is_ = (min(float(weights[inside & side].sum()), 1.0) for side in (~later, later))
+        ratio, sql = is_ / was if was else None, to_sql(conditions, whole.timestamps)
+        return Change(rank, to_text(conditions), finding.score, conditions, was, is_, ratio, sql)
+
+    tentative = discovery.tentative(ranked, len(listed))
+    return [change(*one) for one in enumerate(listed, 1)], [change(*one) for one in enumerate(tentative, 1)]

@@ -1,0 +1,222 @@
+"""The library's front door."""
+
+import time
+from collections.abc import Mapping, Set
+from typing import Any, Literal, Self
+
+from river.base import Estimator
+
+from streamtar import codec
+from streamtar.change.pinned import Pinned
+from streamtar.change.watch import Watch
+from streamtar.columns import Batch
+from streamtar.errors import FormatError, InputError, QueryError
+from streamtar.grammar import parse
+from streamtar.query import ContrastQuery, Query, RangesQuery
+from streamtar.reading import RecordBuffer, read_frame
+from streamtar.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
+from streamtar.settings import Settings
+from streamtar.stream import Stream
+from streamtar.summary.checks import batch_checks, summary_checks
+from streamtar.summary.summary import Summary
+from streamtar.treatment import Answer, Treatment
+from streamtar.view import View
+
+BUFFERED = 4096  # single events are read together, since columns are far quicker than rows
+BUFFERED_SECONDS = 0.25  # they share an arrival time, so they may not be further apart
+MOST_WATCHES = 32
+
+
+class TreatmentLearner(Estimator):
+    """Reads each event once, in bounded memory, and says under which conditions outcomes are best or worst.
+
+    The parameters are those of `Settings`. One thread at a time may use a learner; any number may use a `view()`.
+
+    >>> learner = TreatmentLearner(goals={"latency": "min"})
+    >>> for n in range(600):
+    ...     learner.learn_one({"region": "ABC"[n % 3], "size": n % 7, "latency": 90 if n % 3 == 1 else 20 + n % 5})
+    >>> worst = learner.treatments(toward="worst")[0]
+    >>> worst.text, worst.count, worst.outcomes["latency"].mean
+    ('region = B', 200, 90.0)
+    """
+
+    def __init__(
+        self,
+        goals: Mapping[str, Any],
+        ignore: list[str] | None = None,
+        types: Mapping[str, Literal["number", "category"]] | None = None,
+        time_field: str | None = None,
+        sample_size: int = 32_768,
+        pseudocount: float | Literal["auto"] = 2,
+        timeline_mb: int = 24,
+    ) -> None:
+        # river reads parameters back from attributes of the same names.
+        self.goals, self.ignore, self.types, self.time_field = goals, ignore or None, types, time_field
+        self.sample_size, self.pseudocount, self.timeline_mb = sample_size, pseudocount, timeline_mb
+        given = {name: getattr(self, name) for name in Settings.model_fields if getattr(self, name) is not None}
+        self.settings = Settings.of(**given)
+        self._stream = Stream.of(Summary.empty(self.settings))
+        self._records, self._records_since = RecordBuffer(), 0.0
+        self._view: View | None = None
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        return cls(**settings.model_dump(mode="json"))
+
+    # Learning
+
+    def learn_one(self, x: Mapping[Any, Any], y: Any = None) -> None:
+        """Learn one event. `y`, as in river, is the goal's value, or a dict of them."""
+        now = time.time()
+        if now - self._records_since > BUFFERED_SECONDS or len(self._records) == BUFFERED:
+            self._drain()
+            self._records_since = now
+        self._records.append(x if y is None else {**x, **(y if isinstance(y, dict) else {self._only_goal(): y})})
+
+    def learn_many(self, X: Any, y: Any = None) -> None:
+        """Learn a pandas, polars or Arrow frame, or a list of dicts. Skipped rows are counted in `describe()`."""
+        frame = X if y is None else self._with_goals(X, y)
+        for reading in read_frame(frame, self.settings, arrival=time.time()):
+            self.learn_batch(reading.batch, reading.causes)
+
+    def learn_batch(self, events: Batch, skipped: Mapping[str, int] | None = None) -> None:
+        """Learn events that `streamtar.reading` has read."""
+        stream = self._changing()
+        stream.add(events)
+        if skipped:
+            stream.skip(skipped)
+
+    # Asking
+
+    def treatments(self, **query: Any) -> Answer:
+        """The top treatments. The keywords are the fields of `Query`; `from` and `to` are `start` and `end`."""
+        return self.view().treatments(Query.of(**query))
+
+    def ranges(self, **query: Any) -> list[Range]:
+        return self.view().ranges(RangesQuery.of(**query))
+
+    def contrast(self, **query: Any) -> Contrast:
+        """What sets a window apart from the one before it. By default: the time since the last change."""
+        return self.view().contrast(ContrastQuery.of(**query))
+
+    def predict(self, events: Any) -> list[Prediction]:
+        """Naive Bayes' answer for each event of a frame or a list of dicts."""
+        view, readings = self.view(), read_frame(events, self.settings, arrival=0.0, goals_required=False)
+        return [prediction for reading in readings for prediction in view.predict(reading.batch)]
+
+    def describe(self) -> Description:
+        return self.view().describe()
+
+    def drifts(self) -> list[Drift]:
+        return self.view().drifts()
+
+    def watches(self) -> list[WatchReport]:
+        return self.view().watches()
+
+    def view(self) -> View:
+        self._drain()
+        self._view = self._view or View(self._stream)
+        return self._view
+
+    @property
+    def events(self) -> int:
+        self._drain()
+        return self._stream.events
+
+    @property
+    def field_names(self) -> Set[str]:
+        self._drain()
+        return self._stream.field_names
+
+    # Watching
+
+    def watch(self, treatment: str | Treatment, toward: Literal["best", "worst"] = "best") -> WatchReport:
+        """Count every later event against a treatment, expecting it to lead `toward` that side."""
+        if toward not in ("best", "worst"):
+            raise QueryError(f"toward is 'best' or 'worst', not {toward!r}")
+        conditions = parse(treatment) if isinstance(treatment, str) else treatment.conditions
+        evidence = self.view().evidence
+        evidence.check(conditions)
+        stream = self._changing()
+        new = Watch.of(self.settings, Pinned.of(conditions, evidence.fields), toward, stream.events)
+        watch = next((old for old in stream.watches if old.id == new.id), new)
+        if watch is new:
+            if len(stream.watches) >= MOST_WATCHES:
+                raise QueryError(f"a stream has at most {MOST_WATCHES} watches; remove one first")
+            stream.watches += (new,)
+        return watch.report(self.settings)
+
+    def unwatch(self, watch_id: str) -> bool:
+        """Whether there was such a watch."""
+        stream = self._changing()
+        before, stream.watches = (
+            stream.watches,
+            tuple(watch for watch in stream.watches if watch.id != watch_id),
+        )
+        return len(stream.watches) < len(before)
+
+    # Merging and storing
+
+    def check_merge(self, other: "TreatmentLearner") -> None:
+        self._stream.check_merge(other.settings)
+
+    def merge(self, other: "TreatmentLearner") -> Self:
+        """Add all that `other` has learned, leaving it as it is. Its events join no window, drift or watch."""
+        theirs, skipped = other.view().summary, other._stream.skipped
+        stream = self._changing()
+        stream.merge(theirs)
+        stream.skip(skipped)
+        return self
+
+    def to_bytes(self, history: bool = True) -> bytes:
+        """The whole state or, without `history`, the all-time summary alone."""
+        if not history:
+            return self.view().export()
+        self._drain()
+        self._stream.catch_up()
+        return codec.encode(self._stream if self.settings.sample_size else self._stream.without_events())
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        stream = codec.decode(data, Stream)
+        summaries = [stream.summary, *(old.summary for old in stream.timeline.slices)]
+        sound = all(all(summary_checks(summary)) and summary.settings == stream.settings for summary in summaries)
+        if not (sound and all(batch_checks(stream.tail, len(stream.settings.goals)))):
+            raise FormatError("the bytes are damaged: the summary's parts do not fit together")
+        learner = cls.from_settings(stream.settings)
+        learner._stream = stream
+        return learner
+
+    def __reduce__(self) -> tuple[Any, tuple[bytes]]:
+        return type(self).from_bytes, (self.to_bytes(),)
+
+    def _changing(self) -> Stream:
+        self._drain()
+        self._view = None
+        return self._stream
+
+    def _drain(self) -> None:
+        if len(self._records):
+            reading = self._records.drain(self.settings, arrival=self._records_since)
+            self.learn_batch(reading.batch, reading.causes)
+
+    def _only_goal(self) -> str:
+        if len(self.settings.goals) > 1:
+            raise InputError(f"with several goals, y names each: {', '.join(self.settings.goals)}")
+        return next(iter(self.settings.goals))
+
+    def _with_goals(self, X: Any, y: Any) -> Any:
+        import narwhals  # one way to add a column to any kind of frame
+
+        frame = narwhals.from_native(X, eager_only=True)
+        goals = {name: y[name] for name in self.settings.goals} if hasattr(y, "columns") else {self._only_goal(): y}
+        if any(len(values) != len(frame) for values in goals.values()):
+            raise InputError(f"X has {len(frame)} rows, and y has another number")
+        backend = frame.implementation
+        return frame.with_columns(
+            narwhals.new_series(name, v, backend=backend) for name, v in goals.items()
+        ).to_native()
+
+    @classmethod
+    def _unit_test_params(cls) -> Any:
+        yield {"goals": {"y": "min"}}

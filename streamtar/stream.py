@@ -1,0 +1,114 @@
+"""A stream's whole state, and how events move through it.
+
+Events wait in a tail until it fills a block. Blocks end at ordinals that only the events themselves decide, so the
+same events give the same state however they were batched and whenever they were polled.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from streamtar.change.drift import Monitor
+from streamtar.change.timeline import Slice, Timeline
+from streamtar.change.watch import Watch
+from streamtar.columns import Batch
+from streamtar.errors import MergeError
+from streamtar.settings import Settings
+from streamtar.summary.summary import Summary
+
+FIRST_BLOCK = 1024  # short, since it is not yet known how wide the events are
+LONGEST_BLOCK, SHORTEST_BLOCK = 32_768, 2048
+CELLS_A_BLOCK = 2**20
+MOST_WAITING = 128  # batches, before they are joined
+MOST_CAUSES = 64
+MUST_MATCH = ("goals", "ignore", "types", "time_field", "sample_size")
+
+
+@dataclass
+class Stream:
+    summary: Summary  # of every closed block, and of all that was merged in
+    tail: Batch
+    closed: int = 0  # the ordinal of the tail's first event
+    block: int = FIRST_BLOCK  # the size at which the tail closes
+    timeline: Timeline = field(default_factory=Timeline)
+    monitor: Monitor = field(default_factory=Monitor)
+    watches: tuple[Watch, ...] = ()
+    skipped: dict[str, int] = field(default_factory=dict)  # by cause
+
+    def __post_init__(self) -> None:
+        self._waiting: list[Batch] = []  # they belong to the tail, but nothing has looked at them yet
+        self._open = len(self.tail)
+        self.field_names = {*self.summary.field_names, *self.tail.columns}
+
+    @classmethod
+    def of(cls, summary: Summary, skipped: Mapping[str, int] | None = None) -> "Stream":
+        return cls(summary, Batch.empty(len(summary.goals)), skipped=dict(skipped or {}))
+
+    @property
+    def settings(self) -> Settings:
+        return self.summary.settings
+
+    @property
+    def events(self) -> int:
+        return self.summary.events + self._open
+
+    def add(self, events: Batch) -> None:
+        self.field_names.update(events.columns)
+        done = 0
+        while done < len(events):
+            size = min(self.block - self._open, len(events) - done)
+            self._waiting.append(events if size == len(events) else events.take(slice(done, done + size)).compact())
+            self._open += size
+            done += size
+            if self._open == self.block:
+                self.close_block()
+        if len(self._waiting) >= MOST_WAITING:
+            self.catch_up()
+
+    def skip(self, causes: Mapping[str, int]) -> None:
+        counts = Counter(self.skipped)
+        for cause, count in causes.items():
+            counts[cause if cause in counts or len(counts) < MOST_CAUSES else "other causes"] += count
+        self.skipped = dict(counts)
+
+    def catch_up(self) -> None:
+        """Move waiting events to the tail, and show them to the monitor and the watches."""
+        if not self._waiting:
+            return
+        known = len(self.tail)
+        self.tail, self._waiting = Batch.concat([self.tail, *self._waiting] if known else self._waiting), []
+        fresh = self.tail.take(slice(known, None))
+        self.monitor.observe(self.settings, fresh)
+        self.watches = tuple(watch.after(self.settings, fresh) for watch in self.watches)
+
+    def close_block(self) -> None:
+        self.catch_up()
+        if not len(self.tail):
+            return
+        newest = Slice.of(self.tail, self.closed, self.summary)
+        self.summary = Summary.merge([self.summary, newest.summary])
+        self.timeline = self.timeline.extended(newest)
+        self.closed += len(self.tail)
+        self.tail, self._open = Batch.empty(len(self.summary.goals)), 0
+        # Without a sample, a window can only end where a block does.
+        longest = LONGEST_BLOCK if self.settings.sample_size else SHORTEST_BLOCK
+        self.block = min(longest, max(SHORTEST_BLOCK, CELLS_A_BLOCK // max(len(self.summary.field_names), 1)))
+
+    def without_events(self) -> "Stream":
+        """A copy that holds no raw event, for a stream that promised to keep none. Its tail closes early."""
+        copy = replace(self, monitor=replace(self.monitor))
+        copy.close_block()
+        copy.monitor.forget_lesson()
+        return copy
+
+    def check_merge(self, other: Settings) -> None:
+        ours, theirs = (settings.model_dump(mode="json") for settings in (self.settings, other))
+        for name in MUST_MATCH:
+            if getattr(self.settings, name) != getattr(other, name):
+                raise MergeError(f"cannot merge: {name} is {ours[name]!r} here and {theirs[name]!r} there")
+
+    def merge(self, other: Summary) -> None:
+        self.check_merge(other.settings)
+        if other.events:
+            self.summary = Summary.merge([self.summary, other.as_foreign()])
+            self.field_names.update(other.field_names)

@@ -1,0 +1,174 @@
+"""An immutable picture of a stream at one moment. Every question is answered on one, while the stream moves on."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from streamtar import codec
+from streamtar.change.contrast import contrast
+from streamtar.change.dates import Dates, latest_time
+from streamtar.change.staleness import is_stale, recent_events
+from streamtar.change.timeline import Slice
+from streamtar.change.windows import EXAMPLES, Window, between, read_time, resolve, write_time
+from streamtar.columns import Batch
+from streamtar.conditions import Condition
+from streamtar.errors import QueryError
+from streamtar.evidence import Evidence
+from streamtar.grammar import parse, to_text
+from streamtar.query import ContrastQuery, Query, RangesQuery, Selection, Span
+from streamtar.reporting import Reporter
+from streamtar.reports import Contrast, Description, Drift, GoalReport, Prediction, Range, WatchReport
+from streamtar.search import methods
+from streamtar.stream import Stream
+from streamtar.summary.summary import Summary
+from streamtar.treatment import Answer, Coverage
+
+
+class View:
+    def __init__(self, stream: Stream) -> None:
+        stream.catch_up()
+        self.settings, self.events = stream.settings, stream.events
+        self._closed, self._tail, self._tail_start = stream.summary, stream.tail, stream.closed
+        self._slices, self._watches, self._skipped = stream.timeline.slices, stream.watches, stream.skipped
+        self._changes = stream.monitor.changes
+        self._own = stream.closed + len(stream.tail)  # without those that were merged in
+        self._regime = self._changes[-1].event if self._changes else 0
+
+    def treatments(self, query: Query) -> Answer:
+        given = parse(query.given) if query.given else ()
+        evidence, coverage = self._evidence(query, given)
+        answer = Answer(
+            round(evidence.events), self.events, query.method, query.toward, "empty",
+            window=coverage, given=to_text(given) or None,
+        )  # fmt: skip
+        if not answer.events:
+            return answer
+        found, recent = methods.find(evidence, query), self._recent(given)
+        reporter = Reporter(evidence, lambda conditions: is_stale(conditions, evidence, recent))
+        return replace(
+            answer,
+            status="ok" if found.listed else "no_signal",
+            treatments=reporter.treatments(found.listed),
+            tentative=reporter.treatments(found.tentative),
+            goals=reporter.baselines(),
+            notes=found.notes,
+        )
+
+    def ranges(self, query: RangesQuery) -> list[Range]:
+        evidence, _ = self._evidence(query)
+        return methods.ranges(evidence, query) if evidence.events else []
+
+    def predict(self, events: Batch) -> list[Prediction]:
+        if not self.events:
+            raise QueryError("nothing has been learned yet, so nothing can be predicted")
+        return methods.predict(self.evidence, events, self._current)
+
+    def contrast(self, query: ContrastQuery) -> Contrast:
+        self.evidence.require_sample("a contrast")
+        later = self._window(query) or (self._regime and self._window(Span.of(window="regime")))
+        if not later:
+            raise QueryError(f"no change has been detected, so name the later window. {EXAMPLES}")
+        earlier = later.preceding()
+        start, end = (
+            read_time("baseline_from", query.baseline_from),
+            read_time("baseline_to", query.baseline_to),
+        )
+        if start is not None or end is not None:
+            if end is None and not later.by_time:
+                raise QueryError("baseline_to is needed too, since the later window is not a stretch of time")
+            earlier = between(start, later.low if end is None else end, self._now)
+        given = parse(query.given) if query.given else ()
+        (before, covered_before), (after, covered_after) = self._within(earlier), self._within(later)
+        if not (before.events and after.events):
+            return Contrast(covered_before, covered_after, "empty", [], [])
+        self.evidence.check(given)
+        changes, tentative = contrast(before, after, query, given, self.evidence)
+        return Contrast(covered_before, covered_after, "ok" if changes else "no_signal", changes, tentative)
+
+    def describe(self) -> Description:
+        evidence, goals = self.evidence, []
+        for at, (name, goal) in enumerate(self.settings.goals.items()):
+            ends = self.summary.extremes.ends[[0, -1], at].tolist() if self.events and goal.direction else [None, None]
+            mean = float(evidence.usual.means[at]) if self.events else None
+            goals.append(GoalReport(name, mean, ends[0], ends[1], int(self.summary.clamped[at])))
+        fields = [field.report() for field in evidence.fields.values()]
+        return Description(self.events, sum(self._skipped.values()), dict(self._skipped), goals, fields)
+
+    def drifts(self) -> list[Drift]:
+        return list(self._changes)
+
+    def watches(self) -> list[WatchReport]:
+        return [watch.report(self.settings) for watch in self._watches]
+
+    def export(self) -> bytes:
+        """The all-time summary alone, in the form of a stream that has no history."""
+        return codec.encode(Stream.of(self.summary.as_foreign(), self._skipped))
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Of all events: the tail is folded into a copy."""
+        if not len(self._tail):
+            return self._closed
+        return Summary.merge([self._closed, self._closed.of_next(self._tail, self._tail_start)])
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.summary)
+
+    @cached_property
+    def _current(self) -> Answer:
+        return self.treatments(Query())
+
+    def _evidence(self, query: Selection, given: Sequence[Condition] = ()) -> tuple[Evidence, Coverage | None]:
+        if given:
+            self.evidence.require_sample("`given`")
+            self.evidence.check(given)
+        if window := self._window(query):
+            summary, coverage = self._within(window)
+            return Evidence(summary, given, self.evidence), coverage
+        whole = (
+            self._coverage([*(old.dates for old in self._slices), self._tail_dates], self.summary)
+            if query.window
+            else None
+        )
+        return Evidence(self.summary, given) if given else self.evidence, whole
+
+    def _recent(self, given: Sequence[Condition]) -> Evidence:
+        size = recent_events(self._own, self._regime)
+        return Evidence(self._within(Window(False, self._own - size, self._own, size))[0], given, self.evidence)
+
+    def _window(self, span: Span) -> Window | None:
+        return resolve(span, self._own, self._regime, self._now)
+
+    def _now(self, tolerance: float) -> float:
+        if not self.settings.time_field:
+            return time.time()
+        return latest_time([*(old.dates for old in self._slices), self._tail_dates], tolerance)
+
+    @cached_property
+    def _tail_dates(self) -> Dates:
+        return Dates.of(self._tail.times)
+
+    def _within(self, window: Window) -> tuple[Summary, Coverage]:
+        parts = [part for old in self._slices if (part := old.within(window))]
+        inside = np.flatnonzero(window.holds(np.arange(self._tail_start, self._own), self._tail.times))
+        if len(inside):
+            parts.append(Slice.of(self._tail.take(inside).compact(), self._tail_start + int(inside[0]), self._closed))
+        summaries = [part.summary for part in parts] or [Summary.empty(self.settings)]
+        if max(part.sample.threshold for part in summaries) > self.summary.sample.threshold:
+            # Of a long window, the all-time sample holds more than its slices do.
+            sample = self.summary.sample
+            sample = sample.take(np.flatnonzero(window.holds(sample.ordinals, sample.events.times)))
+            none = replace(sample.take(np.empty(0, np.int64)), threshold=0.0)
+            summaries = [replace(part, sample=none if at else sample) for at, part in enumerate(summaries)]
+        summary = Summary.merge(summaries)
+        return summary, self._coverage([part.dates for part in parts], summary)
+
+    @staticmethod
+    def _coverage(dates: Sequence[Dates], summary: Summary) -> Coverage:
+        marks = Dates.merge(dates).marks if dates else np.empty(0)
+        start, end = (write_time(marks[at]) if len(marks) else None for at in (0, -1))
+        return Coverage(start, end, summary.events, summary.exact)
