@@ -175,7 +175,8 @@ class Evidence:
         lows, highs = self.shown_range
         mean = np.clip(means[0] + (means[1:] - means[0]).sum(axis=0), lows, highs) if len(sums) > 2 else means[-1]
         variance = (variances[1:] if conditions else variances).max(axis=0)
-        return Figures(count, mean, np.sqrt(variance / max(count - 1, 1)), count, exact and len(conditions) < 2)
+        errors = np.sqrt(variance / max(count - 1, 1))
+        return Figures(float(count), mean, errors, float(count), exact and len(conditions) < 2)
 
     def _from_sample(self, conditions: Sequence[Condition]) -> Figures:
         rows = np.flatnonzero(self.mask(conditions))
@@ -186,7 +187,7 @@ class Evidence:
         means = (shown * weights).sum(axis=1) / total
         squares = (((shown - means[:, None]) * weights) ** 2).sum(axis=1)
         errors = np.sqrt(squares * len(rows) / max(len(rows) - 1, 1)) / total
-        return Figures(self.events * total / self.weights.sum(), means, errors, len(rows), self.complete)
+        return Figures(float(self.events * total / self.weights.sum()), means, errors, len(rows), self.complete)
 
     @cached_property
     def shown(self) -> Floats:
