@@ -1,0 +1,191 @@
+"""From untyped fields to a batch, with an account of the rows that it leaves out."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from streamtar.arrays import Mask, Rows
+from streamtar.columns import Batch, Column
+from streamtar.errors import InputError, suggest
+from streamtar.reading.cells import Rule
+from streamtar.reading.fields import Field, Fields, Unreadable
+from streamtar.reading.lanes import Lanes
+from streamtar.reading.outcomes import declared_type, read_outcomes, why_not
+from streamtar.reading.result import Problem, Reading
+from streamtar.reading.roles import lineage
+from streamtar.reading.stamps import from_epoch
+from streamtar.reading.values import read_array, read_list
+
+MOST_PROBLEMS = 20
+COLLISION = "two keys name the same field"
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """What became of one body's rows."""
+
+    accepted: int
+    causes: dict[str, int]
+    problems: list[Problem]
+
+    @property
+    def skipped(self) -> int:
+        return sum(self.causes.values())
+
+
+class Assembly:
+    """Types some fields, gives each its role, and finds the rows that cannot be learned."""
+
+    def __init__(self, fields: Fields, arrival: float) -> None:
+        self.fields, self.size, self.roles = fields, fields.size, fields.roles
+        self.settings = settings = fields.roles.settings
+        self.lanes: dict[str, Lanes] = {}
+        for found in fields.found:
+            self._place(found)
+        self.goals = {name: self.lanes.pop(name, None) or Lanes(self.size) for name in settings.goals}
+        self.outcomes = np.full((self.size, len(self.goals)), np.nan)
+        self.usable = np.ones(self.size, bool)
+        if self.roles.goals_required:
+            for index, (name, goal) in enumerate(settings.goals.items()):
+                self.outcomes[:, index] = read_outcomes(goal, self.goals[name])
+            self.usable = ~np.isnan(self.outcomes).any(axis=1)
+        if fields.faults:
+            self.usable[list(fields.faults)] = False
+        self.times = np.full(self.size, np.nan if settings.time_field else float(arrival))
+        self._read_times()
+
+    def batch(self) -> Batch:
+        columns: dict[str, Column] = {
+            name: lanes.column()
+            for name, lanes in self.lanes.items()
+            if lanes.numbers is not None or lanes.codes is not None or lanes.stamps is not None
+        }
+        batch = Batch(self.outcomes, self.times, columns)
+        return batch if self.usable.all() else batch.take(np.flatnonzero(self.usable)).compact()
+
+    def tally(self, start: int, end: int, rows_before: int = 0) -> Tally:
+        """The account of some of the rows. Unless goals are required, a bad one is an error."""
+        rows = start + np.flatnonzero(~self.usable[start:end])
+        if not len(rows):
+            return Tally(end - start, {}, [])
+        first = rows[:MOST_PROBLEMS].tolist()
+        problems = [Problem(row - start + rows_before + 1, *self._why(row)) for row in first]
+        if not self.roles.goals_required:
+            raise InputError(describe(problems[0]))
+        causes: Counter[str] = Counter()
+        _, examples, counts = np.unique(self._reasons[rows], return_index=True, return_counts=True)
+        for row, count in zip(rows[examples].tolist(), counts.tolist(), strict=True):
+            causes[self._why(row)[0]] += count
+        return Tally(end - start - len(rows), dict(causes), problems)
+
+    def reading(self, rows_before: int = 0) -> Reading:
+        tally = self.tally(0, self.size, rows_before)
+        return Reading(self.batch(), tally.causes, tally.problems)
+
+    def refusal(self, first: Problem) -> InputError:
+        """Why not one row could be used."""
+        names = [found.name for found in self.fields.found]
+        present = {self.roles.meant_by(name) or name for name in names}
+        for goal in self.settings.goals:
+            if names and goal not in present:
+                listed = ", ".join(repr(name[:40]) for name in names[:12]) + ", …" * (len(names) > 12)
+                hint = suggest(goal, names) or f"; the fields are {listed}"
+                return InputError(f"no row has the goal {goal!r}{hint}")
+        return InputError(f"no row can be used; {describe(first)}")
+
+    def _place(self, found: Field) -> None:
+        """File a field under its name, or under the settings' spelling in the rows that lack that."""
+        meant = self.roles.meant_by(found.name)
+        if meant is None or (self.roles.ignores(found.name) and meant not in self.roles.needed):
+            self._put(found.name, found)
+            return
+        exact = self._rows_with(meant)
+        self._put(meant, found, ~exact if exact.any() else None)
+        if exact.any():
+            self._put(found.name, found, exact)
+
+    def _rows_with(self, name: str) -> Mask:
+        rows = np.zeros(self.size, bool)
+        for found in (*self.fields.found, *self.fields.dropped):
+            if found.name == name or (name in self.roles.ignored and name in lineage(found.name)):
+                rows[slice(None) if found.rows is None else found.rows] = True
+        return rows
+
+    def _put(self, name: str, found: Field, only: Mask | None = None) -> None:
+        if self.roles.ignores(name):
+            return
+        rule = self._rule(name)
+        typed = read_list(found.values, found.kinds, rule) if found.kinds else read_array(found.values, rule)
+        lanes = typed.spread(found.rows, self.size)
+        if only is not None:
+            lanes = _trimmed(lanes.pick(np.where(only, np.arange(self.size), -1)))
+        if earlier := self.lanes.get(name):
+            clashes = np.flatnonzero(earlier.present() & lanes.present()).tolist()
+            self.fields.faults.update(dict.fromkeys(clashes, Unreadable(COLLISION, f"it is {name!r}")))
+            lanes = earlier.fill(lanes)
+        self.lanes[name] = lanes
+
+    def _rule(self, name: str) -> Rule:
+        declared: str | None = self.settings.types.get(name)
+        if goal := self.settings.goals.get(name):
+            declared = declared_type(goal)
+        elif name == self.settings.time_field:
+            declared = "number"
+        return Rule(declared, self.fields.limits.max_value_length)
+
+    def _read_times(self) -> None:
+        """Date the events, and add each timestamp's hour and weekday where no field has that name."""
+        if (name := self.settings.time_field) and (lanes := self.lanes.pop(name, None)):
+            dated = Lanes(self.size, stamps=lanes.stamps)
+            if lanes.numbers is not None:
+                epochs = Lanes(self.size, stamps=from_epoch(lanes.numbers))
+                dated = _trimmed(epochs if lanes.stamps is None else dated.fill(epochs))
+            if dated.stamps is not None:
+                self.lanes[name], self.times = dated, dated.stamps[0].copy()
+        for name, lanes in list(self._derived()):
+            self.lanes[name] = _trimmed(self.lanes[name].fill(lanes)) if name in self.lanes else lanes
+
+    def _derived(self) -> Iterator[tuple[str, Lanes]]:
+        for source, lanes in self.lanes.items():
+            if lanes.stamps is None:
+                continue
+            for name, values in ((f"{source}.hour", lanes.stamps[1]), (f"{source}.weekday", lanes.stamps[2])):
+                if name in self.goals or name in self.roles.ignored or np.isnan(values).all():
+                    continue
+                if self.settings.types.get(name) == "category":
+                    yield name, read_list(values.tolist(), {float}, self._rule(name))
+                else:
+                    yield name, Lanes(self.size, values.copy())
+
+    def _why(self, row: int) -> tuple[str, str]:
+        if row in self.fields.faults:
+            return self.fields.faults[row]
+        name, goal = list(self.settings.goals.items())[int(np.isnan(self.outcomes[row]).argmax())]
+        return why_not(name, goal, self.goals[name], row)
+
+    @cached_property
+    def _reasons(self) -> Rows:
+        """A number for each unusable row, such that rows with the same number have the same cause."""
+        reasons = np.zeros(self.size, np.int64)
+        for index, lanes in reversed(list(enumerate(self.goals.values()))):
+            reason = np.zeros(self.size, np.int64) if lanes.codes is None else lanes.codes + np.int64(3)
+            for mark, lane in enumerate((lanes.numbers, lanes.column().instants)):
+                if lane is not None:
+                    reason[~np.isnan(lane)] = -1 - mark
+            reasons = np.where(np.isnan(self.outcomes[:, index]), reason + (index << 33), reasons)
+        causes: dict[str, int] = {}
+        for row, fault in self.fields.faults.items():
+            reasons[row] = causes.setdefault(fault.cause, -3 - len(causes))
+        return reasons
+
+
+def describe(problem: Problem) -> str:
+    return f"row {problem.row}: {problem.cause}" + (f" ({problem.detail})" if problem.detail else "")
+
+
+def _trimmed(lanes: Lanes) -> Lanes:
+    kept = lanes.column().compact()
+    return Lanes(lanes.size, kept.numbers, kept.codes, kept.labels, None if kept.instants is None else lanes.stamps)

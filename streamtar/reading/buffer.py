@@ -1,0 +1,68 @@
+"""Collects single events, to be typed many at a time."""
+
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from streamtar.errors import LimitError
+from streamtar.reading.assembly import Assembly
+from streamtar.reading.cells import plain
+from streamtar.reading.fields import NOT_AN_OBJECT, TOO_DEEP, Unreadable
+from streamtar.reading.frames import record_fields
+from streamtar.reading.result import Reading
+from streamtar.reading.roles import Roles
+from streamtar.settings import Settings
+
+TOO_WIDE = "the rows have too many different fields"
+IMMUTABLE = frozenset(
+    {type(None), bool, int, float, str, bytes, date, datetime, timedelta, Decimal}
+    | {np.bool_, np.int32, np.int64, np.float32, np.float64}
+)
+_all_immutable = IMMUTABLE.issuperset
+
+
+class RecordBuffer:
+    """Copies of events, so that the caller may change or reuse its dicts."""
+
+    def __init__(self) -> None:
+        self._records: list[Any] = []
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def append(self, event: Mapping[Any, Any]) -> None:
+        if type(event) is dict and _all_immutable(map(type, event.values())):
+            self._records.append(event.copy())
+            return
+        try:
+            self._records.append(_copy(event) if isinstance(event, Mapping) else Unreadable(NOT_AN_OBJECT))
+        except RecursionError:
+            self._records.append(Unreadable(TOO_DEEP))
+
+    def drain(self, settings: Settings, *, arrival: float, goals_required: bool = True) -> Reading:
+        """Read the events and forget them. Bad ones are skipped, even if that leaves none."""
+        records, self._records = self._records, []
+        roles, kept = Roles(settings, goals_required), len(records)
+        while True:
+            try:
+                return Assembly(record_fields(records, roles, 0, len(records)), arrival).reading()
+            except LimitError:
+                kept //= 2
+                records[kept:] = [Unreadable(TOO_WIDE)] * (len(records) - kept)
+
+
+def _copy(value: Any) -> Any:
+    if type(value) is not dict:
+        value = plain(value)
+    if type(value) is dict:
+        copy = value.copy()
+        for key, inner in value.items():
+            if type(inner) not in IMMUTABLE:
+                copy[key] = _copy(inner)
+        return copy
+    if type(value) is list:
+        return [inner if type(inner) in IMMUTABLE else _copy(inner) for inner in value]
+    return value

@@ -1,0 +1,129 @@
+"""The typing rules, one cell at a time. `texts` and `arrow` apply the same rules to whole arrays."""
+
+import math
+import re
+from collections.abc import Mapping, Set
+from datetime import date, time, timedelta
+from enum import Enum
+from typing import Any, NamedTuple, TypeAlias
+
+import msgspec
+import numpy as np
+
+from streamtar.reading.stamps import STAMP, Stamp, parse_stamp
+from streamtar.spelling import LARGEST_WHOLE, read_number, spell
+
+Cell: TypeAlias = float | str | Stamp | None
+
+MISSING = frozenset({"", "?", "null", "NULL", "NaN", "nan", "N/A", "#N/A"})  # NA may be Namibia
+BOOLEANS = ("true", "false")
+NUMBER_STARTS = "+-.0123456789"
+ANY_NUMBER = r"^[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+CUT = "…"
+JSON_TYPES = frozenset({type(None), bool, int, float, str, list, dict})
+
+_is_any_number = re.compile(ANY_NUMBER).fullmatch
+_is_stamp = re.compile(STAMP).fullmatch
+
+
+class Rule(NamedTuple):
+    """How one field's cells are read."""
+
+    declared: str | None  # "number" or "category"
+    longest: int
+
+
+def read_cell(value: Any, rule: Rule) -> Cell:
+    """What one value means.
+
+    >>> [read_cell(value, Rule(None, 20)) for value in (" 2.50", "007", "TRUE", "?", 2**53 + 1, [1, "a"])]
+    [2.5, '007', 'true', None, '9007199254740993', '[1,"a"]']
+    """
+    if type(value) is str:
+        return read_text(value, rule)
+    value = plain(value)
+    if value is None or value != value:
+        return None
+    if type(value) is float or (type(value) is int and abs(value) <= LARGEST_WHOLE):
+        return float(value) if math.isfinite(value) and rule.declared != "category" else spell(value)
+    return read_text(_as_text(value), rule)
+
+
+def read_text(text: str, rule: Rule) -> Cell:
+    text = text.strip()
+    if text in MISSING:
+        return None
+    if text[0] not in NUMBER_STARTS:
+        if len(text) <= 5 and text.lower() in BOOLEANS:
+            return text.lower()
+    elif rule.declared != "category":
+        if (number := read_number(text)) is not None:
+            return number
+        if rule.declared == "number" and _is_any_number(text) and math.isfinite(float(text)):
+            return float(text)
+        if _is_stamp(text) and not math.isnan((stamp := parse_stamp(text.encode()))[0]):
+            return Stamp(*stamp)
+    text = encodable(text)
+    return text if len(text) <= rule.longest else text[: rule.longest] + CUT
+
+
+def encodable(text: str) -> str:
+    """Spell out lone surrogates, which JavaScript leaves where it cuts an emoji in two."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def plain(value: Any) -> Any:
+    """Any Python value as one of JSON's types. What a container holds stays as it is."""
+    if type(value) in JSON_TYPES:
+        return value
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas is no dependency
+        return None
+    if isinstance(value, np.generic | np.ndarray):
+        return _from_numpy(value)
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, Enum):
+        return plain(value.value)
+    if isinstance(value, bytes | bytearray):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Set):
+        return sorted(value, key=str)
+    return list(value) if isinstance(value, list | tuple) else str(value)
+
+
+def _from_numpy(value: Any) -> Any:
+    if value.ndim:
+        return list(value)
+    value = value[()]
+    if isinstance(value, np.floating):
+        return float(value if value.itemsize >= 8 else str(value))  # a float32's 0.1 stays 0.1
+    if isinstance(value, np.datetime64):
+        value = value.astype("M8[D]" if np.can_cast(value.dtype, "M8[D]") else "M8[us]")
+    elif isinstance(value, np.timedelta64):
+        return float(value / np.timedelta64(1, "s"))
+    return plain(value.item() if isinstance(value, np.generic) else value)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    try:
+        return _encode(value).decode()
+    except (ValueError, TypeError):  # it holds a surrogate, or a key that JSON has no form for
+        return _ascii(value)
+    except RecursionError:
+        return "[" + CUT
+
+
+def _ascii(value: Any) -> str:
+    try:
+        return ascii(value)
+    except (ValueError, RecursionError):  # Python spells no integer of thousands of digits
+        return CUT
+
+
+_encode = msgspec.json.Encoder(enc_hook=plain, decimal_format="number").encode

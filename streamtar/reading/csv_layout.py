@@ -1,0 +1,69 @@
+"""Finds a delimited file's separator and header row."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+
+from streamtar.errors import InputError
+from streamtar.reading.roles import fold
+
+SEPARATORS = ",\t;|"
+HEAD_ROWS = 60
+HEAD_BYTES = 2**18
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    separator: str
+    names: list[str]
+    start: int  # the offset of the first row under the header
+
+
+def find_layout(data: bytes, goals: Collection[str] = ()) -> Layout:
+    """The header is the first row that names a goal, or else the first as wide as most rows are.
+
+    `csv.Sniffer` knows no goals, and is misled by a title or by decimal commas.
+
+    >>> find_layout(b"Sales, May\\n\\nshop;price\\nA;1,5\\n")
+    Layout(separator=';', names=['shop', 'price'], start=23)
+    """
+    csv.field_size_limit(max(csv.field_size_limit(), 2**28))  # the default is less than a long stack trace
+    end = data.find(b"\n", HEAD_BYTES)
+    head = data[: len(data) if end < 0 else end + 1].decode(errors="surrogateescape")
+    declared = re.match(r'"?sep=([^\w\s"]|\t)"?\r?\n', head, re.ASCII)  # Excel's hint
+    separators = declared[1] if declared and declared[1].isascii() else SEPARATORS
+    wanted = set(map(fold, goals))
+    candidates = [_best_header(head, declared.end() if declared else 0, each, wanted) for each in separators]
+    _, separator, names, end = max(candidates, key=lambda candidate: candidate[0])
+    if re.search("[\udc80-\udcff\0]", "".join(names)):
+        raise InputError("the header is not UTF-8 text; save the file as UTF-8, or declare its charset")
+    return Layout(separator, [name.strip() for name in names], len(head[:end].encode(errors="surrogateescape")))
+
+
+def _best_header(head: str, start: int, separator: str, goals: set[str]) -> tuple[tuple[int, ...], str, list[str], int]:
+    """How well a separator suits the text, and the header that it gives, with its end."""
+    text = io.StringIO(head, newline="")
+    text.seek(start)
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+    rows = [(row, text.tell()) for row in islice(filter(lambda row: "".join(row).strip(), reader), HEAD_ROWS)]
+    if not rows:
+        return (-1,), separator, [], len(head)
+    widths = Counter(len(row) for row, _ in rows)
+    usual = max(widths, key=lambda width: (width > 1, widths[width], width))
+    fullest = max(_filled(row) for row, _ in rows if len(row) == usual)
+
+    def merit(row: list[str]) -> tuple[int, ...]:
+        named = len(goals.intersection(map(fold, row)))
+        return named, len(row) == usual, _filled(row) >= min(fullest, max(2, fullest / 2))
+
+    header, end = max(rows, key=lambda found: merit(found[0]))
+    under = [row for row, row_end in rows if row_end >= end and len(row) == len(header)]
+    return (merit(header)[0], len(header) > 1, len(under), len(header)), separator, header, end
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)

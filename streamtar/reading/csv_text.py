@@ -1,0 +1,156 @@
+"""CSV and its relatives to fields. Arrow parses regular text, and the standard library the rest."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from streamtar.reading.cells import MISSING
+from streamtar.reading.csv_layout import Layout, find_layout
+from streamtar.reading.csv_numbers import NumberSpelling
+from streamtar.reading.fields import Fields, Unreadable
+from streamtar.reading.json_text import NOT_UTF8
+from streamtar.reading.lanes import TEXT
+from streamtar.reading.limits import Limits
+from streamtar.reading.roles import Roles
+
+WRONG_WIDTH = "the row has more or fewer cells than the header"
+OPEN_QUOTE = "a quote is never closed"
+LONGEST_ROW = 2**22  # a quote that is still open after so many bytes is a stray one
+_MISSING = pa.array(MISSING, TEXT)
+
+
+def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limits) -> Iterator[Fields]:
+    table, rest = None, b""
+    for chunk, last in chunks:
+        data = rest + chunk
+        if table is None:
+            layout = find_layout(data, roles.settings.goals)
+            table, data = _Table(layout, roles, limits), data[layout.start :]
+        end = len(data) if last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
+        fields, unread = table.read(data[:end], last)
+        rest = unread + data[end:]
+        limits.check_bytes(len(rest))
+        yield fields
+
+
+class _Table:
+    def __init__(self, layout: Layout, roles: Roles, limits: Limits) -> None:
+        self.separator, self.roles, self.limits = layout.separator, roles, limits
+        named = [name or f"column {index}" for index, name in enumerate(layout.names, 1)]
+        self.names = roles.tell_apart(named)
+        self.width = len(self.names)
+        self.least = max((index for index, name in enumerate(layout.names, 1) if name), default=0)
+        self.numbers = NumberSpelling(layout.separator)
+
+    def read(self, data: bytes, last: bool) -> tuple[Fields, bytes]:
+        """The fields of some whole lines, and the start of a row that goes on in the next chunk."""
+        lines = data.count(b"\n") or data.count(b"\r")
+        self.limits.check_shape(lines, sum(not self.roles.drops(name) for name in self.names))
+        faults: dict[int, Unreadable] = {}
+        columns, unread = self._parse_regular(data), b""
+        if columns is None:
+            rows, unread = self._parse_rows(data, last)
+            faults = {index: row for index, row in enumerate(rows) if isinstance(row, Unreadable)}
+            for index in faults:
+                rows[index] = [""] * self.width
+            flat = [cell for row in rows for cell in row]
+            columns = [_nulled(pa.array(flat[index :: self.width], TEXT)) for index in range(self.width)]
+        fields = Fields(len(columns[0]) if columns else 0, self.roles, self.limits, faults=faults)
+        free = {index: texts for index, texts in enumerate(columns) if self._may_be_number(self.names[index])}
+        respelled = self.numbers.respell(free, self.names)
+        for index, name in enumerate(self.names):
+            fields.add_array(name, respelled.get(index, columns[index]))
+        return fields, unread
+
+    def _may_be_number(self, name: str) -> bool:
+        meant = self.roles.meant_by(name) or name
+        return not self.roles.ignores(meant) and self.roles.settings.types.get(meant) != "category"
+
+    def _parse_regular(self, data: bytes) -> list[Any] | None:
+        """The columns, if every line is one full row. Arrow alone would let a stray quote swallow rows."""
+        data = data.rstrip(b"\r\n")
+        if b'"' in data:
+            padded = data.startswith(b" ") or any(f"{mark} ".encode() in data for mark in (self.separator, "\n"))
+            if (padded and b' "' in data) or data.count(b'"', data.rfind(b"\n") + 1) % 2:
+                return None
+        keys = list(map(str, range(self.width)))
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(data),
+                pyarrow.csv.ReadOptions(column_names=keys, block_size=max(2**20, 4096 * self.width)),
+                pyarrow.csv.ParseOptions(delimiter=self.separator),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(keys, TEXT),
+                    null_values=list(MISSING),
+                    strings_can_be_null=True,
+                ),
+            )
+        except (pa.ArrowException, UnicodeDecodeError):
+            return None
+        if b'"' in data and len(table) != data.count(b"\n") + 1:
+            return None
+        columns = [column.combine_chunks() for column in table.columns]
+        return None if _may_have_blank_row(columns) else columns
+
+    def _parse_rows(self, data: bytes, last: bool) -> tuple[list[Any], bytes]:
+        lines = io.StringIO(data.decode(errors="surrogateescape"), newline="").readlines()
+        rows: list[Any] = []
+        done, unread = 0, ""
+        while done < len(lines):
+            start = done
+            source = map(lines.__getitem__, range(start, len(lines)))
+            reader = csv.reader(source, delimiter=self.separator, skipinitialspace=True, strict=True)
+            try:
+                for row in reader:
+                    rows.append(row)
+                    done = start + reader.line_num
+            except csv.Error as error:
+                end = start + reader.line_num
+                if not last and "end of data" in str(error) and sum(map(len, lines[done:])) < LONGEST_ROW:
+                    unread = "".join(lines[done:])
+                    break
+                end = max(done + 1, end - 1)  # the line that showed the fault may begin a good row
+                rows.extend(map(self._parse_line, lines[done:end]))
+                done = end
+        kept = [row for row in rows if type(row) is not list or any(map(str.strip, row))]
+        if not data.isascii() and re.search("[\udc80-\udcff]", "".join(lines)):
+            kept = list(map(_check_encoding, kept))
+        fitted = [row if type(row) is not list or len(row) == self.width else self._fit(row) for row in kept]
+        return fitted, unread.encode(errors="surrogateescape")
+
+    def _parse_line(self, line: str) -> list[str] | Unreadable:
+        row = next(csv.reader([line.rstrip("\r\n") + "\n"], delimiter=self.separator, skipinitialspace=True))
+        return Unreadable(OPEN_QUOTE) if row and row[-1].endswith("\n") else row
+
+    def _fit(self, row: list[str]) -> list[str] | Unreadable:
+        """A separator at the end of a row, or of the header, is harmless."""
+        if len(row) < self.least or any(map(str.strip, row[self.width :])):
+            return Unreadable(WRONG_WIDTH, f"it has {len(row)}, the header {self.width}")
+        return (row + [""] * self.width)[: self.width]
+
+
+def _check_encoding(row: Any) -> Any:
+    broken = type(row) is list and re.search("[\udc80-\udcff]", "".join(row))
+    return Unreadable(NOT_UTF8, "save it as UTF-8, or declare its charset") if broken else row
+
+
+def _nulled(texts: Any) -> Any:
+    return pc.if_else(pc.is_in(texts, _MISSING), pa.scalar(None, TEXT), texts)
+
+
+def _may_have_blank_row(columns: list[Any]) -> bool:
+    rows = None
+    for texts in columns:
+        chosen = texts if rows is None else texts.take(rows)
+        blank = np.flatnonzero(pc.utf8_is_space(chosen).fill_null(True))
+        rows = blank if rows is None else rows[blank]
+        if not len(rows):
+            return False
+    return True

@@ -1,0 +1,150 @@
+"""Rows and tables taken apart into flat, named fields whose values are not yet typed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamtar.arrays import Rows
+from streamtar.reading.cells import JSON_TYPES, encodable, plain
+from streamtar.reading.limits import Limits
+from streamtar.reading.roles import Roles
+
+LONGEST_NAME = 512
+NOT_AN_OBJECT = "the row is not an object"
+TOO_DEEP = "objects are nested too deeply"
+LONG_NAME = "a field's name is too long"
+
+
+class Unreadable(NamedTuple):
+    """Stands in for a row that could not be parsed."""
+
+    cause: str
+    detail: str = ""
+
+
+@dataclass(slots=True)
+class Field:
+    name: str
+    values: Any  # a list or an Arrow array
+    rows: Rows | None = None  # the row of each value, unless every row has one
+    kinds: set[type] | None = None  # the types in a list
+
+
+@dataclass(slots=True)
+class Fields:
+    """Some rows, by field. A name may occur more than once."""
+
+    size: int
+    roles: Roles
+    limits: Limits
+    found: list[Field] = field(default_factory=list)
+    dropped: list[Field] = field(default_factory=list)  # ignored, and so without values
+    faults: dict[int, Unreadable] = field(default_factory=dict)  # by row
+    names: set[str] = field(default_factory=set)
+
+    def add_records(self, records: Sequence[Any], rows: Rows | None = None) -> None:
+        """Add dicts. Anything else is a bad row."""
+        self.limits.check_shape(self.size)
+        if set(map(type, records)) - {dict}:
+            numbered = zip(self._numbers(rows).tolist(), records, strict=True)
+            records = [record if type(record) is dict else self._mend(row, record) for row, record in numbered]
+        self._add_objects("", records, rows, 1)
+
+    def add_table(self, table: Any, rows: Rows | None = None) -> None:
+        """Add an Arrow table or record batch."""
+        for name, array in zip(self.roles.tell_apart(table.column_names), table.columns, strict=True):
+            self.add_array(name, array, rows)
+
+    def add_array(self, name: str, array: Any, rows: Rows | None = None, depth: int = 1) -> None:
+        if self.roles.drops(name):
+            self.dropped.append(Field(name, None, rows))
+            return
+        if isinstance(array, pa.ChunkedArray):
+            array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+        kind = array.type
+        if isinstance(kind, pa.BaseExtensionType):
+            self.add_list(name, array.to_pylist(), rows, depth)
+        elif pa.types.is_run_end_encoded(kind):
+            self.add_array(name, pc.run_end_decode(array), rows, depth)
+        elif pa.types.is_struct(kind) and depth < self.limits.max_depth:
+            for child, values in zip(kind, array.flatten(), strict=True):
+                self.add_array(f"{name}.{child.name}", values, rows, depth + 1)
+        elif pa.types.is_nested(kind):
+            self.add_list(name, array.to_pylist(maps_as_pydicts="strict"), rows, depth)
+        else:
+            self._add(Field(name, array, rows))
+
+    def add_list(self, name: str, values: list[Any], rows: Rows | None = None, depth: int = 1) -> None:
+        if self.roles.drops(name):
+            self.dropped.append(Field(name, None, rows))
+            return
+        kinds = set(map(type, values))
+        if not kinds <= JSON_TYPES:
+            values = [plain(value) for value in values]
+            kinds = set(map(type, values))
+        if dict not in kinds:
+            self._add(Field(name, values, rows, kinds))
+            return
+        objects, inner = values, rows
+        if len(kinds) > 1:
+            nested = np.array([type(value) is dict for value in values])
+            others = [value for value in values if type(value) is not dict]
+            self._add(Field(name, others, self._numbers(rows)[~nested], kinds - {dict}))
+            objects, inner = [value for value in values if type(value) is dict], self._numbers(rows)[nested]
+        if depth < self.limits.max_depth:
+            self._add_objects(f"{name}.", objects, inner, depth + 1)
+        else:
+            self._fail(inner, Unreadable(TOO_DEEP, f"the limit is {self.limits.max_depth} (max_depth)"))
+
+    def _add_objects(self, prefix: str, objects: Sequence[dict[Any, Any]], rows: Rows | None, depth: int) -> None:
+        for key, values, places in _by_key(objects):
+            name = prefix + encodable(key if type(key) is str else str(key))
+            if places is None:
+                self.add_list(name, values, rows, depth)
+            else:
+                self.add_list(name, values, np.array(places) if rows is None else rows[places], depth)
+
+    def _add(self, found: Field) -> None:
+        if len(found.name) > LONGEST_NAME:
+            self._fail(found.rows, Unreadable(LONG_NAME, f"{found.name[:40]!r}…"))
+            return
+        self.found.append(found)
+        self.names.add(found.name)
+        self.limits.check_shape(self.size, len(self.names))
+
+    def _mend(self, row: int, record: Any) -> dict[Any, Any]:
+        if isinstance(record, Mapping):
+            return dict(record)
+        self.faults[row] = record if isinstance(record, Unreadable) else Unreadable(NOT_AN_OBJECT)
+        return {}
+
+    def _fail(self, rows: Rows | None, fault: Unreadable) -> None:
+        self.faults.update(dict.fromkeys(self._numbers(rows).tolist(), fault))
+
+    def _numbers(self, rows: Rows | None) -> Rows:
+        return np.arange(self.size) if rows is None else rows
+
+
+def _by_key(objects: Sequence[dict[Any, Any]]) -> Iterator[tuple[Any, list[Any], list[int] | None]]:
+    """Each key with its values and, unless all have it, the objects that do. Time is linear in the values."""
+    if not objects:
+        return
+    keys = list(objects[0])
+    if set(map(len, objects)) == {len(keys)} and list(chain.from_iterable(objects)) == keys * len(objects):
+        flat = list(chain.from_iterable(map(dict.values, objects)))
+        yield from ((key, flat[index :: len(keys)], None) for index, key in enumerate(keys))
+        return
+    places: defaultdict[Any, list[int]] = defaultdict(list)
+    values: defaultdict[Any, list[Any]] = defaultdict(list)
+    for place, record in enumerate(objects):
+        for key, value in record.items():
+            places[key].append(place)
+            values[key].append(value)
+    for key, found in values.items():
+        yield key, found, None if len(found) == len(objects) else places[key]

@@ -1,0 +1,132 @@
+"""The typing rules for an Arrow array of text. Each distinct value is read once."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamtar.arrays import Codes, Floats, Labels, Mask, Rows
+from streamtar.reading.cells import ANY_NUMBER, BOOLEANS, CUT, MISSING, NUMBER_STARTS, Rule, read_text
+from streamtar.reading.lanes import TEXT, Lanes
+from streamtar.reading.stamps import STAMP, parse_stamps
+from streamtar.spelling import LARGEST_WHOLE, NUMBER, read_number
+
+FEW = 128  # up to here, a Python loop beats the fixed cost of Arrow's calls
+_STARTS_NUMBER = np.isin(np.arange(256), list(NUMBER_STARTS.encode()))
+
+
+def read_texts(texts: Any, rule: Rule) -> Lanes:
+    if rule.declared != "category" and (numbers := _only_numbers(texts)) is not None:
+        return Lanes(len(texts), numbers)
+    encoded = pc.dictionary_encode(texts)
+    labels = encoded.dictionary.cast(TEXT)
+    if len(labels) <= FEW:
+        lanes = Lanes.of([read_text(label, rule) for label in labels.to_pylist()])
+    else:
+        lanes = _read_labels(labels, rule)
+    codes = positions(encoded)
+    if lanes.codes is not None and np.array_equal(lanes.codes, np.arange(lanes.size)):
+        return Lanes(len(codes), codes=codes, labels=lanes.labels)
+    return lanes.pick(codes)
+
+
+def positions(encoded: Any) -> Codes:
+    """A dictionary array's indices, with -1 for null."""
+    indices = encoded.indices if encoded.indices.type == pa.int32() else encoded.indices.cast(pa.int32())
+    return np.asarray(indices.fill_null(-1) if indices.null_count else indices)
+
+
+def matches(texts: Labels, pattern: str) -> Mask:
+    return _mask(pc.match_substring_regex(texts, pattern))
+
+
+def _only_numbers(texts: Any) -> Floats | None:
+    """The numbers of a column that holds nothing else, as most in a CSV file do, without hashing them."""
+    if len(texts) <= FEW or any(read_number(text) is None for text in texts[:4].to_pylist() if text):
+        return None
+    with suppress(pa.ArrowInvalid):
+        texts = texts.cast(TEXT)
+        texts[:FEW].cast(pa.float64())  # a cast that fails is slow, so fail on a few
+        numbers: Floats = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        if 0 < np.count_nonzero(np.abs(numbers) < LARGEST_WHOLE) == len(texts) - texts.null_count:
+            offsets, data = _buffers(texts)
+            starts = offsets[:-1] + (data.take(offsets[:-1], mode="clip") < ord("."))  # after any sign
+            zeros = (data.take(starts, mode="clip") == ord("0")) & (starts + 1 < offsets[1:])
+            if (data[starts[zeros] + 1] == ord(".")).all():
+                return numbers
+    return None
+
+
+def _read_labels(given: Labels, rule: Rule) -> Lanes:
+    texts = pc.utf8_trim_whitespace(given)
+    lanes = Lanes(len(texts))
+    is_text = ~_mask(pc.is_in(texts, pa.array(MISSING, TEXT)))
+    if rule.declared != "category" and is_text.any():
+        offsets, data = _buffers(texts)
+        candidates = is_text & _STARTS_NUMBER[data.take(offsets[:-1], mode="clip")]
+        lanes.numbers = _numbers(texts, np.flatnonzero(candidates), rule)
+        if lanes.numbers is not None:
+            is_text &= np.isnan(lanes.numbers)
+        lanes.stamps = _stamps(texts, np.flatnonzero(candidates & is_text & (np.diff(offsets) >= 10)))
+        if lanes.stamps is not None:
+            is_text &= np.isnan(lanes.stamps[0])
+    if is_text.any():
+        labels = _tidy(texts if is_text.all() else texts.filter(is_text), rule)
+        codes = np.arange(len(labels), dtype=np.int32)
+        if not labels.equals(given if is_text.all() else given.filter(is_text)):  # some may now be the same
+            encoded = pc.dictionary_encode(labels)
+            labels, codes = encoded.dictionary, positions(encoded)
+        lanes.labels, lanes.codes = labels, np.full(len(texts), -1, np.int32)
+        lanes.codes[is_text] = codes
+    return lanes
+
+
+def _numbers(texts: Labels, rows: Rows, rule: Rule) -> Floats | None:
+    rows, found = _matching(texts, rows, ANY_NUMBER if rule.declared else NUMBER)
+    if not len(rows):
+        return None
+    values = found.cast(pa.float64()).to_numpy()
+    kept = np.isfinite(values)
+    if not rule.declared:
+        large = np.flatnonzero(np.abs(values) >= LARGEST_WHOLE)
+        digits = pc.ascii_ltrim(found.take(large), "+-")
+        kept[large] &= ~_mask(pc.ascii_is_decimal(digits)) | _mask(pc.equal(digits, str(LARGEST_WHOLE)))
+    return Lanes(len(rows), values[kept]).spread(rows[kept], len(texts)).numbers if kept.any() else None
+
+
+def _stamps(texts: Labels, rows: Rows) -> Floats | None:
+    rows, found = _matching(texts, rows, STAMP)
+    if not len(rows):
+        return None
+    stamps = Lanes(len(rows), stamps=parse_stamps(*_buffers(found))).spread(rows, len(texts)).stamps
+    return None if stamps is None or np.isnan(stamps[0]).all() else stamps
+
+
+def _tidy(labels: Labels, rule: Rule) -> Labels:
+    """Booleans in lower case, and long text cut short."""
+    lowered = pc.ascii_lower(labels)
+    if (booleans := pc.is_in(lowered, pa.array(BOOLEANS, TEXT))).true_count:
+        labels = pc.if_else(booleans, lowered, labels)
+    if np.diff(_buffers(labels)[0]).max() > rule.longest:
+        cut = pc.binary_join_element_wise(pc.utf8_slice_codeunits(labels, 0, rule.longest), CUT, "")
+        labels = pc.if_else(pc.greater(pc.utf8_length(labels), rule.longest), cut, labels)
+    return labels
+
+
+def _matching(texts: Labels, rows: Rows, pattern: str) -> tuple[Rows, Labels]:
+    if not len(rows):
+        return rows, texts[:0]
+    chosen = texts if len(rows) == len(texts) else texts.take(rows)
+    found = matches(chosen, pattern)
+    return (rows, chosen) if found.all() else (rows[found], chosen.filter(found))
+
+
+def _buffers(texts: Labels) -> tuple[Any, Any]:
+    _, offsets, data = texts.buffers()
+    return np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset), np.frombuffer(data, np.uint8)
+
+
+def _mask(flags: Any) -> Mask:
+    return np.asarray(flags.fill_null(False) if flags.null_count else flags)

@@ -1,0 +1,125 @@
+"""The typing rules for one field's values, be they a Python list or an Arrow array."""
+
+from contextlib import suppress
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamtar.arrays import Floats
+from streamtar.reading.cells import Rule, read_cell, read_text
+from streamtar.reading.lanes import TEXT, Lanes
+from streamtar.reading.stamps import on_the_clock
+from streamtar.reading.texts import FEW, positions, read_texts
+from streamtar.spelling import LARGEST_WHOLE
+
+NUMERIC = frozenset({int, float, NoneType})
+TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def read_list(values: list[Any], kinds: set[type], rule: Rule) -> Lanes:
+    """Type Python values, given the set of their types."""
+    size = len(values)
+    if kinds <= NUMERIC and rule.declared != "category":
+        with suppress(OverflowError):
+            if size <= FEW and NoneType not in kinds and sum(map(abs, values)) < LARGEST_WHOLE:
+                return Lanes(size, np.array(values, float))
+            if size > FEW and (lanes := _ordinary(np.array(values, float), rule)):
+                return lanes
+    if size <= FEW:
+        if kinds == {str} and len(distinct := set(values)) < size:
+            cells = {text: read_text(text, rule) for text in distinct}
+            return Lanes.of([cells[text] for text in values])
+        return Lanes.of([read_cell(value, rule) for value in values])
+    if len(kinds - {NoneType}) == 1 and kinds <= {NoneType, str, bool, int, float}:
+        with suppress(OverflowError, UnicodeEncodeError):
+            return read_array(pa.array(values, TEXT if str in kinds else None), rule)
+    if str in kinds and len(kinds - {NoneType}) > 1:  # each part may be of one kind, and so quick
+        is_text = np.array([type(value) is str for value in values])
+        texts = read_list([value for value in values if type(value) is str], {str}, rule)
+        others = read_list([value for value in values if type(value) is not str], kinds - {str}, rule)
+        return texts.spread(np.flatnonzero(is_text), size).fill(others.spread(np.flatnonzero(~is_text), size))
+    return Lanes.of([read_cell(value, rule) for value in values])
+
+
+def read_array(array: Any, rule: Rule) -> Lanes:
+    """Type an Arrow array, into memory that its owner cannot write to."""
+    kind, size = array.type, len(array)
+    if array.null_count == size:
+        return Lanes(size)
+    if pa.types.is_integer(kind) or pa.types.is_float64(kind):
+        return _read_numbers(array, rule)
+    if is_text(kind):
+        return read_texts(array, rule)
+    if pa.types.is_dictionary(kind):
+        used = pc.dictionary_encode(array.indices)  # a slice still has every value of the whole
+        return read_array(array.dictionary.take(used.dictionary), rule).pick(positions(used))
+    if pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
+        return read_texts(array.cast(TEXT), rule)
+    if pa.types.is_float32(kind):  # by its shortest spelling, so that 0.1 stays 0.1
+        return _read_numbers(array.cast(TEXT).cast(pa.float64()), rule)
+    if pa.types.is_float16(kind):
+        return _read_numbers(pa.array(array.to_numpy(zero_copy_only=False).astype(str).astype(float)), rule)
+    if pa.types.is_duration(kind):
+        return _read_numbers(pa.array(_floats(array.cast(pa.int64())) / TICKS[kind.unit]), rule)
+    if (pa.types.is_timestamp(kind) or pa.types.is_date(kind)) and rule.declared != "category":
+        return Lanes(size, stamps=_stamps(array))
+    if pa.types.is_time64(kind):
+        array = array.cast(pa.time64("us"), safe=False)
+    return Lanes.of([read_cell(value, rule) for value in array.to_pylist()])
+
+
+def is_text(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
+
+
+def _read_numbers(array: Any, rule: Rule) -> Lanes:
+    whole = pa.types.is_integer(array.type)
+    if rule.declared != "category":
+        numbers = _floats(array)
+        if lanes := _ordinary(numbers, rule, LARGEST_WHOLE if whole else np.inf):
+            return lanes
+    if whole:
+        return read_texts(array.cast(TEXT), rule)
+    if rule.declared == "category":
+        encoded = pc.dictionary_encode(array)
+        cells = [read_cell(number, rule) for number in encoded.dictionary.to_pylist()]
+        return Lanes.of(cells).pick(positions(encoded))
+    rows = np.flatnonzero(np.isinf(numbers))
+    lanes = Lanes.of([read_cell(number, rule) for number in numbers[rows].tolist()]).spread(rows, len(array))
+    numbers[rows] = np.nan
+    lanes.numbers = None if np.isnan(numbers).all() else numbers
+    return lanes
+
+
+def _ordinary(numbers: Floats, rule: Rule, bound: float = LARGEST_WHOLE) -> Lanes | None:
+    """The numbers as they are, unless one is so large that it may be text."""
+    largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+    if np.isnan(largest):
+        return Lanes(len(numbers))
+    return Lanes(len(numbers), numbers) if largest < (np.inf if rule.declared else bound) else None
+
+
+def _floats(array: Any) -> Floats:
+    return np.array(array.to_numpy(zero_copy_only=False), float)
+
+
+def _stamps(array: Any) -> Floats:
+    if pa.types.is_date(array.type):
+        days = _seconds(array.cast(pa.timestamp("s"), safe=False))
+        stamps = on_the_clock(days, days)
+        stamps[1] = np.nan
+        return stamps
+    instants = _seconds(array)
+    in_utc = array.type.tz in (None, "UTC")
+    return on_the_clock(instants, instants if in_utc else _seconds(pc.local_timestamp(array)))
+
+
+def _seconds(array: Any) -> Floats:
+    ticks, per_second = array.cast(pa.int64()).fill_null(0).to_numpy(), TICKS[array.type.unit]
+    seconds: Floats = ticks // 1000 / 1e6 if array.type.unit == "ns" else ticks / per_second
+    if array.null_count:
+        seconds[np.asarray(array.is_null())] = np.nan
+    return seconds
