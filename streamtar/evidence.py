@@ -40,7 +40,8 @@ class Evidence:
     def __init__(self, summary: Summary, given: Sequence[Condition] = (), whole: "Evidence | None" = None) -> None:
         self.summary, self.settings, self.measures = summary, summary.settings, summary.measures
         self.goals: tuple[Goal, ...] = self.measures.goals
-        self.given, self._whole = tuple(given), whole
+        self.given: tuple[Condition, ...] = ()
+        self._whole = whole
         self.tables = summary.whole_tables()
         self.fields = self._fields(self.tables)
         sample = summary.sample
@@ -54,10 +55,10 @@ class Evidence:
             self._narrow(given)
 
     def _narrow(self, given: Sequence[Condition]) -> None:
-        self.events = self.figures(given, within_given=False).count
+        self.events = self.figures(given).count
         kept = np.flatnonzero(self.mask(given))
         self.rows, self.weights, self.ordinals = self.rows.take(kept), self.weights[kept], self.ordinals[kept]
-        self._masks = {}
+        self.shown, self.given, self._masks = self.shown.take(kept, 1), tuple(given), {}
 
     def _fields(self, tables: Tables) -> dict[str, Field]:
         types, sampled = self.settings.types, self.summary.sample.events
@@ -155,11 +156,10 @@ class Evidence:
             found &= mask
         return found
 
-    def figures(self, conditions: Sequence[Condition], within_given: bool = True) -> Figures:
+    def figures(self, conditions: Sequence[Condition]) -> Figures:
         """Exact where the tables or a complete sample allow it, and otherwise estimated."""
-        tables_apply = not (self.given and within_given)
         exact = self.summary.exact and all(self.fields[c.attribute].is_exact(c) for c in conditions)
-        if not self.has_sample or (tables_apply and exact and len(conditions) < 2 and not self.complete):
+        if not self.has_sample or (not self.given and exact and len(conditions) < 2 and not self.complete):
             return self._from_tables(conditions, exact)
         return self._from_sample(conditions)
 

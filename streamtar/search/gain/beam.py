@@ -70,7 +70,9 @@ class Beam:
         self._grown.add(parts)
         if not len(free):
             return []
-        own = self.proposer.merit(parts, histograms[0].sum(axis=0)) if parts else 0.0
+        tally, own = histograms[0].sum(axis=0), 0.0
+        if parts and (own := self.proposer.merit(parts, tally)):
+            self.rules.setdefault(parts, Rule(parts, own, tally))  # it stands in if its children prove idle
         children = []
         for proposal in self.proposer.propose(histograms, free, parts, most):
             if proposal.merit <= own:

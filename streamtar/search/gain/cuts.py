@@ -6,8 +6,8 @@ from streamtar.arrays import Floats
 from streamtar.summary.grid import roundest
 
 MOST_QUANTILES = 96
-FEWEST_QUANTILES = 12
-ROWS_A_QUANTILE = 20  # finer cuts through a small table fit its noise
+FEWEST_QUANTILES = 24
+ROWS_A_QUANTILE = 10  # finer cuts through a small table fit its noise
 FEWEST_IN_TAIL = 8
 
 

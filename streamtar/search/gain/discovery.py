@@ -17,11 +17,12 @@ from streamtar.search.gain.proposals import Objective, Proposer
 from streamtar.search.gain.redundancy import Shortlist
 from streamtar.search.gain.significance import Chance, Runs, threshold
 from streamtar.search.gain.singles import Single, Singles
-from streamtar.search.gain.tallies import EXCESS, ROWS, WEIGHT, separation, tallies_of
+from streamtar.search.gain.tallies import EXCESS, ROWS, WEIGHT, tallies_of
 from streamtar.summary.fields import Field
 
 WIDTH = 14
 RETUNINGS = 3
+MARGIN = 3.0  # of z squared, by which a condition must beat its cost
 FEWEST_LISTED = 10  # a shorter list is the head of this one, so that `top` never changes the order
 MOST_TENTATIVE = 3
 EXAMINED = 40  # candidates, for each place in the list
@@ -137,8 +138,11 @@ class Discovery:
         if len(rule.parts) == 1:
             return True
         for part, rest in zip(rule.parts, without_each(rule.parts), strict=True):
-            wider = self.members.tally(self.members.of(rest))
-            stands_out = separation(rule.tally, wider - rule.tally) >= np.sqrt(self.proposer.cost(part))
+            wider, spread = self.members.tally_and_spread(self.members.of(rest))
+            # Among the events that meet the rest of the rule, could a random choice have done as well?
+            surplus = rule.tally[EXCESS] - rule.tally[WEIGHT] * wider[EXCESS] / wider[WEIGHT]
+            share = rule.tally[ROWS] / wider[ROWS]
+            stands_out = surplus > np.sqrt(share * (1 - share) * spread * (self.proposer.cost(part) + MARGIN))
             if not stands_out or self.proposer.merit(rest, wider) >= rule.merit:
                 return False
         return True
@@ -150,8 +154,8 @@ class Discovery:
         sampled = self.members.tally(candidate.bits)
         if self.chance.is_surprised(sampled[EXCESS], sampled[ROWS], candidate.needed * inflation):
             return True
-        # The stream has that many more events in each run than the sample has.
-        inflation = 1 + (inflation - 1) * self.objective.total / len(self.events)
+        # The stream has that many more events in each run than the sample has, whose own noise hides up to half.
+        inflation = 1 + 2 * (inflation - 1) * self.objective.total / len(self.events)
         from_tables = candidate.tally[ROWS] > sampled[ROWS] + 0.5
         return from_tables and self._holds_exactly(candidate.tally, candidate.needed * inflation)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from streamtar.arrays import Floats, Mask, Rows, kernel
 from streamtar.search.gain.axes import Axis, Bins, Part
+from streamtar.search.gain.tallies import EXCESS, WEIGHT
 
 Bits: TypeAlias = NDArray[np.uint64]
 
@@ -29,6 +30,12 @@ class Members:
 
     def tally(self, bits: Bits) -> Floats:
         return _total(self.tallies, rows_of(bits))
+
+    def tally_and_spread(self, bits: Bits) -> tuple[Floats, float]:
+        """Also the sum of squares about these events' own mean."""
+        rows = rows_of(bits)
+        tally = _total(self.tallies, rows)
+        return tally, _spread(self.tallies, rows, tally[EXCESS] / tally[WEIGHT])
 
     def histograms(self, bits: Bits, active: Rows) -> Floats:
         """Active axes by 256 bins by the four sums."""
@@ -85,6 +92,14 @@ def _total(tallies: Floats, rows: Rows) -> Floats:
     total = np.empty(4)
     total[0], total[1], total[2], total[3] = w, e, s, len(rows)
     return total
+
+
+@kernel
+def _spread(tallies: Floats, rows: Rows, lift: float) -> float:
+    spread = 0.0
+    for row in rows:
+        spread += (tallies[row, EXCESS] - lift * tallies[row, WEIGHT]) ** 2
+    return spread
 
 
 @kernel

@@ -30,7 +30,7 @@ from streamtar.search.gain.tallies import noise
 MOST_VALUES = 5  # in one condition, to keep it readable
 MOST_EXCLUDED = 3
 SLOTS = 4  # proposals an axis
-PRICE = 1.0  # of a choice, in units of z squared for each e-fold of alternatives
+PRICE = 2.0  # of a choice, in units of z squared for each e-fold of alternatives
 PRICE_OF_A_PART = 2.0
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from streamtar.arrays import Floats, Rows, kernel
 
-ALPHA = 0.05  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
+ALPHA = 0.01  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
 STEPS = 64  # the middle of the outcomes is kept in this many groups, and the tails ever more finely
-FEWEST_STRETCHES = 24
+FEWEST_STRETCHES = 16
 
 
 def threshold(log_alternatives: Sequence[float], attributes: int) -> float:
@@ -87,21 +87,37 @@ class Runs:
         return bool(products.sum() > 3 * math.sqrt((products * products).sum()))
 
     def inflation(self, rows: Rows) -> float:
-        """How many times the variance of these events' excess exceeds what it would be if they were shuffled."""
+        """How many times the variance of these events' excess exceeds what it would be if they were shuffled.
+
+        At each time scale, the outcomes' variation meets that of the rule's membership (as Haar details).
+        """
         if not self.exist or not 0 < len(rows) < len(self.weights):
             return 1.0
-        inside = np.zeros(len(self.weights), np.int32)
+        inside = np.zeros(len(self.weights))
         inside[rows] = 1
         # Take out the rule's own effect, so that a stream sorted by its cause is not mistaken for luck.
-        weight, excess = self.weights[rows].sum(), self.excesses[rows].sum()
-        total = self.weights.sum()
-        lifts, centred = (
-            np.array([-excess / (total - weight), excess / weight]),
-            np.array([-weight, total - weight]),
-        )
-        terms = (self.excesses - self.weights * lifts.take(inside)) * centred.take(inside)
-        shuffled = most = (terms * terms).sum()
-        while len(terms) >= 2 * FEWEST_STRETCHES:
-            terms = terms[0:-1:2] + terms[1::2]
-            most = max(most, (terms * terms).sum())
-        return float(most / shuffled) if shuffled else 1.0
+        weight, excess, total = self.weights[rows].sum(), self.excesses[rows].sum(), self.weights.sum()
+        residuals = self.excesses - self.weights * (inside - weight / total) * excess / (weight * (1 - weight / total))
+        return max(_inflation(residuals, inside - inside.mean()), 1.0)
+
+
+@kernel
+def _inflation(outcomes: Floats, members: Floats) -> float:
+    size, shuffled, unexplained = len(outcomes), 0.0, 0.0
+    for at in range(size):
+        shuffled += outcomes[at] ** 2 / size
+        unexplained += members[at] ** 2
+    shuffled *= unexplained
+    variance = level = finer = 0.0
+    while size >= 2 * FEWEST_STRETCHES:
+        size //= 2
+        finer, level, met = level, 0.0, 0.0
+        for at in range(size):
+            level += (outcomes[2 * at] - outcomes[2 * at + 1]) ** 2 / (2 * size)
+            met += (members[2 * at] - members[2 * at + 1]) ** 2 / 2
+            outcomes[at] = (outcomes[2 * at] + outcomes[2 * at + 1]) * 0.5**0.5
+            members[at] = (members[2 * at] + members[2 * at + 1]) * 0.5**0.5
+        variance += level * met
+        unexplained -= met
+    # Scales too long to measure are taken to be like the longest that were.
+    return (variance + max(level, finer) * unexplained) / shuffled if shuffled else 1.0

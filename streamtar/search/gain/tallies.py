@@ -17,14 +17,5 @@ def tallies_of(targets: Floats, weights: Floats) -> Floats:
 
 @kernel
 def noise(excess: float, squares: float, rows: float) -> float:
-    """The variance of a set's excess."""
-    return max(squares - excess * excess / (rows + DOUBT), 0.0)
-
-
-def separation(inside: Floats, outside: Floats) -> float:
-    """By how many standard errors one set's mean exceeds another's."""
-    if min(inside[ROWS], outside[ROWS]) < 0.5:
-        return 0.0
-    gap = inside[EXCESS] / inside[WEIGHT] - outside[EXCESS] / outside[WEIGHT]
-    variance = sum(noise(*part[EXCESS:]) / part[WEIGHT] ** 2 for part in (inside, outside))
-    return float(gap / np.sqrt(variance)) if variance else 0.0
+    """The variance of `excess - lift * weight / 2`, which is how chance moves a set's score."""
+    return max(squares - 0.75 * excess * excess / (rows + DOUBT), 0.0)

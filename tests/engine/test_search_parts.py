@@ -1,0 +1,60 @@
+"""The search's compiled loops against plain enumeration."""
+
+import math
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pytest
+
+from streamtar.search.gain.axes import BETWEEN, NUMBERS, Axis, Part
+from streamtar.search.gain.cuts import round_cuts
+from streamtar.search.gain.members import Members, bits_of, overlaps, rows_of
+from streamtar.search.gain.proposals import Objective, Proposer
+from streamtar.search.gain.significance import Chance
+from streamtar.search.gain.tallies import tallies_of
+
+
+@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("breadth", [0.5, 1.0])
+def test_the_best_interval_is_the_best_of_all_intervals(seed, breadth):
+    rng, size = np.random.default_rng(seed), 12
+    bins = rng.integers(size, size=2000).astype(np.uint8)
+    tallies = tallies_of(rng.normal(size=2000) + rng.normal(size=size)[bins], rng.uniform(1, 3, 2000))
+    axis = Axis("x", NUMBERS, bins, size, size, np.arange(1.0, size))
+    members, proposer = Members([axis], tallies), Proposer([axis], Objective(breadth, 2.0, tallies[:, 0].sum(), 0.0), 1)
+    merits = {
+        ends: proposer.merit([Part(0, BETWEEN, ends)], tallies[(bins >= ends[0]) & (bins <= ends[1])].sum(axis=0))
+        for ends in combinations_with_replacement(range(size), 2)
+    }
+    best = next(proposer.propose(members.histograms(members.everyone, np.arange(1)), np.arange(1), (), 1))
+    assert best.part.bins == max(merits, key=merits.get)
+    assert best.merit == pytest.approx(max(merits.values()))
+
+
+@pytest.mark.parametrize("size", [1, 63, 64, 65, 1000])
+def test_bits_agree_with_masks(size):
+    one, other = np.random.default_rng(size).random((2, size)) < 0.9
+    assert rows_of(bits_of(one)).tolist() == np.flatnonzero(one).tolist()
+    assert overlaps(bits_of(one), bits_of(other)[None])[0] == (one & other).sum() / max((one | other).sum(), 1)
+
+
+@pytest.mark.parametrize("failures", [3, 6, 12])
+def test_the_bound_never_claims_more_than_the_exact_tail(failures):
+    events, chosen = 10_000, 500
+    chance = Chance.of((np.arange(events) < failures) - failures / events)
+    exact = -math.log(math.comb(chosen, failures) / math.comb(events, failures))  # all failures among the chosen
+    excess = failures - chosen * failures / events
+    assert chance.is_surprised(excess, chosen, 0.9 * exact)
+    assert not chance.is_surprised(excess, chosen, 1.001 * exact)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_cuts_fit_a_byte_and_each_separates_values(seed):
+    rng = np.random.default_rng(seed)
+    values = np.unique(rng.standard_cauchy(4000))
+    cuts = round_cuts(values, np.ceil(rng.pareto(seed / 10 + 0.7, len(values)) * 1e3))
+    positions = np.searchsorted(values, cuts)
+    assert 0 < len(cuts) <= 250
+    assert positions[0] > 0
+    assert positions[-1] < len(values)
+    assert (np.diff(positions) > 0).all()
