@@ -2,9 +2,16 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from streamtar.errors import QueryError, explain
+
+# The settings that only some methods have.
+METHODS_OF = {
+    **dict.fromkeys(("min_size", "changes", "repeats", "lives", "rounds"), ("tar4.1", "tar3")),
+    "best_share": ("tar4.1",),
+    **dict.fromkeys(("best_support", "step", "classes"), ("tar3",)),
+}
 
 
 class Span(BaseModel):
@@ -80,6 +87,37 @@ class Query(Search):
     method: Literal["gain", "tar4.1", "tar3"] = Field(default="gain", description="What to maximise.")
     toward: Literal["best", "worst"] = Field(default="best", description="Whether to seek good outcomes or bad ones.")
     bins: int | None = Field(
-        default=None, ge=2, le=64, description="Published methods: ranges to cut each number into."
+        default=None,
+        ge=2,
+        le=64,
+        description="Published methods: ranges to cut each number into (tar4.1: 10, tar3: 3).",
     )
     seed: int = Field(default=0, ge=0, description="Published methods: the seed of the random search.")
+    min_size: int = Field(default=1, ge=1, le=6, description="Published methods: the fewest conditions in one.")
+    changes: str | None = Field(
+        default=None,
+        max_length=4096,
+        description="Published methods: of these attributes use only ranges within, say: hour < 12 and dest = LAX.",
+    )
+    repeats: int = Field(default=100, ge=1, le=10_000, description="Published methods: candidates drawn in a round.")
+    lives: int = Field(
+        default=5, ge=1, le=1000, description="Published methods: stop after this many futile rounds in a row."
+    )
+    rounds: int = Field(default=100, ge=1, le=10_000, description="Published methods: the most rounds.")
+    best_share: float | None = Field(
+        default=None, gt=0, lt=1, description="tar4.1: call this share of events best and all others rest."
+    )
+    best_support: float = Field(
+        default=0.5, ge=0, le=1, description="tar3: the share of the best class to cover, or else lose worth."
+    )
+    step: float = Field(default=2, gt=1, le=100, description="tar3: how many times a class outweighs the one before.")
+    classes: int = Field(default=4, ge=2, le=32, description="tar3: ordered classes to cut a numeric goal into.")
+
+    @model_validator(mode="after")
+    def _suits_the_method(self) -> Self:
+        for name, methods in METHODS_OF.items():
+            if self.method not in methods and getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"{name} is a setting of {' and '.join(methods)}, and the method is {self.method}")
+        if self.min_size > self.max_size:
+            raise ValueError(f"min_size is {self.min_size}, which is above max_size, {self.max_size}")
+        return self

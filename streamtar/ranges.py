@@ -13,7 +13,6 @@ from streamtar.conditions import Condition, Interval, Missing, Values
 from streamtar.spelling import spell
 from streamtar.summary.fields import Field
 from streamtar.summary.grid import roundest
-from streamtar.summary.tables import FieldTable
 
 # From distinct ascending values, their counts and a number of bins, to ascending cuts.
 Cutter: TypeAlias = Callable[[Floats, Floats, int], Floats]
@@ -89,8 +88,3 @@ class Ranges:
             at = np.append(np.nan_to_num(positions + len(self.starts), nan=-1), -1)
             np.copyto(found, at.astype(np.int32)[cells.codes], where=cells.codes >= 0)
         return found
-
-
-def retallied(field: Field, cells: Column, terms: Floats) -> Field:
-    """The same field with a table of these cells alone, which adds up any `terms` that start with a count."""
-    return field.within(FieldTable.of(cells, terms, 0), cells)

@@ -15,19 +15,21 @@ from streamtar.summary.measures import moments
 
 @dataclass(frozen=True, slots=True)
 class UpDown:
-    """Sums of up and down, from raw outcomes, over all the events of some evidence that has no `given`."""
+    """Sums of up and down, from raw outcomes."""
 
     evidence: Evidence
     terms: Floats | None  # each sampled event's weight and weighted up, where the tables cannot tell up
 
     @classmethod
     def of(cls, evidence: Evidence) -> "UpDown":
-        if evidence.tables_know_up:
+        if evidence.tables_know_up and not evidence.given:
             return cls(evidence, None)
-        evidence.require_sample("with several goals, one without bounds")
-        return cls(
-            evidence, np.column_stack([evidence.weights, evidence.weights * evidence.up(evidence.rows.outcomes)])
-        )
+        evidence.require_sample("scaling several goals, one without bounds,")
+        return cls.sampled(evidence, evidence.up(evidence.rows.outcomes))
+
+    @classmethod
+    def sampled(cls, evidence: Evidence, ups: Floats) -> "UpDown":
+        return cls(evidence, np.column_stack([evidence.weights, evidence.weights * ups]))
 
     @property
     def exact(self) -> bool:
@@ -35,7 +37,7 @@ class UpDown:
 
     @property
     def total(self) -> Floats:
-        return _split(self.evidence.tables.total[0], self._usual)
+        return _split(np.array(self.evidence.events), self._usual)
 
     def within(self, ranges: Ranges) -> Floats:
         """Ranges by up and down. A range that the sample missed is taken to be usual."""

@@ -1,0 +1,23 @@
+"""What both methods settle before they search."""
+
+from streamtar.evidence import Evidence
+from streamtar.query import Query
+
+
+def obstacle(evidence: Evidence, query: Query, needs_rows: bool) -> str | None:
+    """Why there is nothing to search for, if that is so."""
+    if not evidence.attributes(query):
+        return "No attribute varies."
+    if needs_rows and not len(evidence.rows):
+        return "None of these events is in the sample."
+    if needs_rows:
+        lows, highs = evidence.rows.outcomes.min(axis=0), evidence.rows.outcomes.max(axis=0)
+    else:
+        lows, highs = evidence.extremes(tamed=False)
+    return "Every outcome is the same." if (lows == highs).all() else None
+
+
+def caveats(query: Query) -> list[str]:
+    if query.breadth == Query.model_fields["breadth"].default:
+        return []
+    return [f"breadth has no effect: {query.method} keeps its published score."]
