@@ -24,7 +24,7 @@ from streamtar_service.store.writer import Accepted, Key, Merged, Post
 
 routes = Routes()
 
-SMALL = 8 * 1024  # a JSON body up to this size is parsed along with those that wait beside it
+SMALL = 32 * 1024  # a JSON body up to this size is parsed along with those that wait beside it
 PLAIN_JSON = {"", JSON, f"{JSON};charset=utf-8", "application/x-ndjson", "application/x-www-form-urlencoded"}
 MAX_KEY = 255
 BYTES = "application/octet-stream"

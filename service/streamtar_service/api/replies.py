@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass
 from http import HTTPStatus
 
 import msgspec
+import numpy as np
+from pydantic import BaseModel
 from starlette.responses import Response
 
 from streamtar.errors import StreamtarError
@@ -44,7 +46,12 @@ class ProblemDocument:
     detail: str
 
 
-to_json = msgspec.json.Encoder(enc_hook=lambda model: model.model_dump(mode="json")).encode
+def to_json(content: object) -> bytes:
+    return msgspec.json.encode(content, enc_hook=_plain)
+
+
+def _plain(value: BaseModel | np.generic) -> object:
+    return value.model_dump(mode="json") if isinstance(value, BaseModel) else value.item()
 
 
 def reply(content: object, status: int = 200) -> Response:

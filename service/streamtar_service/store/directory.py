@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import re
 import shutil
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from uuid import uuid4
@@ -19,6 +20,7 @@ from streamtar_service.store.stream import Stream
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 ASIDE = ".aside-"  # a stream is built and dismantled under this prefix, so that it comes and goes in one step
 TIDY_SECONDS = 60
+SAVED_AT_ONCE = 4  # at a stop; each holds its whole snapshot in memory
 
 
 class Store:
@@ -82,9 +84,13 @@ class Store:
                 await stream.tidy()
 
     async def close(self) -> None:
-        async with self._changing:
-            for stream in self.streams.values():
+        async def close_some(streams: Iterator[Stream]) -> None:
+            for stream in streams:
                 await stream.close(save=True)
+
+        async with self._changing:
+            remaining = iter(list(self.streams.values()))
+            await asyncio.gather(*(close_some(remaining) for _ in range(SAVED_AT_ONCE)))
         self._lock.close()
 
     def _create(self, name: str, settings: Settings) -> Stream:

@@ -10,7 +10,7 @@ from streamtar_service.config import MB
 from streamtar_service.errors import StoreError, log_fault
 from streamtar_service.store.records import Record
 
-MAX_LAG = 16 * MB  # a question waits for what is not yet learned, so keep that to tens of milliseconds
+MAX_LAG = 8 * MB  # a question waits for what is not yet learned, so keep that to tens of milliseconds
 
 Result = TypeVar("Result")
 
@@ -55,7 +55,7 @@ class Follower:
         if self.failed:
             return
         try:
-            record.apply(self._learner)
+            self._learner = record.apply(self._learner)
         except Exception as error:  # a half-changed learner must be neither asked nor saved
             self.failed = True
             log_fault("learning", error)

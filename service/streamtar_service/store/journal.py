@@ -134,4 +134,5 @@ class Journal:
         try:
             yield
         except (OSError, sqlite3.Error, ValueError) as error:
-            raise StoreError(f"cannot open {self._path}: {error}") from None
+            no_room = getattr(error, "sqlite_errorname", "") == "SQLITE_IOERR_SHMSIZE"
+            raise StoreError(f"cannot open {self._path}: {'the disk is full' if no_room else error}") from None

@@ -1,7 +1,7 @@
 """The changes that a journal holds. Applying them in order, live or in replay, gives the same learner."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from streamtar import TreatmentLearner
 from streamtar.columns import Batch
@@ -16,16 +16,17 @@ class Events:
     batch: Batch
     skipped: dict[str, int]
 
-    def apply(self, learner: TreatmentLearner) -> None:
+    def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
         learner.learn_batch(self.batch, self.skipped)
+        return learner
 
 
 @dataclass(frozen=True, slots=True)
 class Merge:
     summary: bytes
 
-    def apply(self, learner: TreatmentLearner) -> None:
-        learner.merge(TreatmentLearner.from_bytes(self.summary))
+    def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        return learner.merge(TreatmentLearner.from_bytes(self.summary))
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,20 +34,33 @@ class Watch:
     text: str
     toward: Literal["best", "worst"]
 
-    def apply(self, learner: TreatmentLearner) -> None:
+    def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
         learner.watch(self.text, self.toward)
+        return learner
 
 
 @dataclass(frozen=True, slots=True)
 class Unwatch:
     id: str
 
-    def apply(self, learner: TreatmentLearner) -> None:
+    def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
         learner.unwatch(self.id)
+        return learner
 
 
-Record: TypeAlias = Events | Merge | Watch | Unwatch
-KINDS: dict[str, type[Record]] = {kind.__name__: kind for kind in (Events, Merge, Watch, Unwatch)}
+@dataclass(frozen=True, slots=True)
+class Reload:
+    """Without a sample, saving folds the pending events in early, which shifts every later block.
+
+    This makes the live learner go on as a saved one would, and a replay do so at the same point.
+    """
+
+    def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        return TreatmentLearner.from_bytes(learner.to_bytes())
+
+
+Record: TypeAlias = Events | Merge | Watch | Unwatch | Reload
+KINDS: dict[str, type[Record]] = {kind.__name__: kind for kind in get_args(Record)}
 
 
 def weight(record: Record) -> int:

@@ -36,7 +36,7 @@ class Stream:
         self._committing: asyncio.Task[None] | None = None
         self._saving: asyncio.Task[None] | None = None
         self._journal_limit = self._save_at = config.journal_mb * MB
-        self._open = True
+        self._open, self._stopping = True, False
 
     @property
     def events(self) -> int:
@@ -88,7 +88,7 @@ class Stream:
 
     async def close(self, save: bool) -> None:
         """Finish what was queued. With `save`, leave a snapshot and an empty journal."""
-        self._open = False
+        self._open, self._stopping = False, save
         while task := self._committing or self._saving:
             await task
         if save:
@@ -101,6 +101,8 @@ class Stream:
         await asyncio.to_thread(self._follower.close)
 
     def _require_open(self) -> None:
+        if self._stopping:  # senders retry a 503, but drop their batch on a 404
+            raise StoreError("the service is stopping")
         if not self._open:
             raise NotFoundError(f"stream {self.name!r} has been deleted")
 

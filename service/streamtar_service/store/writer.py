@@ -17,7 +17,7 @@ from streamtar_service.errors import KeyReusedError, NotFoundError, StoreError
 from streamtar_service.store.files import read_snapshot
 from streamtar_service.store.follower import Follower
 from streamtar_service.store.journal import Journal, Receipt
-from streamtar_service.store.records import Events, Merge, Record, Unwatch, Watch, weight
+from streamtar_service.store.records import Events, Merge, Record, Reload, Unwatch, Watch, weight
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +92,7 @@ class Writer:
         if learner.settings != self.settings:
             raise StoreError(f"cannot open {directory}: its snapshot and journal are of different streams")
         for record in self.journal.replay(after=self.position):
-            record.apply(learner)
+            learner = record.apply(learner)
             self.position += 1
             self.weight += weight(record)
         return learner
@@ -146,6 +146,8 @@ class Writer:
 
     def capture(self) -> tuple[int, int, Future[bytes]]:
         """The position and weight so far, and the learner's state there: empty if it is saved already."""
+        if self.weight and not self.settings.sample_size:
+            self._append([Reload()])
         unsaved = self.weight
         return (
             self.position,
