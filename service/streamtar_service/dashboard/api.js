@@ -1,0 +1,57 @@
+// The public REST API. Paths are relative, so the page also works under a proxy's prefix.
+
+const TOKEN = "streamtar.token";
+const KEPT_REPLIES = 16;
+const kept = new Map(); // by URL, least recently used first
+
+/** A refused call. Status 0 means that the service could not be reached. */
+export class Refusal extends Error {
+  constructor(status, detail, retryAfter = 1) {
+    super(detail);
+    Object.assign(this, { status, retryAfter });
+  }
+
+  get passing() {
+    return [0, 408, 429, 502, 503, 504].includes(this.status);
+  }
+}
+
+export const token = () => sessionStorage.getItem(TOKEN) ?? "";
+export const setToken = (text) => sessionStorage.setItem(TOKEN, text);
+
+export function pathOf(stream, call = "", parameters = {}) {
+  const pairs = Object.entries(parameters).flatMap(([name, value]) => [value].flat().map((one) => [name, one]));
+  const query = new URLSearchParams(pairs.filter(([, value]) => value)).toString();
+  return `v1/streams/${encodeURIComponent(stream)}${call}${query && `?${query}`}`;
+}
+
+export async function call(method, path, { body, headers, signal, bearer = token() } = {}) {
+  if (bearer) headers = { ...headers, Authorization: `Bearer ${bearer}` };
+  let response, text;
+  try {
+    response = await fetch(path, { method, body, headers, signal, cache: "no-store" });
+    text = await response.text();
+  } catch {
+    throw new Refusal(0, "The service cannot be reached.");
+  }
+  const content = text && response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : null;
+  if (response.status >= 400) {
+    const detail = content?.detail ?? `The service answered with status ${response.status}.`;
+    throw new Refusal(response.status, detail, Number(response.headers.get("Retry-After")) || 1);
+  }
+  return { status: response.status, etag: response.headers.get("ETag"), content };
+}
+
+export function sendJson(method, path, value) {
+  return call(method, path, { body: JSON.stringify(value), headers: { "Content-Type": "application/json" } });
+}
+
+/** The same object as last time, if the service says that its answer stands. */
+export async function get(path, signal) {
+  const known = kept.get(path);
+  const reply = await call("GET", path, { signal, headers: known?.etag ? { "If-None-Match": known.etag } : {} });
+  kept.delete(path);
+  kept.set(path, reply.status === 304 ? known : reply);
+  if (kept.size > KEPT_REPLIES) kept.delete(kept.keys().next().value);
+  return kept.get(path).content;
+}

@@ -1,0 +1,37 @@
+// A dropped file as a stream of bytes, and as much about its format as cutting it up needs. The service does the parsing.
+
+const HEAD_BYTES = 2 ** 18;
+
+/** The file's bytes, inflated, and in UTF-8 if a byte-order mark says that they are UTF-16. */
+export async function bytesOf(file, onRead = () => {}) {
+  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
+  const counter = new TransformStream({ transform: (chunk, out) => (onRead(chunk.length), out.enqueue(chunk)) });
+  const bytes = file.stream().pipeThrough(counter);
+  const mark = (first << 8) | second;
+  if (mark === 0x1f8b) return bytes.pipeThrough(new DecompressionStream("gzip"));
+  const charset = { 0xfffe: "utf-16le", 0xfeff: "utf-16be" }[mark];
+  return charset ? bytes.pipeThrough(new TextDecoderStream(charset)).pipeThrough(new TextEncoderStream()) : bytes;
+}
+
+export async function* chunksOf(bytes) {
+  const reader = bytes.getReader();
+  for (let read; !(read = await reader.read()).done; ) yield read.value;
+}
+
+/** The start of the file as text, and its kind: a "table", JSON "objects", a JSON "array" or "binary". */
+export async function headOf(file) {
+  const decoder = new TextDecoder();
+  let text = "";
+  for await (const chunk of chunksOf(await bytesOf(file))) {
+    text += decoder.decode(chunk, { stream: true });
+    if (text.length >= HEAD_BYTES) break;
+  }
+  text = text.slice(0, HEAD_BYTES);
+  return { text, kind: kindOf(text) };
+}
+
+function kindOf(text) {
+  if (text.slice(0, 64).includes("\0")) return "binary";
+  if (/^\s*\{/.test(text)) return "objects";
+  return /^\s*\[\s*[[\]{]/.test(text) ? "array" : "table";
+}

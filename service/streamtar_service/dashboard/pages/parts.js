@@ -1,0 +1,42 @@
+// The small pieces that pages share.
+
+import { copy } from "../actions.js";
+import { Refusal } from "../api.js";
+import { h } from "../dom.js";
+import { go } from "../view.js";
+
+export const button = (label, onclick, attributes = {}) => h("button.button", { type: "button", onclick, ...attributes }, label);
+export const primary = (label, onclick) => button(label, onclick, { class: "button primary" });
+export const quiet = (label, onclick, attributes = {}) => button(label, onclick, { class: "button quiet", ...attributes });
+
+export const mark = (label, meaning, tone = "level") => h(`span.mark.${tone}`, { title: meaning }, label);
+export const legend = (...keys) => h("p.legend", keys.map(([tone, label]) => h(`span.key.${tone}`, label)));
+export const notice = (words, action) => h("div.notice", h("p", words), action);
+
+export function heading(title, explanation, action) {
+  return h("header.heading", h("div", h("h2", title), explanation && h("p", explanation)), action);
+}
+
+/** What stands where there is nothing to show: why, and what to do about it. */
+export function blank(title, explanation, ...actions) {
+  return h("div.blank.card", h("h2", title), h("p", explanation), h("div.actions", actions));
+}
+
+export function snippet(text, label) {
+  const onclick = (event) => copy(event.currentTarget.previousSibling);
+  return h("div.snippet", h("code", text), button("Copy", onclick, { "aria-label": `Copy ${label}` }));
+}
+
+export const skeleton = () => h("div.skeleton.card", { role: "progressbar", "aria-label": "Loading" }, h("div"), h("div"), h("div"));
+
+export function widen(view) {
+  const narrowed = view.window || view.given.length || view.exclude.length;
+  return Boolean(narrowed) && button("Clear window and filters", () => go({ window: "", given: [], exclude: [], open: "" }));
+}
+
+/** Draw a reply, unless it is still on its way or was refused. */
+export function once(reply, view, draw) {
+  if (reply === undefined) return skeleton();
+  if (!(reply instanceof Refusal)) return draw(reply);
+  return h("div", { role: "alert" }, blank("The service could not answer this", reply.message, widen(view)));
+}
