@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 
 GOALS = {"goals": {"latency": "min"}}
 NDJSON = {"Content-Type": "application/x-ndjson"}
@@ -51,3 +52,10 @@ def refused(response, status):
 def metric(http, series):
     lines = http.get("/metrics").text.splitlines()
     return next(float(line.rpartition(" ")[2]) for line in lines if line.startswith(f"{series} "))
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -17,7 +17,7 @@ from streamtar_service.store import files
 from streamtar_service.store.directory import Store
 from tests.service import store_fixture
 from tests.service.running import RefusedToStartError, Running
-from tests.service.samples import GOALS, create, events, get, metric, post, refused
+from tests.service.samples import GOALS, create, events, get, metric, post, refused, until
 
 QUESTIONS = ["", "/treatments", "/treatments?window=5000", "/ranges", "/watches", "/drifts"]
 
@@ -60,14 +60,23 @@ def test_writers_that_retry_through_kills_count_exactly_once(tmp_path):
     assert report.retries > 0
 
 
-@pytest.mark.parametrize("sample_size", [100, 0])
-def test_snapshots_bound_the_journal_and_change_no_answer_after_a_kill(tmp_path, sample_size):
+def test_without_a_sample_a_snapshot_changes_no_answer_after_a_kill(tmp_path):
     with Running(tmp_path / "data", journal_mb=1) as service:
-        path, rows = create(service.http, "a", sample_size=sample_size, timeline_mb=1), events(5000)
+        path = create(service.http, "a", events(40_500), sample_size=0)
+        until(lambda: metric(service.http, 'streamtar_stream_snapshots_total{stream="a"}') == 1)
+        post(service.http, path, events(9000, 1, 40_500))
+        before = _answers(service.http, path)
+        service.kill()
+        service.start()
+        assert _answers(service.http, path) == before
+
+
+def test_snapshots_bound_the_journal(tmp_path):
+    with Running(tmp_path / "data", journal_mb=1) as service:
+        path, rows = create(service.http, "a", sample_size=100, timeline_mb=1), events(5000)
         for _ in range(60):
             post(service.http, path, rows)
         assert 1 < metric(service.http, 'streamtar_stream_snapshots_total{stream="a"}') < 20
-        post(service.http, path, events(9000, 1))
         before = _answers(service.http, path)
         service.kill()
         with closing(sqlite3.connect(service.data_dir / "streams/a/journal.sqlite")) as journal:

@@ -2,7 +2,6 @@
 
 import gzip
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -12,7 +11,7 @@ from streamtar.reading import Limits
 from streamtar_service.config import Config
 from streamtar_service.store.writer import limits_of
 from tests.service.running import Running
-from tests.service.samples import GOALS, create, events, get, metric, post, refused
+from tests.service.samples import GOALS, create, events, get, metric, post, refused, until
 
 MB = 2**20
 LIMITS = {"max_body_mb": 1, "max_in_flight_mb": 2, "max_fields": 20, "max_depth": 3, "max_query_cost": 30}
@@ -23,13 +22,6 @@ def service(tmp_path_factory):
     with Running(tmp_path_factory.mktemp("limits") / "data", max_queries=2, **LIMITS) as running:
         yield running
         assert running.log == ""
-
-
-def _until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @contextmanager
@@ -56,12 +48,12 @@ def test_a_large_body_is_refused_however_it_comes(http, service, name):
 def test_one_stream_cannot_take_all_the_bytes_in_flight(http, service, name):
     busy, calm = create(http, name), create(http, f"{name}-calm")
     with _upload(service, busy, declared=MB, sent=MB - 10):
-        _until(lambda: metric(http, "streamtar_in_flight_bytes") == MB - 10)
+        until(lambda: metric(http, "streamtar_in_flight_bytes") == MB - 10)
         response = http.post(f"{busy}/events", json=events(10))
         refused(response, 429)
         assert response.headers["retry-after"] == "1"
         assert post(http, calm, events(10))["accepted"] == 10
-    _until(lambda: metric(http, "streamtar_in_flight_bytes") == 0)
+    until(lambda: metric(http, "streamtar_in_flight_bytes") == 0)
     assert post(http, busy, events(10))["total_events"] == 10
 
 
