@@ -1,4 +1,4 @@
-"""The engine's array types, declared once, and the two loops that every stage shares."""
+"""The engine's array types, declared once, and the loops that every stage shares."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -61,3 +61,20 @@ def sum_by(codes: Codes, terms: Floats, groups: int) -> Floats:
         for column in range(terms.shape[1]):
             sums[code, column] += terms[row, column]
     return sums
+
+
+@kernel
+def recode(codes: Codes, new_codes: Codes) -> Codes:
+    """`new_codes[codes]`, but -1 stays -1."""
+    recoded = np.empty(len(codes), np.int32)
+    for row in range(len(codes)):
+        recoded[row] = new_codes[np.uint32(codes[row])] if codes[row] >= 0 else -1
+    return recoded
+
+
+@kernel
+def occurring(codes: Codes, groups: int) -> Mask:
+    found = np.zeros(groups + 1, np.bool_)
+    for row in range(len(codes)):
+        found[np.uint32(codes[row] + 1)] = True
+    return found[1:]

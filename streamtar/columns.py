@@ -6,13 +6,14 @@ cut. Arrays are never written to once they are in a column.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.arrays import Codes, Floats, Labels, Mask, Rows
+from streamtar.arrays import Codes, Floats, Labels, Mask, Rows, occurring, recode
 
 NO_LABELS: Labels = pa.nulls(0, pa.string())
 
@@ -50,24 +51,27 @@ class Column:
     def compact(self) -> "Column":
         """The same cells without unused labels and lanes, so that nothing of other events is kept."""
         numbers, instants = (
-            None if lane is None or np.isnan(lane).all() else lane for lane in (self.numbers, self.instants)
+            None if lane is None or _is_blank(lane) else lane for lane in (self.numbers, self.instants)
         )
         if self.codes is None:
             return Column(self.size, numbers, instants=instants)
-        used = np.zeros(len(self.labels) + 1, bool)
-        used[self.codes] = True
-        used[-1] = False
+        used = occurring(self.codes, len(self.labels))
         if not used.any():
             return Column(self.size, numbers, instants=instants)
-        if used[:-1].all():
+        if used.all():
             return Column(self.size, numbers, self.codes, self.labels, instants)
-        renumbered = np.where(used, np.cumsum(used, dtype=np.int32) - 1, np.int32(-1))
-        return Column(self.size, numbers, renumbered[self.codes], self.labels.filter(used[:-1]), instants)
+        codes = recode(self.codes, np.cumsum(used, dtype=np.int32) - 1)
+        return Column(self.size, numbers, codes, self.labels.filter(used), instants)
+
+    @property
+    def has_lanes(self) -> bool:
+        return not (self.numbers is None and self.codes is None and self.instants is None)
 
     @property
     def nbytes(self) -> int:
         lanes = (self.numbers, self.codes, self.instants)
-        return int(self.labels.nbytes) + sum(lane.nbytes for lane in lanes if lane is not None)
+        texts = 0 if self.codes is None else int(self.labels.nbytes)
+        return texts + sum(lane.nbytes for lane in lanes if lane is not None)
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
@@ -81,7 +85,7 @@ class Column:
             return cls(sizes[0], numbers, parts[0].codes.copy(), parts[0].labels, instants)
         labels, positions = unite([part.labels for part in parts])
         codes = [
-            np.full(part.size, -1, np.int32) if part.codes is None else np.append(moved, np.int32(-1))[part.codes]
+            np.full(part.size, -1, np.int32) if part.codes is None else recode(part.codes, moved)
             for part, moved in zip(parts, positions, strict=True)
         ]
         return cls(sum(sizes), numbers, np.concatenate(codes), labels, instants)
@@ -108,7 +112,7 @@ class Batch:
     def compact(self) -> "Batch":
         """The same events without unused labels, and without fields that none of them has."""
         columns = {name: column.compact() for name, column in self.columns.items()}
-        return Batch(self.outcomes, self.times, {name: kept for name, kept in columns.items() if kept.nbytes})
+        return Batch(self.outcomes, self.times, {name: kept for name, kept in columns.items() if kept.has_lanes})
 
     @property
     def nbytes(self) -> int:
@@ -132,8 +136,12 @@ class Batch:
 def unite(lists: Sequence[Labels]) -> tuple[Labels, list[Codes]]:
     """The distinct labels of several lists, and where each list's labels stand among them."""
     encoded = pc.dictionary_encode(pa.concat_arrays(lists))
-    ends = np.cumsum([len(labels) for labels in lists])
-    return encoded.dictionary, np.split(encoded.indices.to_numpy(), ends[:-1])
+    positions, ends = encoded.indices.to_numpy().copy(), accumulate(map(len, lists), initial=0)
+    return encoded.dictionary, [positions[start:end] for start, end in pairwise(ends)]
+
+
+def _is_blank(lane: Floats) -> bool:
+    return not len(lane) or bool(lane[0] != lane[0] and np.isnan(lane).all())  # one cell usually settles it
 
 
 def _join_lane(lanes: Sequence[Floats | None], sizes: Sequence[int]) -> Floats | None:

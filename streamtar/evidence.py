@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from streamtar.arrays import Floats, Mask
+from streamtar.averages import fit_pseudocount
 from streamtar.columns import Batch
 from streamtar.conditions import Condition, Interval
 from streamtar.errors import QueryError, suggest
@@ -18,6 +20,10 @@ from streamtar.summary.summary import Summary
 from streamtar.summary.tables import FieldTable, Tables
 
 NO_SAMPLE = "needs sampled events, and this stream keeps none (sample_size is 0)"
+MOST_REMEMBERED = 256
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +57,7 @@ class Evidence:
         self.complete = not sample.threshold and summary.exact  # the sample holds every event
         self.events = float(summary.events)
         self._masks: dict[Condition, Mask] = {}
+        self._figures: dict[tuple[Condition, ...], Figures] = {}
         if given and self.events:
             self._narrow(given)
 
@@ -58,7 +65,7 @@ class Evidence:
         self.events = self.figures(given).count
         kept = np.flatnonzero(self.mask(given))
         self.rows, self.weights, self.ordinals = self.rows.take(kept), self.weights[kept], self.ordinals[kept]
-        self.shown, self.given, self._masks = self.shown.take(kept, 1), tuple(given), {}
+        self.shown, self.given, self._masks, self._figures = self.shown.take(kept, 1), tuple(given), {}, {}
 
     def _fields(self, tables: Tables) -> dict[str, Field]:
         types, sampled = self.settings.types, self.summary.sample.events
@@ -76,7 +83,7 @@ class Evidence:
 
     @cached_property
     def pseudocount(self) -> float:
-        return float(self.settings.pseudocount)
+        return fit_pseudocount(self) if self.settings.pseudocount == "auto" else self.settings.pseudocount
 
     def require_sample(self, what: str) -> None:
         if not self.has_sample:
@@ -150,14 +157,16 @@ class Evidence:
         found = np.ones(len(self.rows), bool)
         for condition in conditions:
             if (mask := self._masks.get(condition)) is None:
-                mask = condition.mask(self.rows.column(condition.attribute))
-                if len(self._masks) < 256:
-                    self._masks[condition] = mask
+                mask = _remember(self._masks, condition, condition.mask(self.rows.column(condition.attribute)))
             found &= mask
         return found
 
     def figures(self, conditions: Sequence[Condition]) -> Figures:
         """Exact where the tables or a complete sample allow it, and otherwise estimated."""
+        key = tuple(conditions)
+        return self._figures.get(key) or _remember(self._figures, key, self._work_out(conditions))
+
+    def _work_out(self, conditions: Sequence[Condition]) -> Figures:
         exact = self.summary.exact and all(self.fields[c.attribute].is_exact(c) for c in conditions)
         if not self.has_sample or (not self.given and exact and len(conditions) < 2 and not self.complete):
             return self._from_tables(conditions, exact)
@@ -199,3 +208,9 @@ class Evidence:
         numeric = np.array([goal.direction is not None for goal in self.goals])
         lows, highs = self.extremes(tamed=False)
         return np.where(numeric, lows, 0), np.where(numeric, highs, 1)
+
+
+def _remember(cache: dict[Key, Value], key: Key, value: Value) -> Value:
+    if len(cache) < MOST_REMEMBERED:
+        cache[key] = value
+    return value

@@ -111,7 +111,8 @@ def _bars(goal: Goal, outcomes: Floats) -> tuple[list[str], Rows]:
         return [], np.empty(0, np.int64)
     if not goal.direction:
         return list(goal.labels if goal.classes else ("other", *goal.labels)), outcomes.astype(np.int64)
-    values, ordered = np.unique(outcomes), np.sort(outcomes)
+    ordered = np.sort(outcomes)
+    values = ordered[np.append(True, ordered[1:] > ordered[:-1])]
     if len(values) <= BARS:
         return [spell(value) for value in values], np.searchsorted(values, outcomes)
     low, high = ordered[len(ordered) // 100], ordered[-1 - len(ordered) // 100]

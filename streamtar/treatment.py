@@ -1,4 +1,4 @@
-"""The answer to a query, in the shape that it has as JSON."""
+"""The answer to a query, in the shape that it has as JSON. What only a notebook needs is imported on first use."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from streamtar.arrays import Mask
 from streamtar.conditions import Condition
 
 
@@ -45,6 +46,12 @@ class Treatment:
     stale: bool = False  # recent events no longer bear it out
     notes: list[str] = field(default_factory=list)
 
+    def mask(self, frame: Any) -> Mask:
+        """Which rows of a pandas, polars or Arrow frame, or of a list of dicts, meet the conditions."""
+        from streamtar import masks
+
+        return masks.mask(self.conditions, frame)
+
 
 @dataclass(frozen=True, slots=True)
 class Baseline:
@@ -67,7 +74,7 @@ class Coverage:
     exact: bool  # False where a slice of history lies partly inside, so that its share is estimated
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Answer:
     """The top treatments. It is also a sequence of them: index it, loop over it, take its length."""
 
@@ -95,3 +102,19 @@ class Answer:
     def to_dict(self) -> dict[str, Any]:
         """The answer as the service sends it."""
         return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
+
+    def to_frame(self, kind: Literal["polars", "pandas"] = "polars") -> Any:
+        """A row for each treatment, with the columns of the service's `format=rows`."""
+        from streamtar import notebook
+
+        return notebook.to_frame(self, kind)
+
+    def __repr__(self) -> str:
+        from streamtar import notebook
+
+        return "\n\n".join(sheet.as_text() for sheet in notebook.sheets_of(self))
+
+    def _repr_html_(self) -> str:
+        from streamtar import notebook
+
+        return "".join(sheet.as_html() for sheet in notebook.sheets_of(self))

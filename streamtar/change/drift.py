@@ -30,7 +30,11 @@ LESSONS_IN_A_ROW, EVENTS_A_LESSON = 4, 100_000
 STRIDE = 60 * ERA  # signals are computed this far ahead, since a change may make them void
 MOST_ERAS, ERAS_CARRIED = 2048, 256
 MOST_CHANGES = 256
-SIGNALS: tuple[Literal["mean", "cause", "spread"], ...] = ("mean", "cause", "spread")
+SIGNALS: tuple[Literal["mean", "cause", "spread"], ...] = ("cause", "mean", "spread")  # the first wins a tie
+
+
+def _no_signals() -> Floats:
+    return np.empty((len(SIGNALS), 0))
 
 
 @dataclass
@@ -38,8 +42,8 @@ class Monitor:
     seen: int = 0
     changes: tuple[Drift, ...] = ()
     probe: Probe | None = None
-    eras: list[list[float]] = field(default_factory=list)  # the detectors' input so far, which is their stored form
-    open_era: Floats = field(default_factory=lambda: np.empty((len(SIGNALS), 0)))
+    eras: Floats = field(default_factory=_no_signals)  # the detectors' input so far, which is their stored form
+    open_era: Floats = field(default_factory=_no_signals)
     lesson: list[Batch] = field(default_factory=list)
     lesson_start: int = 0
     lesson_size: int = FIRST_LESSON
@@ -52,7 +56,10 @@ class Monitor:
         done = 0
         while done < len(events):
             learning, lesson_end = self.seen >= self.lesson_start, self.lesson_start + self.lesson_size
-            size = min(STRIDE, (lesson_end if learning else self.lesson_start) - self.seen)
+            room = (MOST_ERAS - self.eras.shape[1]) * ERA - self.open_era.shape[1]  # before the detectors are renewed
+            size = min(
+                STRIDE, room if room > 0 else STRIDE, (lesson_end if learning else self.lesson_start) - self.seen
+            )
             piece = events.take(slice(done, done + size))
             before, changed = self.seen, self._watch(settings, piece)
             done += self.seen - before
@@ -77,40 +84,40 @@ class Monitor:
         signals = np.concatenate([self.open_era, self.probe.signals(settings, events)], axis=1)
         closed = signals.shape[1] // ERA
         eras = signals[:, : closed * ERA].reshape(len(SIGNALS), closed, ERA).sum(axis=2) / np.sqrt(ERA)
-        for at, era in enumerate(eras.T.tolist(), 1):
-            if (moved := self._detect(era)) is not None:
-                read = at * ERA - carried
-                self.seen += read
-                treatment = self.probe.treatment.text if self.probe.treatment else None
-                change = Drift(self.seen, write_time(events.times[read - 1]), SIGNALS[moved], treatment)
-                self.changes = (*self.changes[1 - MOST_CHANGES :], change)
-                self._restart()
-                return True
+        if alarm := self._detect(eras):
+            read = (alarm[0] + 1) * ERA - carried
+            self.seen += read
+            treatment = self.probe.treatment.text if self.probe.treatment else None
+            change = Drift(self.seen, write_time(events.times[read - 1]), SIGNALS[alarm[1]], treatment)
+            self.changes = (*self.changes[1 - MOST_CHANGES :], change)
+            self._restart()
+            return True
         self.seen += len(events)
         self.open_era = signals[:, closed * ERA :].copy()
         return False
 
-    def _detect(self, era: list[float]) -> int | None:
-        if len(self.eras) == MOST_ERAS:
-            self.eras, self._detectors = self.eras[-ERAS_CARRIED:], []
+    def _detect(self, eras: Floats) -> tuple[int, int] | None:
+        """The first era that raises an alarm, and its signal."""
+        if not eras.size:
+            return None
+        if self.eras.shape[1] == MOST_ERAS:
+            self.eras, self._detectors = self.eras[:, -ERAS_CARRIED:], []
         if not self._detectors:
-            from river.drift import (
-                ADWIN,
-            )  # it takes most of a second to import, and a short stream never needs it
+            from river.drift import ADWIN  # it takes most of a second to import, and a short stream never needs it
 
             self._detectors = [ADWIN(clock=1) for _ in SIGNALS]
-            for earlier in self.eras:
-                self._update(earlier)
-        self.eras.append(era)
-        return self._update(era)
-
-    def _update(self, era: list[float]) -> int | None:
-        moved = None
-        for at, detector in enumerate(self._detectors):
-            detector.update(era[at])
-            if detector.drift_detected and (moved is None or SIGNALS[at] == "cause"):
-                moved = at
-        return moved
+            for detector, earlier in zip(self._detectors, self.eras.tolist(), strict=True):
+                for value in earlier:
+                    detector.update(value)
+        self.eras = np.concatenate([self.eras, eras], axis=1)
+        alarms = []
+        for signal, (detector, values) in enumerate(zip(self._detectors, eras.tolist(), strict=True)):
+            for era, value in enumerate(values):
+                detector.update(value)
+                if detector.drift_detected:
+                    alarms.append((era, signal))
+                    break
+        return min(alarms, default=None)
 
     def _learn(self, settings: Settings) -> None:
         probe, first = Probe.fit(settings, Batch.concat(self.lesson)), self.lesson_size == FIRST_LESSON
@@ -126,4 +133,4 @@ class Monitor:
         self.lesson_start = max(start, self.paid_up_to - (LESSONS_IN_A_ROW - 1) * EVENTS_A_LESSON)
 
     def _restart(self) -> None:
-        self.eras, self._detectors, self.open_era = [], [], self.open_era[:, :0]
+        self.eras, self._detectors, self.open_era = _no_signals(), [], _no_signals()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamtar.arrays import Floats
+from streamtar.arrays import Floats, Mask, kernel
 from streamtar.change.pinned import Pinned
 from streamtar.columns import Batch
 from streamtar.evidence import Evidence
@@ -53,10 +53,19 @@ class Probe:
         return cls(lows, highs, mean, deviation, Pinned.of(found[0].conditions, evidence.fields), share, effect)
 
     def signals(self, settings: Settings, events: Batch) -> Floats:
-        """Three rows, for the mean, the cause and the spread. Each keeps its average while nothing changes."""
+        """Three rows, for the cause, the mean and the spread. Each keeps its average while nothing changes."""
         up = bore(tuple(settings.goals.values()), events.outcomes, self.lows, self.highs)
-        scores, member = (up - self.mean) / self.deviation, np.zeros(1)
-        if self.treatment:
-            member = (self.treatment.mask(events) - self.share) / np.sqrt(self.share * (1 - self.share))
-        residuals = np.clip(scores - self.effect * member, -CLIP, CLIP)
-        return np.array([np.clip(scores, -CLIP, CLIP), np.clip(scores * member, -CLIP, CLIP), residuals**2 / 2**0.5])
+        inside = self.treatment.mask(events) if self.treatment else np.zeros(len(up), bool)
+        return _signals(up, inside, self.mean, self.deviation, self.share, self.effect)
+
+
+@kernel
+def _signals(up: Floats, inside: Mask, mean: float, deviation: float, share: float, effect: float) -> Floats:
+    signals = np.empty((3, len(up)))
+    scale = (share * (1 - share)) ** -0.5 if share else 0.0
+    for row in range(len(up)):
+        score, member = (up[row] - mean) / deviation, (inside[row] - share) * scale
+        signals[0, row] = min(max(score * member, -CLIP), CLIP)
+        signals[1, row] = min(max(score, -CLIP), CLIP)
+        signals[2, row] = min((score - effect * member) ** 2, CLIP**2) * 0.5**0.5
+    return signals

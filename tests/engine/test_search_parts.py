@@ -8,7 +8,7 @@ import pytest
 
 from streamtar.search.gain.axes import BETWEEN, NUMBERS, Axis, Part
 from streamtar.search.gain.cuts import round_cuts
-from streamtar.search.gain.members import Members, bits_of, overlaps, rows_of
+from streamtar.search.gain.members import Members, bits_of, most_overlap, rows_of
 from streamtar.search.gain.proposals import Objective, Proposer
 from streamtar.search.gain.significance import Chance
 from streamtar.search.gain.tallies import tallies_of
@@ -35,7 +35,7 @@ def test_the_best_interval_is_the_best_of_all_intervals(seed, breadth):
 def test_bits_agree_with_masks(size):
     one, other = np.random.default_rng(size).random((2, size)) < 0.9
     assert rows_of(bits_of(one)).tolist() == np.flatnonzero(one).tolist()
-    assert overlaps(bits_of(one), bits_of(other)[None])[0] == (one & other).sum() / max((one | other).sum(), 1)
+    assert most_overlap(bits_of(one), bits_of(other)[None]) == (one & other).sum() / max((one | other).sum(), 1)
 
 
 @pytest.mark.parametrize("failures", [3, 6, 12])

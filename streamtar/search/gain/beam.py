@@ -8,7 +8,7 @@ import numpy as np
 
 from streamtar.arrays import Floats, Rows
 from streamtar.search.gain.axes import Part
-from streamtar.search.gain.members import Members, overlaps
+from streamtar.search.gain.members import Members, most_overlap
 from streamtar.search.gain.pairs import interacting
 from streamtar.search.gain.proposals import Proposer
 
@@ -86,7 +86,7 @@ class Beam:
         bits = np.empty((most, len(self.members.everyone)), np.uint64)
         for rule in sorted(rules, key=lambda rule: -rule.merit)[: 8 * most]:
             bits[len(chosen)] = own = self.members.of(rule.parts)
-            if overlaps(own, bits[: len(chosen)]).max(initial=0) <= ALIKE:
+            if most_overlap(own, bits[: len(chosen)]) <= ALIKE:
                 chosen.append(rule.parts)
             if len(chosen) == most:
                 break

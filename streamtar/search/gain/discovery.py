@@ -125,7 +125,7 @@ class Discovery:
                 continue
             alternatives = [self.axes[part.axis].log_alternatives(part) for part in proposed.parts]
             needed = threshold(alternatives, len(self.attributes))
-            if significant and not self.chance.is_surprised(proposed.tally[EXCESS], proposed.tally[ROWS], needed):
+            if significant and not self.chance.may_be_surprised(proposed.tally[EXCESS], proposed.tally[ROWS], needed):
                 continue
             most -= 1
             bits = self.members.of(proposed.parts)

@@ -48,14 +48,26 @@ def bits_of(mask: Mask) -> Bits:
     return _pack(mask.view(np.uint8), np.array([False, True]))
 
 
-def rows_of(bits: Bits) -> Rows:
-    return _unpack(bits, int(np.bitwise_count(bits).sum()))
+@kernel
+def most_overlap(bits: Bits, others: Bits) -> float:
+    """The greatest Jaccard index of one set with any of several."""
+    most = 0.0
+    for other in range(len(others)):
+        both = either = 0
+        for at in range(len(bits)):
+            both += _count(bits[at] & others[other, at])
+            either += _count(bits[at] | others[other, at])
+        most = max(most, both / max(either, 1))
+    return most
 
 
-def overlaps(bits: Bits, others: Bits) -> Floats:
-    """The Jaccard index of one set with each of several, counting every sampled event once."""
-    both, either = (np.bitwise_count(joined).sum(axis=1, dtype=np.int32) for joined in (others & bits, others | bits))
-    return np.asarray(both / np.maximum(either, 1))
+@kernel
+def _count(word: np.uint64) -> int:
+    count = 0
+    while word:  # the compiler turns this loop into one instruction
+        word &= word - np.uint64(1)
+        count += 1
+    return count
 
 
 @kernel
@@ -70,7 +82,10 @@ def _pack(bins: Bins, allowed: NDArray[np.bool_]) -> Bits:
 
 
 @kernel
-def _unpack(bits: Bits, count: int) -> Rows:
+def rows_of(bits: Bits) -> Rows:
+    count = 0
+    for word in bits:
+        count += _count(word)
     rows = np.empty(count, np.int64)
     filled = 0
     for at in range(len(bits)):

@@ -3,19 +3,23 @@
 import numpy as np
 
 from streamtar.arrays import Floats, sum_by
-from streamtar.search.gain.members import Bits, Members, overlaps, rows_of
+from streamtar.search.gain.members import Bits, Members, bits_of, most_overlap, rows_of
 from streamtar.search.gain.tallies import EXCESS, WEIGHT, noise
 
 MOST_OVERLAP = 0.7  # Jaccard, in the sample: a little under the promised 0.75, to allow for its error
 NEWS = 3.0  # standard errors of excess that the listed rules do not account for
 MOSTLY_OWN = 0.75
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over 0 to 1
 
 
 class Shortlist:
     def __init__(self, members: Members) -> None:
         self.members = members
-        self._bits = np.empty((0, len(members.everyone)), np.uint64)
-        self._weights: list[float] = []
+        # Thinning events in proportion to their weights leaves a uniform sample, in which bits can just be counted.
+        weights = members.tallies[:, WEIGHT]
+        spread = np.arange(len(weights)) * GOLDEN
+        self._uniform = bits_of((spread - np.floor(spread)) * weights.max() <= weights)
+        self._bits = self._uniform_bits = np.empty((0, len(members.everyone)), np.uint64)
         self.forget_effects()
 
     def forget_effects(self) -> None:
@@ -24,16 +28,11 @@ class Shortlist:
         self._lifts: Floats = np.zeros(1)
 
     def overlaps(self, bits: Bits) -> bool:
-        rough = overlaps(bits, self._bits)
-        if rough.max(initial=0) > 0.95:
-            return True
-        suspects = np.flatnonzero(rough > 0.3).tolist()
-        own = self.members.tally(bits)[WEIGHT] if suspects else 0.0
-        for at in suspects:
-            both = self.members.tally(bits & self._bits[at])[WEIGHT]
-            if both > MOST_OVERLAP * (own + self._weights[at] - both):
-                return True
-        return False
+        # A rare rule may have few events in the uniform part, so all of its events are compared too.
+        return (
+            most_overlap(bits & self._uniform, self._uniform_bits) > MOST_OVERLAP
+            or most_overlap(bits, self._bits) > 0.9
+        )
 
     def explains(self, bits: Bits, tally: Floats) -> bool:
         """Whether a rule looks good only because its events are also in listed rules, as their shadow."""
@@ -47,7 +46,7 @@ class Shortlist:
 
     def add(self, bits: Bits) -> None:
         self._bits = np.vstack([self._bits, bits])
-        self._weights.append(self.members.tally(bits)[WEIGHT])
+        self._uniform_bits = self._bits & self._uniform
         rows = rows_of(bits)
         self._strata[rows[self._strata[rows] == 0]] = len(self._lifts)
         sums = sum_by(self._strata, self.members.tallies, len(self._lifts))

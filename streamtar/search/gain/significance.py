@@ -49,13 +49,19 @@ class Chance:
 
     def is_surprised(self, excess: float, events: float, needed: float) -> bool:
         """Whether that many events reach that excess with a probability under exp(-needed)."""
+        if not self.may_be_surprised(excess, events, needed):
+            return False
+        tilt = excess / self._variance(events)  # the best one if outcomes were normal
+        return _surprise(self.terms, self.counts, events / self.events, excess, tilt) >= needed
+
+    def may_be_surprised(self, excess: float, events: float, needed: float) -> bool:
+        """A quick screen: whether normal outcomes would give half the surprise."""
+        variance = self._variance(events)
+        return bool(excess > 0 and variance > 0 and excess * excess >= needed * variance)
+
+    def _variance(self, events: float) -> float:
         share = events / self.events
-        if not (0 < share < 1 and excess > 0 and self.squares > 0):
-            return False
-        variance = share * (1 - share) * self.squares
-        if excess**2 / (2 * variance) < needed / 2:  # far too little even for normal outcomes
-            return False
-        return _surprise(self.terms, self.counts, share, excess, excess / variance) >= needed
+        return share * (1 - share) * self.squares
 
 
 @kernel
