@@ -45,7 +45,7 @@ class Assembly:
         self.lanes: dict[str, Lanes] = {}
         for found in fields.found:
             self._place(found)
-        self.goals = {name: self.lanes.pop(name, None) or Lanes(self.size) for name in settings.goals}
+        self.goals = {name: self.lanes.pop(name, Lanes(self.size)) for name in settings.goals}
         self.outcomes = np.full((self.size, len(self.goals)), np.nan)
         self.usable = np.ones(self.size, bool)
         if self.roles.goals_required:
@@ -85,16 +85,16 @@ class Assembly:
         tally = self.tally(0, self.size, rows_before)
         return Reading(self.batch(), tally.causes, tally.problems)
 
-    def refusal(self, first: Problem) -> InputError:
-        """Why not one row could be used."""
+    def refusal(self, problems: list[Problem]) -> InputError | None:
+        """Why not one row could be used, unless there was none to use."""
         names = [found.name for found in self.fields.found]
         present = {self.roles.meant_by(name) or name for name in names}
         for goal in self.settings.goals:
-            if names and goal not in present:
+            if names and self.roles.goals_required and goal not in present:
                 listed = ", ".join(repr(name[:40]) for name in names[:12]) + ", …" * (len(names) > 12)
                 hint = suggest(goal, names) or f"; the fields are {listed}"
                 return InputError(f"no row has the goal {goal!r}{hint}")
-        return InputError(f"no row can be used; {describe(first)}")
+        return InputError(f"no row can be used; {describe(problems[0])}") if problems else None
 
     def _place(self, found: Field) -> None:
         """File a field under its name, or under the settings' spelling in the rows that lack that."""

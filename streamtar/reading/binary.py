@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from streamtar.errors import InputError, StreamtarError
 from streamtar.reading.limits import Limits
@@ -47,10 +49,7 @@ def read_arrow(data: bytes, limits: Limits) -> Any:
             size, cells = size + more_size, cells + more_cells
             limits.check_bytes(size)
             limits.check_cells(cells)
-    table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(data).read_all()
-    limits.check_shape(len(table))
-    table.validate(full=True)
-    return table
+    return _checked((pa.ipc.open_file if is_file else pa.ipc.open_stream)(data).read_all(), limits)
 
 
 def read_parquet(data: bytes, limits: Limits) -> Any:
@@ -63,11 +62,44 @@ def read_parquet(data: bytes, limits: Limits) -> Any:
     limits.check_bytes(sum(part.total_uncompressed_size for part in parts))
     limits.check_cells(sum(part.num_values for part in parts))
     # As dictionaries, a long text that is repeated a million times is held once.
-    texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
-    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read()
-    limits.check_bytes(table.nbytes)
+    texts = {part.path_in_schema for part in parts if part.physical_type == "BYTE_ARRAY"}
+    texts -= {part.path_in_schema for part in parts if "DELTA" in "".join(part.encodings)}
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=list(texts))
+    return _checked(file.read(), limits)
+
+
+def _checked(table: Any, limits: Limits) -> Any:
+    limits.check_shape(len(table))
     table.validate(full=True)
+    limits.check_bytes(sum(_unpacked(chunk) for column in table.columns for chunk in column.chunks))
     return table
+
+
+def _unpacked(array: Any, in_list: bool = False) -> int:
+    """The bytes that reading an array goes through. Views and dictionaries may repeat a long text."""
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return _unpacked(array.storage, True)
+    if pa.types.is_struct(kind):
+        return sum(_unpacked(child, in_list) for child in array.flatten())
+    if isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.MapType):
+        return len(array.values) + _unpacked(array.values, True)
+    if pa.types.is_nested(kind) or (pa.types.is_dictionary(kind) and pa.types.is_nested(kind.value_type)):
+        raise InputError(f"a column's type is {str(kind)[:80]}; cast it to a plain type, a list or a struct")
+    if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
+        return int(_view_lengths(array).sum()) + 4 * len(array)
+    if not pa.types.is_dictionary(kind):
+        return int(array.nbytes)
+    size = _unpacked(array.dictionary) + int(array.indices.nbytes)
+    if in_list and kind.value_type.num_buffers != 2 and size < 2**31:  # its values vary in length
+        lengths = pc.binary_length(array.dictionary.cast(pa.large_binary()))
+        size += pc.sum(lengths.take(array.indices)).as_py() or 0
+    return size
+
+
+def _view_lengths(array: Any) -> Any:
+    lengths = np.frombuffer(array.buffers()[1] or b"", np.uint32)[4 * array.offset :: 4][: len(array)]
+    return lengths[np.asarray(array.is_valid())] if array.null_count else lengths
 
 
 def _listed_messages(data: bytes) -> Iterator[Any]:

@@ -54,7 +54,7 @@ def read_body(
     data = _as_utf8(data, charset)
     if (named or formats.text_format(data)) == "json":
         return _usable(Assembly(read_json(data, roles, limits), arrival))
-    return _usable(Assembly(next(stream_csv([(data, True)], roles, limits)), arrival))
+    return _usable(Assembly(next(stream_csv([(data, True)], roles, limits), Fields(0, roles, limits)), arrival))
 
 
 def read_small_bodies(
@@ -111,8 +111,8 @@ def _tally(read: Reading | InputError) -> Tally | InputError:
 
 def _usable(assembly: Assembly) -> Reading:
     reading = assembly.reading()
-    if reading.problems and not len(reading.batch):
-        raise assembly.refusal(reading.problems[0])
+    if not len(reading.batch) and (refusal := assembly.refusal(reading.problems)):
+        raise refusal
     return reading
 
 

@@ -45,13 +45,15 @@ class RecordBuffer:
     def drain(self, settings: Settings, *, arrival: float, goals_required: bool = True) -> Reading:
         """Read the events and forget them. Bad ones are skipped, even if that leaves none."""
         records, self._records = self._records, []
-        roles, kept = Roles(settings, goals_required), len(records)
+        roles, shed = Roles(settings, goals_required), 1
         while True:
             try:
                 return Assembly(record_fields(records, roles, 0, len(records)), arrival).reading()
-            except LimitError:
-                kept //= 2
-                records[kept:] = [Unreadable(TOO_WIDE)] * (len(records) - kept)
+            except LimitError:  # no batch can hold so many fields, so the widest rows go
+                widths = [len(record) if type(record) is dict else -1 for record in records]
+                for row in np.argsort(widths, kind="stable")[-shed:]:
+                    records[row] = Unreadable(TOO_WIDE)
+                shed *= 2
 
 
 def _copy(value: Any) -> Any:

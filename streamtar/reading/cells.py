@@ -46,7 +46,7 @@ def read_cell(value: Any, rule: Rule) -> Cell:
         return None
     if type(value) is float or (type(value) is int and abs(value) <= LARGEST_WHOLE):
         return float(value) if math.isfinite(value) and rule.declared != "category" else spell(value)
-    return read_text(_as_text(value), rule)
+    return read_text(as_text(value), rule)
 
 
 def read_text(text: str, rule: Rule) -> Cell:
@@ -108,7 +108,7 @@ def _from_numpy(value: Any) -> Any:
     return plain(value.item() if isinstance(value, np.generic) else value)
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     try:

@@ -13,7 +13,8 @@ from streamtar.reading.roles import fold
 
 SEPARATORS = ",\t;|"
 HEAD_ROWS = 60
-HEAD_BYTES = 2**18
+HEAD_BYTES = 2**16
+LONGEST_ROW = 2**22
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +33,8 @@ def find_layout(data: bytes, goals: Collection[str] = ()) -> Layout:
     Layout(separator=';', names=['shop', 'price'], start=23)
     """
     csv.field_size_limit(max(csv.field_size_limit(), 2**28))  # the default is less than a long stack trace
-    end = data.find(b"\n", HEAD_BYTES)
-    head = data[: len(data) if end < 0 else end + 1].decode(errors="surrogateescape")
+    end = data.find(b"\n", HEAD_BYTES, LONGEST_ROW)
+    head = data[: LONGEST_ROW if end < 0 else end + 1].decode(errors="surrogateescape")
     declared = re.match(r'"?sep=([^\w\s"]|\t)"?\r?\n', head, re.ASCII)  # Excel's hint
     separators = declared[1] if declared and declared[1].isascii() else SEPARATORS
     wanted = set(map(fold, goals))
@@ -55,14 +56,18 @@ def _best_header(head: str, start: int, separator: str, goals: set[str]) -> tupl
     widths = Counter(len(row) for row, _ in rows)
     usual = max(widths, key=lambda width: (width > 1, widths[width], width))
     fullest = max(_filled(row) for row, _ in rows if len(row) == usual)
+    reach = min(usual, fullest)  # a header lacks the empty cell after a separator at each row's end
 
     def merit(row: list[str]) -> tuple[int, ...]:
         named = len(goals.intersection(map(fold, row)))
-        return named, len(row) == usual, _filled(row) >= min(fullest, max(2, fullest / 2))
+        full = _filled(row) >= min(fullest, max(2, fullest / 2))
+        return named, full and _filled(row) <= usual and len(row) >= reach, full
 
     header, end = max(rows, key=lambda found: merit(found[0]))
     under = [row for row, row_end in rows if row_end >= end and len(row) == len(header)]
-    return (merit(header)[0], len(header) > 1, len(under), len(header)), separator, header, end
+    splits = len(header) > 1
+    rare = splits and separator != ","  # commas also occur in prose and numbers, so they lose a tie
+    return (merit(header)[0], splits, len(under), len(header), rare), separator, header, end
 
 
 def _filled(row: list[str]) -> int:

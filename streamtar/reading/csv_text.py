@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamtar.reading.cells import MISSING
-from streamtar.reading.csv_layout import Layout, find_layout
-from streamtar.reading.csv_numbers import NumberSpelling
+from streamtar.reading.csv_layout import LONGEST_ROW, Layout, find_layout
+from streamtar.reading.csv_spelling import Respeller
 from streamtar.reading.fields import Fields, Unreadable
 from streamtar.reading.json_text import NOT_UTF8
 from streamtar.reading.lanes import TEXT
@@ -22,8 +22,9 @@ from streamtar.reading.roles import Roles
 
 WRONG_WIDTH = "the row has more or fewer cells than the header"
 OPEN_QUOTE = "a quote is never closed"
-LONGEST_ROW = 2**22  # a quote that is still open after so many bytes is a stray one
-_MISSING = pa.array(MISSING, TEXT)
+TOTAL = "the row is a total"
+TOTALS = ("total", "totals", "grand total")
+PIECE = 2**17  # bytes that one odd row sends the slower way
 
 
 def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limits) -> Iterator[Fields]:
@@ -32,6 +33,9 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
         data = rest + chunk
         if table is None:
             layout = find_layout(data, roles.settings.goals)
+            if not layout.names:
+                rest = b""
+                continue
             table, data = _Table(layout, roles, limits), data[layout.start :]
         end = len(data) if last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
         fields, unread = table.read(data[:end], last)
@@ -43,33 +47,44 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
 class _Table:
     def __init__(self, layout: Layout, roles: Roles, limits: Limits) -> None:
         self.separator, self.roles, self.limits = layout.separator, roles, limits
+        limits.check_shape(0, len(layout.names) - len(roles.ignored))
         named = [name or f"column {index}" for index, name in enumerate(layout.names, 1)]
         self.names = roles.tell_apart(named)
         self.width = len(self.names)
         self.least = max((index for index, name in enumerate(layout.names, 1) if name), default=0)
-        self.numbers = NumberSpelling(layout.separator)
+        self.respeller = Respeller(layout.separator)
 
     def read(self, data: bytes, last: bool) -> tuple[Fields, bytes]:
         """The fields of some whole lines, and the start of a row that goes on in the next chunk."""
         lines = data.count(b"\n") or data.count(b"\r")
         self.limits.check_shape(lines, sum(not self.roles.drops(name) for name in self.names))
+        parts: list[list[Any]] = [[pa.array([], TEXT)] * self.width]
         faults: dict[int, Unreadable] = {}
-        columns, unread = self._parse_regular(data), b""
-        if columns is None:
-            rows, unread = self._parse_rows(data, last)
-            faults = {index: row for index, row in enumerate(rows) if isinstance(row, Unreadable)}
-            for index in faults:
-                rows[index] = [""] * self.width
-            flat = [cell for row in rows for cell in row]
-            columns = [_nulled(pa.array(flat[index :: self.width], TEXT)) for index in range(self.width)]
-        fields = Fields(len(columns[0]) if columns else 0, self.roles, self.limits, faults=faults)
-        free = {index: texts for index, texts in enumerate(columns) if self._may_be_number(self.names[index])}
-        respelled = self.numbers.respell(free, self.names)
-        for index, name in enumerate(self.names):
-            fields.add_array(name, respelled.get(index, columns[index]))
+        size, start, unread, step = 0, 0, b"", max(PIECE, len(data) // 16, 2048 * self.width)
+        while start < len(data):
+            end = data.find(b"\n", start + step) + 1 or len(data)
+            piece, unread, start = unread + data[start:end], b"", end
+            if (columns := self._parse_regular(piece)) is None:
+                rows, unread = self._parse_rows(piece, last and end == len(data))
+                faults |= {size + at: row for at, row in enumerate(rows) if type(row) is not list}
+                columns = self._transpose(rows)
+            parts.append(columns)
+            size += len(columns[0])
+        table = dict(zip(self.names, map(pa.concat_arrays, zip(*parts, strict=True)), strict=True))
+        if last and size > 1 and self.roles.goals_required and _ends_in_total(table[self.names[0]]):
+            faults[size - 1] = Unreadable(TOTAL)
+        table |= self.respeller.respell({name: table[name] for name in table if self._is_inferred(name)})
+        fields = Fields(size, self.roles, self.limits, faults=faults)
+        for name, texts in table.items():
+            fields.add_array(name, texts)
         return fields, unread
 
-    def _may_be_number(self, name: str) -> bool:
+    def _transpose(self, rows: list[Any]) -> list[Any]:
+        cells = [cell for row in rows for cell in (row if type(row) is list else [""] * self.width)]
+        texts = pa.array([None if cell in MISSING else cell for cell in cells], TEXT)
+        return [texts.take(np.arange(index, len(cells), self.width)) for index in range(self.width)]
+
+    def _is_inferred(self, name: str) -> bool:
         meant = self.roles.meant_by(name) or name
         return not self.roles.ignores(meant) and self.roles.settings.types.get(meant) != "category"
 
@@ -84,7 +99,7 @@ class _Table:
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(column_names=keys, block_size=max(2**20, 4096 * self.width)),
+                pyarrow.csv.ReadOptions(column_names=keys, block_size=len(data) + 1, use_threads=False),
                 pyarrow.csv.ParseOptions(delimiter=self.separator),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(keys, TEXT),
@@ -96,7 +111,7 @@ class _Table:
             return None
         if b'"' in data and len(table) != data.count(b"\n") + 1:
             return None
-        columns = [column.combine_chunks() for column in table.columns]
+        columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
         return None if _may_have_blank_row(columns) else columns
 
     def _parse_rows(self, data: bytes, last: bool) -> tuple[list[Any], bytes]:
@@ -119,7 +134,7 @@ class _Table:
                 end = max(done + 1, end - 1)  # the line that showed the fault may begin a good row
                 rows.extend(map(self._parse_line, lines[done:end]))
                 done = end
-        kept = [row for row in rows if type(row) is not list or any(map(str.strip, row))]
+        kept = [row for row in rows if type(row) is not list or self._counts(row)]
         if not data.isascii() and re.search("[\udc80-\udcff]", "".join(lines)):
             kept = list(map(_check_encoding, kept))
         fitted = [row if type(row) is not list or len(row) == self.width else self._fit(row) for row in kept]
@@ -128,6 +143,10 @@ class _Table:
     def _parse_line(self, line: str) -> list[str] | Unreadable:
         row = next(csv.reader([line.rstrip("\r\n") + "\n"], delimiter=self.separator, skipinitialspace=True))
         return Unreadable(OPEN_QUOTE) if row and row[-1].endswith("\n") else row
+
+    def _counts(self, row: list[str]) -> bool:
+        """A row of empty cells is no event, unless answers must line up with the rows."""
+        return any(map(str.strip, row)) or (not self.roles.goals_required and len(row) == self.width)
 
     def _fit(self, row: list[str]) -> list[str] | Unreadable:
         """A separator at the end of a row, or of the header, is harmless."""
@@ -141,8 +160,10 @@ def _check_encoding(row: Any) -> Any:
     return Unreadable(NOT_UTF8, "save it as UTF-8, or declare its charset") if broken else row
 
 
-def _nulled(texts: Any) -> Any:
-    return pc.if_else(pc.is_in(texts, _MISSING), pa.scalar(None, TEXT), texts)
+def _ends_in_total(texts: Any) -> bool:
+    """Whether a spreadsheet's sum follows the rows. A label that other rows have too is a value."""
+    label = texts[-1].as_py() or ""
+    return label.strip(" :").lower() in TOTALS and pc.equal(texts, label).true_count == 1
 
 
 def _may_have_blank_row(columns: list[Any]) -> bool:

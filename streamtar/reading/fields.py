@@ -1,7 +1,6 @@
 """Rows and tables taken apart into flat, named fields whose values are not yet typed."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
@@ -103,12 +102,31 @@ class Fields:
             self._fail(inner, Unreadable(TOO_DEEP, f"the limit is {self.limits.max_depth} (max_depth)"))
 
     def _add_objects(self, prefix: str, objects: Sequence[dict[Any, Any]], rows: Rows | None, depth: int) -> None:
-        for key, values, places in _by_key(objects):
-            name = prefix + encodable(key if type(key) is str else str(key))
+        for key, values, places in self._by_key(prefix, objects):
+            name = _name(prefix, key)
             if places is None:
                 self.add_list(name, values, rows, depth)
             else:
                 self.add_list(name, values, np.array(places) if rows is None else rows[places], depth)
+
+    def _by_key(self, prefix: str, objects: Sequence[dict[Any, Any]]) -> Iterable[tuple[Any, list[Any], Any]]:
+        """Each key with its values and, unless all have it, the objects that do."""
+        keys = list(objects[0]) if objects else []
+        alike = len(keys) <= self.limits.max_fields and set(map(len, objects)) == {len(keys)}
+        if alike and list(chain.from_iterable(objects)) == keys * len(objects):
+            flat = list(chain.from_iterable(map(dict.values, objects)))
+            return ((key, flat[index :: len(keys)], None) for index, key in enumerate(keys))
+        found: dict[Any, tuple[list[Any], list[int]]] = {}
+        kept = 0
+        for place, record in enumerate(objects):
+            for key, value in record.items():
+                if (entry := found.get(key)) is None:
+                    entry = found[key] = [], []
+                    kept += not self.roles.drops(_name(prefix, key))
+                    self.limits.check_shape(0, kept)
+                entry[0].append(value)
+                entry[1].append(place)
+        return ((key, values, at if len(at) < len(objects) else None) for key, (values, at) in found.items())
 
     def _add(self, found: Field) -> None:
         if len(found.name) > LONGEST_NAME:
@@ -131,20 +149,5 @@ class Fields:
         return np.arange(self.size) if rows is None else rows
 
 
-def _by_key(objects: Sequence[dict[Any, Any]]) -> Iterator[tuple[Any, list[Any], list[int] | None]]:
-    """Each key with its values and, unless all have it, the objects that do. Time is linear in the values."""
-    if not objects:
-        return
-    keys = list(objects[0])
-    if set(map(len, objects)) == {len(keys)} and list(chain.from_iterable(objects)) == keys * len(objects):
-        flat = list(chain.from_iterable(map(dict.values, objects)))
-        yield from ((key, flat[index :: len(keys)], None) for index, key in enumerate(keys))
-        return
-    places: defaultdict[Any, list[int]] = defaultdict(list)
-    values: defaultdict[Any, list[Any]] = defaultdict(list)
-    for place, record in enumerate(objects):
-        for key, value in record.items():
-            places[key].append(place)
-            values[key].append(value)
-    for key, found in values.items():
-        yield key, found, None if len(found) == len(objects) else places[key]
+def _name(prefix: str, key: Any) -> str:
+    return prefix + encodable(key if type(key) is str else str(key))

@@ -30,7 +30,7 @@ from streamtar.reading.roles import Roles
 from streamtar.settings import Settings
 
 CHUNK_BYTES = 2**23
-SUFFIXES: dict[str, formats.Format] = {".json": "json", ".jsonl": "json", ".ndjson": "json"}
+SUFFIXES: dict[str, formats.Format] = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".tsv": "csv"}
 MOOT_GOALS = {"-": "min", "+": "max"}
 
 
@@ -49,6 +49,8 @@ def read_file(
             if on_progress:
                 on_progress(round(file.raw.consumed * file.share))
             yield reading
+        if on_progress:
+            on_progress(file.raw.consumed)
 
 
 def moot_settings(path: Path, charset: str | None = None) -> dict[str, Any]:

@@ -53,7 +53,8 @@ def binary_format(head: bytes) -> Format | None:
 
 def text_format(head: bytes) -> Format:
     """For UTF-8 text that no one named a format for. A CSV header may begin like `[id]`."""
-    return "json" if re.match(rb'\s*(?:\{|\[\s*(?:[\[\]{"\d]|null|$)|$)', head) else "csv"
+    begins = re.match(rb'\s*(?:\{|\[\s*(?:[\[\]{"\d]|null|$)|$)', head)
+    return "json" if begins or re.search(rb'\n\{".*\}\r?\n', head[:4096]) else "csv"  # a log may begin mid-line
 
 
 def codec_of(head: bytes, charset: str | None) -> str:

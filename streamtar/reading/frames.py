@@ -1,5 +1,6 @@
 """Data frames, Arrow tables and lists of dicts, a chunk at a time."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -40,8 +41,8 @@ def readings(chunks: Iterable[Fields], clock: Callable[[], float], what: str) ->
             assembly = Assembly(fields, clock())
             reading = assembly.reading(rows)
             rows, usable = rows + fields.size, usable or len(reading.batch) > 0
-            if reading.problems and not usable:
-                refusal = refusal or assembly.refusal(reading.problems[0])
+            if not usable:
+                refusal = refusal or assembly.refusal(reading.problems)
             if fields.size:
                 yield reading
     if refusal and not usable:
@@ -81,6 +82,9 @@ def _frame_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
         yield from _pandas_fields(frame, roles)
     elif hasattr(frame, "iter_slices"):
         yield from _polars_fields(frame, roles)
+    elif hasattr(frame, "collect_batches"):  # a lazy polars frame
+        for part in frame.collect_batches():
+            yield from _polars_fields(part, roles)
     elif isinstance(frame, pa.Table | pa.RecordBatch):
         yield from table_fields(frame, roles)
     elif hasattr(frame, "__arrow_c_stream__"):
@@ -95,12 +99,10 @@ def _frame_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
 
 
 def _polars_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
-    import polars as pl  # already loaded by whoever made the frame
-
     for part in frame.iter_slices(chunk_rows(frame.width)):
         fields = Fields(len(part), roles, OWN_DATA)
         for series in part:
-            if series.dtype in (pl.Object, pl.Int128, pl.UInt128):  # Arrow has no such types
+            if re.search("Object|Int128", str(series.dtype)):  # Arrow has no such types, nested or not
                 fields.add_list(series.name, series.to_list())
             else:
                 fields.add_array(series.name, series.to_arrow())
@@ -120,7 +122,7 @@ def _pandas_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
             if series.dtype != object:  # Arrow would coerce mixed objects to one type
                 with suppress(pa.ArrowException, TypeError, ValueError):
                     array = pa.array(series)
-            if array is None or isinstance(array.type, pa.BaseExtensionType):
+            if array is None or isinstance(getattr(array, "dictionary", array).type, pa.BaseExtensionType):
                 fields.add_list(name, series.tolist())
             else:
                 fields.add_array(name, array)

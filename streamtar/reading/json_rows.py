@@ -13,9 +13,9 @@ OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST = b"{}[]"
 class RowFinder:
     """Rewrites arrays, and concatenated or indented objects, as one row a line. It takes text in chunks."""
 
-    def __init__(self) -> None:
+    def __init__(self, arrays: bool | None = None) -> None:
         self._rest = b""
-        self._arrays: bool | None = None  # whether the text began with an array
+        self._arrays = arrays  # whether rows come in arrays; by default, whether the text begins with one
         self._inside = False
 
     @property

@@ -35,7 +35,7 @@ def read_texts(texts: Any, rule: Rule) -> Lanes:
 def positions(encoded: Any) -> Codes:
     """A dictionary array's indices, with -1 for null."""
     indices = encoded.indices if encoded.indices.type == pa.int32() else encoded.indices.cast(pa.int32())
-    return np.asarray(indices.fill_null(-1) if indices.null_count else indices)
+    return np.array((indices.fill_null(-1) if indices.null_count else indices).to_numpy())
 
 
 def matches(texts: Labels, pattern: str) -> Mask:
@@ -129,4 +129,4 @@ def _buffers(texts: Labels) -> tuple[Any, Any]:
 
 
 def _mask(flags: Any) -> Mask:
-    return np.asarray(flags.fill_null(False) if flags.null_count else flags)
+    return np.asarray((flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.arrays import Floats
-from streamtar.reading.cells import Rule, read_cell, read_text
+from streamtar.reading.cells import Rule, as_text, read_cell, read_text
 from streamtar.reading.lanes import TEXT, Lanes
 from streamtar.reading.stamps import on_the_clock
 from streamtar.reading.texts import FEW, positions, read_texts
@@ -41,6 +41,8 @@ def read_list(values: list[Any], kinds: set[type], rule: Rule) -> Lanes:
         texts = read_list([value for value in values if type(value) is str], {str}, rule)
         others = read_list([value for value in values if type(value) is not str], kinds - {str}, rule)
         return texts.spread(np.flatnonzero(is_text), size).fill(others.spread(np.flatnonzero(~is_text), size))
+    if kinds <= {NoneType, list}:
+        return read_list([value if value is None else as_text(value) for value in values], {str, NoneType}, rule)
     return Lanes.of([read_cell(value, rule) for value in values])
 
 
@@ -55,7 +57,8 @@ def read_array(array: Any, rule: Rule) -> Lanes:
         return read_texts(array, rule)
     if pa.types.is_dictionary(kind):
         used = pc.dictionary_encode(array.indices)  # a slice still has every value of the whole
-        return read_array(array.dictionary.take(used.dictionary), rule).pick(positions(used))
+        values = array.dictionary.cast(TEXT) if is_text(kind.value_type) else array.dictionary
+        return read_array(values.take(used.dictionary), rule).pick(positions(used))
     if pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
         return read_texts(array.cast(TEXT), rule)
     if pa.types.is_float32(kind):  # by its shortest spelling, so that 0.1 stays 0.1

@@ -1,0 +1,71 @@
+"""The Arrow schema that holds a sample of JSON rows without loss, if there is one."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from streamtar.reading.limits import Limits
+from streamtar.reading.roles import fold
+from streamtar.spelling import LARGEST_WHOLE
+
+SAMPLED_ROWS = 32
+SAMPLED_BYTES = 2**16
+MOST_NAMES = 10_000
+
+_next_line = re.compile(rb"\n(\{[^\n]*)\n").search
+
+
+class _Irregular(Exception):
+    """No Arrow type holds these values without loss."""
+
+
+def schema_of(sample: list[Any], lines: memoryview, limits: Limits) -> Any:
+    """None also if so many fields in each of the lines might pass the limits."""
+    names: list[str] = []
+    with suppress(_Irregular, UnicodeEncodeError):
+        kind = _type_of([row for row in sample if type(row) is dict], "", names, limits.max_depth)
+        most = limits.max_fields
+        if len(lines) // 2 * len(names) > limits.max_cells:
+            rows = np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("{"))
+            most = min(most, limits.max_cells // int(rows))
+        # Arrow cannot tell an absent key from a null one, which matters if two differ only in case.
+        if 0 < len(set(map(fold, names))) == len(names) <= most:
+            return pa.schema(kind)
+    return None
+
+
+def sample_rows(lines: memoryview) -> list[Any]:
+    rows, size, step = [], 0, len(lines) // SAMPLED_ROWS + 1
+    for start in range(0, len(lines), step):
+        if size < SAMPLED_BYTES and (line := _next_line(lines, start, start + max(step, SAMPLED_BYTES))):
+            size += len(line[1])
+            with suppress(ValueError, RecursionError):
+                rows.append(msgspec.json.decode(line[1]))
+    return rows
+
+
+def _type_of(values: list[Any], path: str, names: list[str], depth: int) -> Any:
+    values = [value for value in values if value is not None]
+    kinds = set(map(type, values))
+    if kinds <= {str}:
+        return pa.string() if kinds else pa.null()
+    if kinds == {bool}:
+        return pa.bool_()
+    if kinds <= {int, float}:
+        return pa.int64() if kinds == {int} and max(map(abs, values)) >= LARGEST_WHOLE else pa.float64()
+    if kinds == {list} and all(type(item) is str for value in values for item in value):
+        return pa.list_(pa.string())
+    if kinds != {dict} or not depth:
+        raise _Irregular
+    by_key: dict[str, list[Any]] = {}
+    for value in values:
+        for key, inner in value.items():
+            by_key.setdefault(key, []).append(inner)
+    names.extend(path + key for key in by_key)
+    if len(names) > MOST_NAMES:
+        raise _Irregular
+    return pa.struct({key: _type_of(inner, f"{path}{key}.", names, depth - 1) for key, inner in by_key.items()})

@@ -1,0 +1,95 @@
+"""The typing rules written as plainly as possible, and a way to compare batches with them."""
+
+import json
+import math
+import re
+from datetime import UTC, datetime
+
+from streamtar.columns import Batch
+from streamtar.reading import read_body
+from streamtar.settings import Settings
+from streamtar.spelling import read_number, spell
+
+SETTINGS = Settings.of(goals={"y": "min"})
+
+
+def read(data, settings=SETTINGS, **options):
+    return read_body(data.encode() if isinstance(data, str) else data, settings, arrival=7.0, **options)
+
+
+def ndjson(rows):
+    return "\n".join(map(json.dumps, rows)).encode()
+
+
+def events(*readings):
+    """Each event as a dict of its present cells. An instant is a 1-tuple."""
+    found = []
+    for batch in (each if isinstance(each, Batch) else each.batch for each in readings):
+        rows = [{} for _ in range(len(batch))]
+        for name, column in batch.columns.items():
+            labels = column.labels.to_pylist()
+            assert len(set(labels)) == len(labels)
+            assert None not in labels
+            assert str(column.labels.type) == "string"
+            lanes = []
+            if column.numbers is not None:
+                lanes.append({row: x for row, x in enumerate(column.numbers.tolist()) if x == x})
+            if column.codes is not None:
+                assert column.codes.dtype == "int32"
+                lanes.append({row: labels[x] for row, x in enumerate(column.codes.tolist()) if x >= 0})
+            if column.instants is not None:
+                lanes.append({row: (x,) for row, x in enumerate(column.instants.tolist()) if x == x})
+            assert lanes, f"{name} has no cells"
+            for lane in lanes:
+                assert lane, f"{name} has an unused lane"
+                for row, cell in lane.items():
+                    assert name not in rows[row], "a cell is in two lanes"
+                    rows[row][name] = cell
+        found += rows
+    return found
+
+
+def outcomes(*readings):
+    return [value for reading in readings for value in reading.batch.outcomes[:, 0].tolist()]
+
+
+def expected(event, types=None, prefix=""):
+    cells = {}
+    for key, value in event.items():
+        name = prefix + key
+        if isinstance(value, dict):
+            cells |= expected(value, types, name + ".")
+        elif (text := _text(value)) not in ("", "?", "null", "NULL", "NaN", "nan", "N/A", "#N/A"):
+            cells |= _cells(name, text, value, (types or {}).get(name))
+    return cells
+
+
+def _text(value):
+    if value is None or isinstance(value, str):
+        return (value or "").strip()
+    return spell(value) if isinstance(value, float) else json.dumps(value, separators=(",", ":"))
+
+
+def _cells(name, text, value, declared):
+    if text.lower() in ("true", "false"):
+        return {name: text.lower()}
+    if declared != "category":
+        if isinstance(value, float) and math.isfinite(value):
+            return {name: value}
+        if read_number(text) is not None:
+            return {name: float(text)}
+        digits = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text, re.ASCII)
+        if declared and digits and math.isfinite(float(text)):
+            return {name: float(text)}
+        if moment := _moment(text):
+            instant = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            cells = {name: (instant,), f"{name}.weekday": moment.isoweekday()}
+            return cells | ({f"{name}.hour": moment.hour} if len(text) > 10 else {})
+    return {name: text if len(text) <= 1024 else text[:1024] + "…"}
+
+
+def _moment(text):
+    try:
+        return datetime.fromisoformat(text) if re.match(r"\d{4}-\d\d-\d\d", text) else None
+    except ValueError:
+        return None

@@ -1,0 +1,100 @@
+"""Tables as people save them."""
+
+import io
+
+import pytest
+
+from streamtar.errors import InputError
+from streamtar.reading import files, read_file
+from streamtar.settings import Settings
+from tests.reading.oracle import SETTINGS, events, outcomes, read
+
+SAVED = {
+    "clean": 'city,size,y\n"Paris, TX",1200,1.5\nNA,,2\n',
+    "crlf, no last newline": 'city,size,y\r\n"Paris, TX",1200,1.5\r\nNA,,2',
+    "cr": 'city,size,y\r"Paris, TX",1200,1.5\rNA,,2\r',
+    "byte-order mark": '\ufeff"city",size,y\n"Paris, TX",1200,1.5\nNA,?,2\n',
+    "tabs": "city\tsize\ty\nParis, TX\t1200\t1.5\nNA\tNULL\t2\n",
+    "decimal commas": "city;size;y\nParis, TX;1200;1,5\nNA;;2\n",
+    "thousands with dots": "city;size;y\nParis, TX;1.200;1,5\nNA;;2\n",
+    "thousands with spaces": "city;size;y\nParis, TX;1\u202f200;1,5\nNA;;2\n",
+    "thousands with commas": 'city,size,y\n"Paris, TX","1,200",1.5\nNA,,2\n',
+    "quoted decimal commas": 'city,size,y\n"Paris, TX",1200,"1,5"\nNA,,2\n',
+    "title": 'Report, May\n\nby city,,\ncity,size,y\n"Paris, TX",1200,1.5\nNA,,2\n',
+    "separator hint": "sep=;\ncity;size;y\nParis, TX;1200;1.5\nNA;;2\n",
+    "empty rows": '\ncity,size,y\n\n"Paris, TX",1200,1.5\n,,\n  \nNA,,2\n,,\n',
+    "padded": 'city , size , Y \n "Paris, TX" , 1200 , 1.5\n NA , , 2\n',
+    "separator after rows": 'city,size,y\n"Paris, TX",1200,1.5,\nNA,,2,\n',
+    "separator after header": 'city,size,y,\n"Paris, TX",1200,1.5\nNA,,2\n',
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_saved_file_reads_like_a_clean_one(name):
+    wanted = [{"city": "Paris, TX", "size": 1200}, {"city": "NA"}]
+    reading = read(SAVED[name])
+    assert (events(reading), outcomes(reading), reading.causes) == (wanted, [1.5, 2], {})
+    assert events(read(SAVED[name].replace("y\n", "q\n"), goals_required=False))[0]["size"] == 1200
+
+
+@pytest.mark.parametrize("bad", [b"5", b"5,a,b", b'5,"open', b"5,caf\xe9"])
+@pytest.mark.parametrize("chunk", [64, 2**20])
+def test_a_bad_row_costs_only_itself(bad, chunk, monkeypatch):
+    monkeypatch.setattr(files, "CHUNK_BYTES", chunk)
+    lines = [b'%d,"x\ny"' % row if row % 40 == 39 else b"%d,x" % row for row in range(100)]
+    readings = list(read_file(io.BytesIO(b"\n".join([b"y,a", *lines[:30], bad, *lines[30:]])), SETTINGS))
+    assert outcomes(*readings) == list(range(100))
+    assert [problem.row for reading in readings for problem in reading.problems] == [31]
+
+
+def test_a_quote_inside_a_cell_is_text():
+    assert events(read('y,a\n1,5" disk\n2,3" disk\n')) == [{"a": '5" disk'}, {"a": '3" disk'}]
+
+
+def test_an_ambiguous_number_is_refused_by_name():
+    with pytest.raises(InputError, match="'1,234' in column 'size' may have a decimal comma"):
+        read("y\tsize\n1\t1,234\n")
+
+
+def test_decimal_commas_leave_other_text_alone():
+    settings = Settings.of(goals={"y": "min"}, types={"code": "category"})
+    found = events(read("y;ip;version;code\n1,5;192.168.100.200;1.25;1,5\n", settings))
+    assert found == [{"ip": "192.168.100.200", "version": 1.25, "code": "1,5"}]
+
+
+@pytest.mark.parametrize("cell", ["\u22123.75", "(3.75)", "3.75-", '"-3,75"'])
+def test_negatives_as_ledgers_write_them(cell):
+    assert outcomes(read(f"a,y\nx,1\nx,{cell}\n")) == [1, -3.75]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("01/03/2024", "14/03/2024 17:05"),
+        ("3/1/2024", "3/14/2024 5:05:00 PM"),
+        ("01.03.2024", "14.03.2024 17:05"),
+        ("2024/03/01", "2024/3/14 17:05"),
+        ("1 Mar 2024", "14-Mar-2024 17:05"),
+    ],
+)
+def test_dates_as_spreadsheets_write_them(first, second):
+    assert events(read(f"y,t\n1,{first}\n2,{second}")) == events(read("y,t\n1,2024-03-01\n2,2024-03-14T17:05"))
+
+
+def test_an_ambiguous_date_is_refused_by_name_unless_it_is_a_category():
+    with pytest.raises(InputError, match="'01/02/2024' in column 't' may have its day or its month first"):
+        read("y,t\n1,01/02/2024\n")
+    settings = Settings.of(goals={"y": "min"}, types={"t": "category"})
+    assert events(read("y,t\n1,01/02/2024\n", settings)) == [{"t": "01/02/2024"}]
+
+
+def test_a_total_under_the_rows_is_skipped():
+    assert read("a,y\nx,1\nz,2\nTotal,3\n").causes == {"the row is a total": 1}
+    assert outcomes(read("a,y\ntotal,1\npartial,2\ntotal,3\n")) == [1, 2, 3]
+
+
+def test_repeated_and_empty_names_are_told_apart():
+    assert events(read(",id,id,y\n0,a,b,1\n")) == [{"column 1": 0, "id": "a", "id (2)": "b"}]
+    assert events(read("id,id,y\na,b,1\n", Settings.of(goals={"y": "min"}, ignore=["id"]))) == [{}]
+    with pytest.raises(InputError, match="two columns are named 'y'"):
+        read("y,y\n1,2\n")
