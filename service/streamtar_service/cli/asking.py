@@ -1,0 +1,148 @@
+"""The commands that ask a question: of files, which they learn first, or of a running service."""
+
+import os
+import sys
+import tempfile
+import time
+from argparse import Namespace
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from streamtar.errors import QueryError
+from streamtar.learner import TreatmentLearner
+from streamtar.query import ContrastQuery, Query, RangesQuery, Span
+from streamtar_service import cluster
+from streamtar_service.cli import aims
+from streamtar_service.cli.flags import given_for
+from streamtar_service.cli.parser import UsageError
+from streamtar_service.cli.reports import render
+from streamtar_service.cli.sources import STANDARD_INPUT, Sources, is_summary
+from streamtar_service.cli.terminal import progress, tell, write
+
+QUERIES: dict[str, type[Span]] = {"treatments": Query, "ranges": RangesQuery, "contrast": ContrastQuery}
+CLEAR = "\x1b[H\x1b[2J"
+
+
+def learn(given: Namespace) -> None:
+    if any(name.lower().endswith(".names") for name in given.files):
+        _learn_tar3(given)
+        return
+    query, sources = _query("treatments", given), Sources(given)
+    _check_history(given, sources, any(name in query for name in Span.model_fields))
+    if given.save:
+        _check_saving(Path(given.save))
+    with ExitStack() as stack:
+        if given.into:
+            from streamtar_service.cli import remote  # httpx is slow to import
+
+            target = stack.enter_context(remote.target(given.into, given, sources))
+        learner = target.start() if given.into else sources.start()
+        _learn(learner, sources, given)
+        if given.save:  # before the question, which may yet be refused
+            _save(learner, Path(given.save))
+        answer = learner.treatments(**query)  # before the merge, so that a refused command can be run again
+        if given.into:
+            target.merge(learner)
+    write(render("treatments", answer, learner.settings.goals, given.format))
+    sources.tell_skipped(learner.describe().problems)
+
+
+def report(given: Namespace) -> None:
+    """`ranges`, `drifts`, `contrast` and `describe`: a learner and a remote stream have methods of these names."""
+    kind, query = given.command, _query(given.command, given)
+    if len(given.files) == 1 and given.files[0].startswith(("http://", "https://")):
+        from streamtar_service.cli import remote
+
+        with remote.existing(given.files[0], given) as stream:
+            write(render(kind, getattr(stream, kind)(**query), stream.settings.goals, given.format))
+        return
+    sources = Sources(given)
+    _check_history(given, sources, kind in ("drifts", "contrast") or any(name in query for name in Span.model_fields))
+    learner = sources.start()
+    _learn(learner, sources, given)
+    write(render(kind, getattr(learner, kind)(**query), learner.settings.goals, given.format))
+    if kind != "describe":
+        sources.tell_skipped(learner.describe().problems)
+
+
+def top(given: Namespace) -> None:
+    from streamtar_service.cli import remote
+
+    if given.every is not None and not 0 < given.every < 1e6:
+        raise UsageError("--every takes a positive number of seconds")
+    query, shown = _query("treatments", given), None
+    with remote.existing(given.url or os.environ.get("STREAMTAR_URL") or "http://127.0.0.1:8000", given) as stream:
+        while True:
+            output = render("treatments", stream.treatments(**query), stream.settings.goals, given.format)
+            if output != shown:
+                redrawn = given.every and isinstance(output, str) and sys.stdout.isatty()
+                print(CLEAR if redrawn else "", end="", flush=True)
+                write(shown := output)
+            if not given.every:
+                return
+            time.sleep(given.every)
+
+
+def _query(kind: str, given: Namespace) -> dict[str, Any]:
+    """The flags of a question, checked before any file is read."""
+    if kind not in QUERIES:
+        return {}
+    query = given_for(QUERIES[kind], given)
+    QUERIES[kind].of(**query)
+    return query
+
+
+def _check_history(given: Namespace, sources: Sources, needed: bool) -> None:
+    if needed and (getattr(given, "dask", None) or len(sources.summaries) > 1):
+        raise QueryError("windows, drifts and contrasts need the events in order, which merged summaries do not keep")
+
+
+def _learn(learner: TreatmentLearner, sources: Sources, given: Namespace) -> None:
+    if not getattr(given, "dask", None):
+        with closing(sources.readings(learner.settings, "Learning")) as readings:
+            for reading in readings:
+                learner.learn_batch(reading.batch, reading.causes)
+        return
+    if not all(path != STANDARD_INPUT and path.is_file() for path in sources.events):
+        raise UsageError("--dask needs files that the workers can open, not a pipe")
+    sizes: list[int] = []
+    total = sum(path.stat().st_size for path in sources.events)
+    with cluster.connect(given.dask) as client, progress("Learning", total) as advance:
+
+        def learned(path: Path) -> None:
+            sizes.append(path.stat().st_size)
+            advance(sum(sizes))
+
+        learner.merge(
+            cluster.learn(client, sources.events, learner.settings, charset=given.charset, on_learned=learned)
+        )
+
+
+def _learn_tar3(given: Namespace) -> None:
+    from streamtar import tar3_files
+
+    if len(given.files) > 1 or aims.flagged(given) or given.save or given.dask or given.into:
+        raise UsageError("a .names file holds its own goal and settings, so it takes only the question's flags")
+    answer = tar3_files.learn(Path(given.files[0]), **given_for(Query, given))
+    write(render("treatments", answer, answer.goals, given.format))
+
+
+def _check_saving(path: Path) -> None:
+    if path.exists() and not is_summary(path):
+        raise UsageError(f"--save would overwrite {path}, which is no summary")
+    if not os.access(path.parent, os.W_OK):
+        raise UsageError(f"--save cannot write in {path.parent}")
+
+
+def _save(learner: TreatmentLearner, path: Path) -> None:
+    """In one step, since the old summary may be the only record of its events. Only its owner may read it."""
+    with tempfile.NamedTemporaryFile(dir=path.resolve().parent, prefix=".streamtar-", delete=False) as draft:
+        try:
+            draft.write(learner.to_bytes())
+            draft.flush()
+            os.fsync(draft.fileno())
+            Path(draft.name).replace(path.resolve())
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
+    tell(f"Saved the summary of {learner.events:,} events to {path}")

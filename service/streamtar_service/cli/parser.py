@@ -1,0 +1,165 @@
+"""The commands and their arguments. Nothing here loads the engine, so help is instant."""
+
+import argparse
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from streamtar.errors import StreamtarError, suggest
+
+# `Settings` loads numpy, so its flags are spelled out. A test keeps them in step with it.
+SETTINGS = {
+    "time_field": ("FIELD", "The field that dates an event. Default: its arrival."),
+    "sample_size": ("N", "How many raw events to sample. 0 keeps none."),
+    "pseudocount": ("N|auto", "How many imaginary usual events shrink each score; `auto` fits it."),
+    "timeline_mb": ("MB", "The memory budget of the history behind windows."),
+}
+REPEATABLE = {
+    "minimize": ("FIELD", "A goal that is better when lower."),
+    "maximize": ("FIELD", "A goal that is better when higher."),
+    "best": ("FIELD=VALUE", "A goal with one best value."),
+    "order": ("FIELD=WORST,...,BEST", "A goal with ordered classes."),
+    "bounds": ("FIELD=LOW,HIGH", "The scale of a goal to minimize or maximize."),
+    "ignore": ("FIELD", "A field to drop, with all nested in it."),
+    "types": ("FIELD=number|category", "A type to use instead of the one that the values suggest."),
+}
+FILES = "CSV, TSV, JSON, NDJSON, Arrow or Parquet, gzipped or not; a glob; a saved summary; or - for standard input"
+URL = "a stream, as in http://127.0.0.1:8000/v1/streams/flights, or a service"
+
+
+class UsageError(StreamtarError):
+    """The arguments make no sense."""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see {self.prog} --help)")
+
+
+def parse(arguments: Sequence[str]) -> Namespace:
+    name = arguments[0] if arguments else "--help"
+    if name in COMMANDS:
+        summary, run, declare = COMMANDS[name]
+        parser = _Parser(f"streamtar {name}", description=summary, allow_abbrev=False)
+        parser.set_defaults(run=run, command=name)
+        declare(parser)
+        given, unknown = parser.parse_known_intermixed_args(arguments[1:])
+        if unknown:
+            flag = unknown[0].partition("=")[0]
+            parser.error(f"unknown argument {flag}{suggest(flag, parser._option_string_actions)}")
+        return given
+    parser = _Parser(
+        "streamtar",
+        "streamtar COMMAND [ARGUMENTS]",
+        "The shortest conditions under which outcomes are best or worst.\n\ncommands:\n"
+        + "\n".join(f"  {command:<10}{summary}" for command, (summary, *_) in COMMANDS.items()),
+        "example:\n  streamtar learn flights.csv --minimize arr_delay\n\nEach command has its own --help.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=_version() if name == "--version" else "")
+    parser.parse_known_args([name])
+    raise UsageError(f"unknown command {name!r}{suggest(name, COMMANDS)} (see streamtar --help)")
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"streamtar {version('streamtar')}"
+
+
+def _demo(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=8000, help="The port to use if it is free. Default: 8000.")
+
+
+def _serve(parser: ArgumentParser) -> None:
+    from streamtar_service.cli.flags import add_flags
+    from streamtar_service.config import Config
+
+    parser.usage = "%(prog)s [OPTIONS]"
+    parser.epilog = "Each flag is also a variable, such as STREAMTAR_DATA_DIR. Give tokens that way: flags show in ps."
+    add_flags(parser, Config)
+
+
+def _learn(parser: ArgumentParser) -> None:
+    _files(parser, f"{FILES}. TAR3's STEM.names stands alone.")
+    _question(parser, "Query")
+    group = parser.add_argument_group("the summary")
+    group.add_argument("--save", metavar="FILE", help="Save it, to ask or merge later. It holds sampled events.")
+    group.add_argument("--dask", metavar="ADDRESS", help="Learn the files on the cluster of this Dask scheduler.")
+    group.add_argument("--into", metavar="URL", help=f"Merge it into {URL}.")
+    _service(parser)
+
+
+def _send(parser: ArgumentParser) -> None:
+    _files(parser, f"{FILES}.")
+    parser.usage = "%(prog)s FILE... --to URL [OPTIONS]"
+    parser.add_argument("--to", metavar="URL", required=True, help=f"Where to send them: {URL}.")
+    parser.add_argument("--batch-size", type=int, default=20_000, metavar="N", help="Default: 20000 events a request.")
+    _service(parser)
+
+
+def _top(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s [URL] [OPTIONS]"
+    parser.add_argument(
+        "url", nargs="?", metavar="URL", help=f"Whom to ask: {URL}. Default: STREAMTAR_URL, or http://127.0.0.1:8000."
+    )
+    parser.add_argument("--every", type=float, metavar="SECONDS", help="Keep asking, and show each new answer.")
+    _question(parser, "Query")
+    _service(parser)
+
+
+def _report(query: str | None) -> Callable[[ArgumentParser], None]:
+    def declare(parser: ArgumentParser) -> None:
+        _files(parser, f"{FILES}. Or a URL: {URL}.")
+        _question(parser, query)
+        _service(parser)
+
+    return declare
+
+
+def _files(parser: ArgumentParser, text: str) -> None:
+    from streamtar_service.cli.flags import add_flag
+
+    parser.usage = "%(prog)s FILE... [OPTIONS]"
+    parser.add_argument("files", nargs="*", metavar="FILE", help=text)
+    parser.add_argument("--charset", help="The files' text encoding, such as cp1252. Default: UTF-8.")
+    group = parser.add_argument_group(
+        "goals and settings", "With no goal, a header's MOOT marks name them: Lbs-, Mpg+."
+    )
+    for name, (metavar, meaning) in REPEATABLE.items():
+        add_flag(group, name, f"{meaning} Repeatable.", metavar=metavar, action="append")
+    for name, (metavar, meaning) in SETTINGS.items():
+        add_flag(group, name, meaning, metavar=metavar)
+
+
+def _question(parser: ArgumentParser, model: str | None) -> None:
+    from streamtar import query
+    from streamtar_service.cli.flags import add_flags
+
+    group = parser.add_argument_group("the question")
+    if model:
+        add_flags(group, getattr(query, model))
+    formats = ["table", "json", *(["rows", "csv"] if model else [])]
+    group.add_argument("--format", choices=formats, default="table", help="Default: a table to read.")
+    group.add_argument("--json", dest="format", action="store_const", const="json", help="The same as --format json.")
+
+
+def _service(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("a running service", "Its token, if it needs one, comes from STREAMTAR_TOKEN.")
+    group.add_argument("--stream", metavar="NAME", help="The stream, if the URL names none.")
+    group.add_argument(
+        "--retry-for", type=float, default=60, metavar="SECONDS", help="How long to wait out an outage. Default: 60."
+    )
+
+
+COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
+    "demo": ("Start a service, stream real flights into it, and show the answers.", "serving:demo", _demo),
+    "serve": ("Run the service and its dashboard.", "serving:serve", _serve),
+    "learn": ("Learn files and show their top treatments.", "asking:learn", _learn),
+    "send": ("Send files to a running service.", "remote:send", _send),
+    "top": ("Show the top treatments of a running service.", "asking:top", _top),
+    "ranges": ("Show the outcomes in each range of each attribute.", "asking:report", _report("RangesQuery")),
+    "drifts": ("Show when the outcome, or what drives it, changed.", "asking:report", _report(None)),
+    "contrast": ("Show what sets a window apart from an earlier one.", "asking:report", _report("ContrastQuery")),
+    "describe": ("Show how each field was read, and which rows were skipped.", "asking:report", _report(None)),
+}

@@ -1,0 +1,115 @@
+"""The running service that a command names, and `streamtar send`."""
+
+import os
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import chain, dropwhile, islice
+
+from streamtar.learner import TreatmentLearner
+from streamtar.settings import Settings
+from streamtar_service.cli import aims
+from streamtar_service.cli.parser import UsageError
+from streamtar_service.cli.sources import STANDARD_INPUT, Sources, load, naming
+from streamtar_service.cli.terminal import tell, write
+from streamtar_service.client import Client, RemoteStream, ServiceError
+
+
+def send(given: Namespace) -> None:
+    sources = Sources(given)
+    with target(given.to, given, sources) as into:
+        settings = into.settings()
+        for path in sources.summaries:  # each by itself, so that the service knows one that it has had
+            with naming(path, ServiceError):
+                into.merge(load(path))
+        if sources.events:
+            with closing(sources.readings(settings, "Sending")) as readings:
+                # A file without a usable row is refused at its end, and must not have created the stream by then.
+                usable = dropwhile(lambda reading: not len(reading.batch), readings)
+                first = list(islice(usable, 1))
+                sent = into.stream(settings).send_readings(chain(first, usable), given.batch_size)
+            write(f"Sent {sent.accepted:,} events to the stream {into.name}")
+    sources.tell_skipped()
+
+
+class Target:
+    """The stream that a command adds to. If it is absent, it is created once there is something to add."""
+
+    def __init__(self, client: Client, name: str, given: Namespace, sources: Sources) -> None:
+        self._client, self.name, self._sources = client, name, sources
+        self._existing = next((entry.settings for entry in client.streams() if entry.name == name), None)
+        if self._existing:
+            aims.check_agrees(given, self._existing, f"the stream {name}")
+
+    def settings(self) -> Settings:
+        return self._existing or self._sources.start().settings
+
+    def start(self) -> TreatmentLearner:
+        """A learner whose summary the stream will take."""
+        learner = self._sources.start(self._existing)
+        TreatmentLearner.from_settings(self._existing or learner.settings).check_merge(learner)
+        return learner
+
+    def stream(self, settings: Settings) -> RemoteStream:
+        self._existing = self._existing or settings
+        return self._client.create(self.name, **self._existing.model_dump(mode="json"))
+
+    def merge(self, learner: TreatmentLearner) -> None:
+        merged = self.stream(learner.settings).merge(learner)
+        tell(
+            f"The stream {self.name} holds this summary of {merged.merged:,} events, and {merged.total_events:,} in all"
+        )
+
+
+@contextmanager
+def target(url: str, given: Namespace, sources: Sources) -> Iterator[Target]:
+    """Unless it is named, the stream is called after the only file."""
+    service, name = _split(url, given)
+    paths = [*sources.summaries, *sources.events]
+    if not name and len(paths) == 1 and paths[0] != STANDARD_INPUT and paths[0].is_file():
+        name = re.sub(r"[^a-z0-9_]+", "-", paths[0].name.lower().partition(".")[0]).strip("-_")[:64]
+    if not name:
+        raise UsageError("name the stream: --stream NAME")
+    with _client(service, given) as client:
+        yield Target(client, client.stream(name).name, given, sources)
+
+
+@contextmanager
+def existing(url: str, given: Namespace) -> Iterator[RemoteStream]:
+    """Unless it is named, the stream is the service's only one."""
+    service, name = _split(url, given)
+    with _client(service, given) as client:
+        if not name:
+            names = [entry.name for entry in client.streams()]
+            if len(names) != 1:
+                raise UsageError(f"choose a --stream: {', '.join(names)}" if names else "the service has no stream yet")
+            name = names[0]
+        stream = client.stream(name)
+        aims.check_agrees(given, stream.settings, f"the stream {name}")
+        yield stream
+
+
+def _split(url: str, given: Namespace) -> tuple[str, str | None]:
+    service, _, rest = url.partition("/v1/streams")
+    name, *_ = rest.lstrip("/").split("/")
+    if "?" in url:
+        raise UsageError("the URL takes no parameters; give them as flags")
+    if name and given.stream not in (None, name):
+        raise UsageError(f"the URL names the stream {name}, and --stream another")
+    return service, name or given.stream
+
+
+@contextmanager
+def _client(service: str, given: Namespace) -> Iterator[Client]:
+    """The first call has little patience: a service that is absent from the start is a mistake, not an outage."""
+    token = os.environ.get("STREAMTAR_TOKEN")
+    try:
+        with Client(service, token, retry_for=min(given.retry_for, 2)) as first:
+            first.streams()
+        with Client(service, token, retry_for=given.retry_for) as client:
+            yield client
+    except ServiceError as error:
+        if error.status == 401:
+            error.add_note("this command takes it from STREAMTAR_TOKEN")
+        raise

@@ -1,0 +1,117 @@
+"""Each kind of report in each format."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from streamtar import notebook
+from streamtar.goals import Goal
+from streamtar.reports import Contrast, Description, Drift, Range
+from streamtar.sheet import Sheet, figure, percent
+from streamtar_service.api import tables
+from streamtar_service.api.replies import to_json
+from streamtar_service.cli.terminal import as_text
+
+Goals = Mapping[str, Goal]
+SIGNALS = {"mean": "the outcome's mean", "cause": "the top treatment's effect", "spread": "what it leaves unexplained"}
+
+
+def render(kind: str, report: Any, goals: Mapping[str, Any], layout: str) -> str | bytes:
+    """Text to read, or the very bytes that the service would send."""
+    if layout == "table":
+        return as_text(SHEETS[kind](report, goals))
+    if layout == "json":
+        return to_json(report)
+    table = TABLES[kind](report, list(goals))
+    return table.as_csv() if layout == "csv" else table.as_json()
+
+
+def _ranges(ranges: list[Range], goals: Goals) -> list[Sheet]:
+    if not ranges:
+        return [Sheet("There are no ranges.")]
+    rows = [
+        [
+            found.text,
+            f"{'' if found.exact else '~'}{found.count:,}",
+            figure(found.up),
+            figure(found.down),
+            *(_mean(found.means.get(name), goal) for name, goal in goals.items()),
+        ]
+        for found in ranges
+    ]
+    notes = [notebook.ESTIMATED] * any(not found.exact for found in ranges)
+    columns = ["range", "events", "up", "down", *(_goal(name, goal) for name, goal in goals.items())]
+    return [Sheet("The mean outcomes in each range", columns, rows, notes, frozenset({0}))]
+
+
+def _drifts(drifts: list[Drift], _: Goals) -> list[Sheet]:
+    rows = [[f"{d.event:,}", d.time or "", SIGNALS.get(d.signal, d.signal), d.treatment or ""] for d in drifts]
+    columns = ["after event", "time", "what moved", "top treatment until then"]
+    return [Sheet("Detected changes" if rows else "No change has been detected.", columns, rows, [], frozenset({2, 3}))]
+
+
+def _contrast(contrast: Contrast, _: Goals) -> list[Sheet]:
+    before, after = (f"{side.events:,} events{notebook.stretch(side)}" for side in (contrast.before, contrast.after))
+    headings = {
+        "ok": "Conditions that are more common in the later window",
+        "no_signal": "Nothing clearly sets the later window apart."
+        + " These are tentative: chance could explain them." * bool(contrast.tentative),
+        "empty": "One of the windows has no events.",
+    }
+    rows = [
+        [str(c.rank), c.text, percent(c.share_before), percent(c.share_after), figure(c.ratio) or "new"]
+        for c in contrast.changes or contrast.tentative
+    ]
+    columns, notes = ["#", "conditions", "earlier", "later", "ratio"], [f"earlier: {before}", f"later: {after}"]
+    return [Sheet(headings[contrast.status], columns, rows, notes, frozenset({1}))]
+
+
+def _description(seen: Description, goals: Goals) -> list[Sheet]:
+    outcomes = [
+        [_goal(o.name, goals[o.name]), _mean(o.mean, goals[o.name]), figure(o.low), figure(o.high), f"{o.clamped:,}"]
+        for o in seen.outcomes
+    ]
+    fields = [
+        [f.name, f.type, f"{f.missing:,}", f"{f.unreadable:,}", _distinct(f.distinct), f.unused or ""]
+        for f in seen.fields
+    ]
+    return [
+        Sheet(
+            f"{seen.events:,} events learned, {seen.skipped:,} skipped",
+            ["goal", "mean", "lowest", "highest", "out of bounds"],
+            outcomes,
+            [f"{count:,} skipped: {cause}" for cause, count in seen.problems.items()],
+            frozenset({0}),
+        ),
+        Sheet(
+            f"Fields: {len(fields):,}",
+            ["field", "type", "missing", "unreadable", "distinct", "why it is unused"],
+            fields,
+            prose=frozenset({0, 1, 5}),
+        ),
+    ]
+
+
+def _distinct(count: int | None) -> str:
+    return "many" if count is None else f"{count:,}"
+
+
+def _goal(name: str, goal: Goal) -> str:
+    return name if goal.direction else f"{name} = {goal.labels[-1]}"
+
+
+def _mean(mean: float | None, goal: Goal) -> str:
+    return figure(mean, abs(mean or 0) / 1000) if goal.direction else percent(mean)
+
+
+SHEETS: dict[str, Callable[[Any, Goals], list[Sheet]]] = {
+    "treatments": lambda answer, _: notebook.sheets_of(answer),
+    "ranges": _ranges,
+    "drifts": _drifts,
+    "contrast": _contrast,
+    "describe": _description,
+}
+TABLES: dict[str, Callable[[Any, Sequence[str]], tables.Table]] = {
+    "treatments": tables.of_treatments,
+    "ranges": tables.of_ranges,
+    "contrast": tables.of_changes,
+}

@@ -1,0 +1,63 @@
+"""`streamtar serve` and `streamtar demo`."""
+
+import signal
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+
+from streamtar.errors import SettingsError
+from streamtar_service import server
+from streamtar_service.cli.flags import given_for
+from streamtar_service.cli.parser import UsageError
+from streamtar_service.cli.terminal import as_text, write
+from streamtar_service.config import Config
+from streamtar_service.demo_data import FLIGHTS
+
+
+def serve(given: Namespace) -> None:
+    config = Config.of(**given_for(Config, given))
+    server.serve(config, lambda url: write(f"Serving at {url} with data in {config.data_dir}"))
+
+
+def demo(given: Namespace) -> None:
+    if not 0 <= given.port <= 65535:
+        raise UsageError("--port is between 0 and 65535")
+    failures: list[Exception] = []
+
+    def on_ready(url: str) -> None:
+        try:
+            _tour(url)
+        except Exception as error:
+            failures.append(error)
+            signal.raise_signal(signal.SIGTERM)
+
+    # However it is told to stop, even by closing its terminal, it removes its data.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    with tempfile.TemporaryDirectory(prefix="streamtar-demo-") as data_dir:
+        # Not from the environment, whose variables may describe a real service.
+        config = Config.model_construct(port=given.port, data_dir=Path(data_dir))
+        try:
+            server.serve(config, on_ready)
+        except SettingsError:  # the port is taken
+            server.serve(config.model_copy(update={"port": 0}), on_ready)
+    if failures:
+        raise failures[0]
+
+
+def _tour(url: str) -> None:
+    from streamtar.notebook import sheets_of
+    from streamtar_service.client import Client
+
+    write("Streaming flights that left New York in 2013 (nycflights13, CC0). A first run also compiles the engine.")
+    with Client(url) as client:  # it outwaits a stop, so that an early Ctrl-C is no failure
+        flights = client.create("flights", goals={"arr_delay": "min"}, time_field="departure")
+        sent = flights.send_file(FLIGHTS, batch_size=5000)
+        write(f"Sent {sent.accepted:,} flights over HTTP. arr_delay is minutes late; hours are New York's.")
+        for toward in ("worst", "best"):
+            write("\n" + as_text(sheets_of(flights.treatments(toward=toward, top=5))))
+    write(
+        f"\nDashboard:  {url}/\n"
+        f"Try:        curl '{url}{flights.path}/treatments?toward=worst&given=origin=JFK&top=3'\n"
+        "Still serving. Ctrl-C stops it and removes its data."
+    )

@@ -1,0 +1,113 @@
+"""The files that a command names: events to read, and saved summaries to merge."""
+
+import glob
+import sys
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from streamtar import codec
+from streamtar.errors import InputError, StreamtarError
+from streamtar.learner import TreatmentLearner
+from streamtar.reading import Problem, Reading, read_file
+from streamtar.settings import Settings
+from streamtar_service.cli import aims
+from streamtar_service.cli.parser import UsageError
+from streamtar_service.cli.terminal import progress, tell
+
+STANDARD_INPUT = Path("-")
+
+
+class Sources:
+    def __init__(self, given: Namespace) -> None:
+        if not given.files and sys.stdin.isatty():
+            raise UsageError(f"name a file, or pipe one in (see streamtar {given.command} --help)")
+        self._given = given
+        found = [path for name in given.files or ["-"] for path in _expand(name)]
+        paths = list({path.resolve(): path for path in found}.values())  # overlapping globs count a file once
+        saved = {path for path in paths if is_summary(path)}
+        self.summaries = [path for path in paths if path in saved]
+        self.events = [path for path in paths if path not in saved]
+        self._skipped: Counter[str] = Counter()
+        self._examples: dict[str, tuple[Path, Problem]] = {}
+
+    def start(self, settings: Settings | None = None) -> TreatmentLearner:
+        """The saved summaries merged, with the history of the first. Without any, an empty learner."""
+        if not self.summaries:
+            first = self.events[0]
+            with naming(first):
+                settings = settings or aims.new_settings(self._given, None if first == STANDARD_INPUT else first)
+            return TreatmentLearner.from_settings(settings)
+        learner = load(self.summaries[0])
+        aims.check_agrees(self._given, learner.settings, str(self.summaries[0]))
+        for path in self.summaries[1:]:
+            other = load(path)
+            with naming(path, StreamtarError):
+                learner.merge(other)
+        return learner
+
+    def readings(self, settings: Settings, doing: str) -> Generator[Reading, None, None]:
+        sizes = [path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None for path in self.events]
+        with progress(doing, None if None in sizes else sum(filter(None, sizes))) as advance:
+            done = 0
+            for path, size in zip(self.events, sizes, strict=True):
+                source = sys.stdin.buffer if path == STANDARD_INPUT else path
+                on_progress = partial(lambda before, consumed: advance(before + consumed), done)
+                with naming(path):
+                    for reading in read_file(source, settings, on_progress=on_progress, charset=self._given.charset):
+                        self._skipped.update(reading.causes)
+                        for problem in reading.problems:
+                            self._examples.setdefault(problem.cause, (path, problem))
+                        yield reading
+                done += size or 0
+
+    def tell_skipped(self, causes: dict[str, int] | None = None) -> None:
+        """Say on standard error which rows were left out, and where to see one."""
+        for cause, count in Counter(self._skipped if causes is None else causes).most_common(10):
+            where = ""
+            if cause in self._examples:
+                path, problem = self._examples[cause]
+                where = f" (first: row {problem.row} of {_name(path)}{problem.detail and ', where '}{problem.detail})"
+            tell(f"Skipped {count:,} {'row' if count == 1 else 'rows'}: {cause}{where}")
+
+
+def is_summary(path: Path) -> bool:
+    """A pipe is never one, since looking would use up its first bytes."""
+    if path == STANDARD_INPUT or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(codec.HEADER.size)
+    return head.startswith(codec.MAGIC) and b"\0" in head  # a CSV header may begin with the same word
+
+
+def load(path: Path) -> TreatmentLearner:
+    with naming(path, StreamtarError):
+        return TreatmentLearner.from_bytes(path.read_bytes())
+
+
+@contextmanager
+def naming(path: Path, kind: type[StreamtarError] = InputError) -> Iterator[None]:
+    try:
+        yield
+    except kind as error:
+        hint = "; name its encoding, as in --charset cp1252" * ("is not valid utf-8" in str(error))
+        raise InputError(f"{_name(path)}: {error}{hint}") from None
+
+
+def _name(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
+
+
+def _expand(name: str) -> list[Path]:
+    path = Path(name)
+    if path.is_dir():
+        raise InputError(f"{name} is a directory; name its files, as in '{path / '*.parquet'}'")
+    if name == "-" or path.exists():
+        return [path]
+    matches = map(Path, sorted(glob.glob(name, recursive=True)))  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    if files := [match for match in matches if not match.is_dir()]:
+        return files
+    raise InputError(f"no file {'matches' if glob.has_magic(name) else 'is named'} {name}")

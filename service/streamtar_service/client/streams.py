@@ -1,0 +1,220 @@
+"""A service's streams, with the verbs of a learner."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, Self, TypeVar
+from urllib.parse import quote
+
+from pydantic import TypeAdapter, ValidationError
+
+from streamtar.columns import Batch
+from streamtar.errors import SettingsError
+from streamtar.learner import TreatmentLearner
+from streamtar.query import ContrastQuery, Query, RangesQuery, Span
+from streamtar.reading import Problem, Reading, read_file, read_frame
+from streamtar.reading.assembly import MOST_PROBLEMS
+from streamtar.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
+from streamtar.settings import Settings
+from streamtar.treatment import Answer, Treatment
+from streamtar_service.api.streams import StreamEntry
+from streamtar_service.client.connection import Connection, ServiceError
+from streamtar_service.client.wire import ARROW, to_arrow
+from streamtar_service.store.directory import NAME
+from streamtar_service.store.writer import Accepted, Merged
+
+BATCH_SIZE = 20_000
+BATCH_BYTES = 8 * 2**20
+STREAMS = "/v1/streams"
+
+Report = TypeVar("Report")
+_adapter = cache(TypeAdapter)
+
+
+@dataclass(slots=True)
+class Sent:
+    """What became of some events. Those accepted are on the service's disk."""
+
+    accepted: int = 0
+    causes: Counter[str] = field(default_factory=Counter)  # the skipped rows, by cause
+    problems: list[Problem] = field(default_factory=list)  # the first few of them
+
+    @property
+    def skipped(self) -> int:
+        return self.causes.total()
+
+
+class Client:
+    """A connection to one service. Threads may share it.
+
+    A call that gets no answer, or a passing refusal, is repeated for `retry_for` seconds.
+    """
+
+    def __init__(self, url: str, token: str | None = None, *, timeout: float = 60, retry_for: float = 60) -> None:
+        self._connection = Connection(url, token, timeout, retry_for)
+
+    def create(self, name: str, goals: Any, **settings: Any) -> "RemoteStream":
+        """Create a stream, or find it with the same settings. The keywords are the fields of `Settings`."""
+        stream, wanted = self.stream(name), Settings.of(goals=goals, **settings)
+        self._connection.call("PUT", stream.path, json=wanted.model_dump(mode="json"))
+        stream.settings = wanted
+        return stream
+
+    def stream(self, name: str) -> "RemoteStream":
+        """A stream that exists."""
+        return RemoteStream(self._connection, name)
+
+    def streams(self) -> list[StreamEntry]:
+        return _parse(list[StreamEntry], self._connection.call("GET", STREAMS))
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class RemoteStream:
+    """One stream of a service. Its questions take the keywords of `TreatmentLearner`'s."""
+
+    def __init__(self, connection: Connection, name: str) -> None:
+        if not NAME.fullmatch(name):
+            raise SettingsError(f"{name!r} is no stream's name, which matches {NAME.pattern}")
+        self._connection, self.name, self.path = connection, name, f"{STREAMS}/{name}"
+
+    @cached_property
+    def settings(self) -> Settings:
+        return _parse(StreamEntry, self._call("GET", "")).settings
+
+    # Sending
+
+    def send(self, events: Any, batch_size: int = BATCH_SIZE) -> Sent:
+        """Send a dict, any iterable of dicts, or a pandas, polars or Arrow frame."""
+        return self.send_readings(read_frame(_as_frame(events), self.settings, arrival=time.time()), batch_size)
+
+    def send_file(
+        self,
+        source: str | os.PathLike[str] | BinaryIO,
+        batch_size: int = BATCH_SIZE,
+        on_progress: Callable[[int], None] | None = None,
+    ) -> Sent:
+        """Send a file of any size and format. `on_progress` gets the number of bytes read so far."""
+        source = Path(source) if isinstance(source, str | os.PathLike) else source
+        return self.send_readings(read_file(source, self.settings, on_progress=on_progress), batch_size)
+
+    def send_readings(self, readings: Iterable[Reading], batch_size: int = BATCH_SIZE) -> Sent:
+        """Send what `streamtar.reading` reads. An error midway gains a note of how far it got."""
+        if batch_size < 1:
+            raise SettingsError("batch_size is at least 1")
+        sent = Sent()
+        try:
+            for reading in readings:
+                sent.causes.update(reading.causes)
+                sent.problems = [*sent.problems, *reading.problems][:MOST_PROBLEMS]
+                for reply in self._post("/events", reading.batch, batch_size):
+                    taken = _parse(Accepted, reply)
+                    sent.accepted += taken.accepted
+                    sent.causes += Counter({"the service skipped it": taken.skipped})
+        except BaseException as error:
+            if sent.accepted:
+                error.add_note(f"the service had accepted the first {sent.accepted:,} events")
+            raise
+        return sent
+
+    def _post(self, path: str, events: Batch, size: int) -> Iterator[bytes]:
+        """The replies to some events in batches, which shrink to what the service, or its proxy, takes."""
+        size, done = max(1, min(size, len(events) * BATCH_BYTES // max(events.nbytes, 1))), 0
+        while done < len(events):
+            part = events.take(slice(done, done + size))
+            try:
+                yield self._call("POST", path, ARROW, content=to_arrow(part, self.settings))
+                done += size
+            except ServiceError as error:
+                if len(part) == 1 or not (error.status == 413 or str(error).endswith("send smaller batches")):
+                    raise
+                size = len(part) // 2
+
+    # Asking
+
+    def treatments(self, **query: Any) -> Answer:
+        return _parse(Answer, self._ask("/treatments", Query.of(**query)))
+
+    def ranges(self, **query: Any) -> list[Range]:
+        return _parse(list[Range], self._ask("/ranges", RangesQuery.of(**query)))
+
+    def contrast(self, **query: Any) -> Contrast:
+        return _parse(Contrast, self._ask("/contrast", ContrastQuery.of(**query)))
+
+    def predict(self, events: Any) -> list[Prediction]:
+        readings = read_frame(_as_frame(events), self.settings, arrival=0, goals_required=False)
+        replies = (reply for reading in readings for reply in self._post("/predict", reading.batch, BATCH_SIZE))
+        return [prediction for reply in replies for prediction in _parse(list[Prediction], reply)]
+
+    def describe(self) -> Description:
+        return _parse(Description, self._call("GET", ""))
+
+    def drifts(self) -> list[Drift]:
+        return _parse(list[Drift], self._call("GET", "/drifts"))
+
+    # Watching
+
+    def watches(self) -> list[WatchReport]:
+        return _parse(list[WatchReport], self._call("GET", "/watches"))
+
+    def watch(self, treatment: str | Treatment, toward: Literal["best", "worst"] = "best") -> WatchReport:
+        pin = {"text": treatment if isinstance(treatment, str) else treatment.text, "toward": toward}
+        return _parse(WatchReport, self._call("POST", "/watches", json=pin))
+
+    def unwatch(self, watch_id: str) -> bool:
+        """Whether there was such a watch."""
+        return self._remove("/watches/" + quote(watch_id or "?", safe="").replace(".", "%2E"))
+
+    # Merging and removing
+
+    def export(self) -> TreatmentLearner:
+        """The all-time summary, as a learner of one's own."""
+        return TreatmentLearner.from_bytes(self._call("GET", "/summary"))
+
+    def merge(self, other: TreatmentLearner) -> Merged:
+        """Add all that a learner has learned. The same summary counts once, however often it is sent."""
+        summary = other.to_bytes(history=False)
+        return _parse(Merged, self._call("POST", "/summary", "application/octet-stream", content=summary))
+
+    def delete(self) -> bool:
+        """Whether there was such a stream."""
+        return self._remove("")
+
+    def _remove(self, path: str) -> bool:
+        try:
+            self._call("DELETE", path)
+        except ServiceError as error:
+            if error.status != 404:
+                raise
+            return False
+        return True
+
+    def _ask(self, path: str, query: Span) -> bytes:
+        given = query.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+        return self._call("GET", path, params=given)
+
+    def _call(self, method: str, path: str, media_type: str | None = None, **request: Any) -> bytes:
+        return self._connection.call(method, self.path + path, media_type, **request)
+
+
+def _as_frame(events: Any) -> Any:
+    return [events] if isinstance(events, dict) else events
+
+
+def _parse(kind: type[Report], reply: bytes) -> Report:
+    try:
+        report: Report = _adapter(kind).validate_json(reply)  # type: ignore[arg-type]
+    except ValidationError:
+        raise ServiceError("the reply is not one that streamtar gives; check the URL") from None
+    return report

@@ -1,0 +1,72 @@
+"""Typed events as an Arrow body, which the service reads back to the same cells.
+
+So dicts, frames and files of any size share one way out, and ignored fields never leave the sender.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from streamtar.arrays import Floats
+from streamtar.columns import Batch, Column
+from streamtar.goals import Goal
+from streamtar.settings import Settings
+from streamtar.spelling import spell
+
+ARROW = "application/vnd.apache.arrow.stream"
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def to_arrow(events: Batch, settings: Settings) -> bytes:
+    events = events.compact()
+    arrays = {name: _cells(column, events.column(f"{name}.hour")) for name, column in events.columns.items()}
+    for (name, goal), outcomes in zip(settings.goals.items(), events.outcomes.T, strict=True):
+        arrays[name] = _outcomes(goal, outcomes)
+    table, body = pa.table(arrays), pa.BufferOutputStream()
+    with pa.ipc.new_stream(body, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(body.getvalue())
+
+
+def _outcomes(goal: Goal, outcomes: Floats) -> Any:
+    if goal.direction:
+        return pa.array(outcomes, from_pandas=True)
+    labels = goal.labels if goal.classes else (f"not {goal.labels[0]}", *goal.labels)
+    return _coded(np.nan_to_num(outcomes, nan=-1).astype(np.int32), pa.array(labels))
+
+
+def _cells(column: Column, hours: Column) -> Any:
+    """A timestamp goes in UTC: its hour and weekday, on its own clock, are columns of their own by now."""
+    if column.codes is None and column.instants is None:
+        return pa.array(column.numbers, from_pandas=True)
+    codes = np.full(column.size, -1, np.int32) if column.codes is None else column.codes.copy()
+    labels = [column.labels]
+
+    def add(values: Floats, spelling: Any) -> None:
+        rows = np.flatnonzero(~np.isnan(values))
+        distinct, places = np.unique(values[rows], return_inverse=True)
+        codes[rows] = sum(map(len, labels)) + places
+        labels.append(pa.array(map(spelling, distinct.tolist()), pa.string()))
+
+    if column.instants is not None:
+        is_date = ~hours.present() & (column.instants % 86_400 == 0)  # as a timestamp, it would gain an hour
+        if column.numbers is None and column.codes is None and not is_date.any():
+            absent = np.isnan(column.instants)
+            micros = np.round(np.nan_to_num(column.instants) * 1e6).astype(np.int64)
+            return pa.array(micros, pa.timestamp("us"), mask=absent)
+        add(np.where(is_date, column.instants, np.nan), lambda instant: str(_moment(instant).date()))
+        add(np.where(is_date, np.nan, column.instants), lambda instant: _moment(instant).isoformat())
+    if column.numbers is not None:
+        add(column.numbers, spell)
+    return _coded(codes, pa.concat_arrays(labels))
+
+
+def _moment(instant: float) -> datetime:
+    """Within the years that a text can spell: a zone or an epoch number may lead outside them."""
+    return EPOCH + timedelta(seconds=min(max(instant, -62_135_596_800), 253_402_300_799))
+
+
+def _coded(codes: Any, labels: Any) -> Any:
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), labels)
