@@ -53,6 +53,8 @@ class Evidence:
         sample = summary.sample
         self.rows: Batch = replace(sample.events, columns={name: f.sampled for name, f in self.fields.items()})
         self.weights, self.ordinals = sample.weights, sample.ordinals
+        # Goals by sampled events: what reported means average.
+        self.shown = np.array([goal.shown(x) for goal, x in zip(self.goals, self.rows.outcomes.T, strict=True)])
         self.has_sample = self.settings.sample_size > 0
         self.complete = not sample.threshold and summary.exact  # the sample holds every event
         self.events = float(summary.events)
@@ -197,11 +199,6 @@ class Evidence:
         squares = (((shown - means[:, None]) * weights) ** 2).sum(axis=1)
         errors = np.sqrt(squares * len(rows) / max(len(rows) - 1, 1)) / total
         return Figures(float(self.events * total / self.weights.sum()), means, errors, len(rows), self.complete)
-
-    @cached_property
-    def shown(self) -> Floats:
-        """Goals by sampled events: what reported means average."""
-        return np.array([goal.shown(values) for goal, values in zip(self.goals, self.rows.outcomes.T, strict=True)])
 
     @cached_property
     def shown_range(self) -> tuple[Floats, Floats]:

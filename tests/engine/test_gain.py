@@ -93,6 +93,8 @@ def test_given_sets_the_context_and_its_baseline():
     assert (texts(answer), answer.events, answer.given) == (["cached = true"], len(context), "region = r1")
     assert answer[0].outcomes["y"].baseline == pytest.approx(context["y"].mean())
     assert answer[0].share == pytest.approx(context["cached"].mean())
+    sampled = learned(frame, sample_size=4096).treatments(toward="worst", given="region = r1")
+    assert (texts(sampled), sampled.events, sampled[0].exact) == (["cached = true"], len(context), False)
     assert learned(frame).treatments(given="region = nowhere").status == "empty"
 
 
