@@ -17,7 +17,6 @@ from streamtar.reading import RecordBuffer, read_frame
 from streamtar.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
 from streamtar.settings import Settings
 from streamtar.stream import Stream
-from streamtar.summary.checks import batch_checks, summary_checks
 from streamtar.summary.summary import Summary
 from streamtar.treatment import Answer, Treatment
 from streamtar.view import View
@@ -179,9 +178,7 @@ class TreatmentLearner(Estimator):
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         stream = codec.decode(data, Stream)
-        summaries = [stream.summary, *(old.summary for old in stream.timeline.slices)]
-        sound = all(all(summary_checks(summary)) and summary.settings == stream.settings for summary in summaries)
-        if not (sound and all(batch_checks(stream.tail, len(stream.settings.goals)))):
+        if not all(stream.checks()):
             raise FormatError("the bytes are damaged: the summary's parts do not fit together")
         learner = cls.from_settings(stream.settings)
         learner._stream = stream

@@ -5,7 +5,7 @@ same events give the same state however they were batched and whenever they were
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from streamtar.change.drift import Monitor
@@ -14,12 +14,15 @@ from streamtar.change.watch import Watch
 from streamtar.columns import Batch
 from streamtar.errors import MergeError
 from streamtar.settings import Settings
+from streamtar.summary.checks import batch_checks, sample_checks, summary_checks
+from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 
 FIRST_BLOCK = 1024  # short, since it is not yet known how wide the events are
-LONGEST_BLOCK, SHORTEST_BLOCK = 32_768, 2048
-CELLS_A_BLOCK = 2**20
+LONGEST_BLOCK, SHORTEST_BLOCK, CELLS_A_BLOCK = 32_768, 4096, 2**21
+UNSAMPLED_BLOCK = 2048  # without a sample, a window can only start where a block does
 MOST_WAITING = 128  # batches, before they are joined
+MOST_ENTRANTS = 8  # blocks
 MOST_CAUSES = 64
 MUST_MATCH = ("goals", "ignore", "types", "time_field", "sample_size")
 
@@ -28,6 +31,8 @@ MUST_MATCH = ("goals", "ignore", "types", "time_field", "sample_size")
 class Stream:
     summary: Summary  # of every closed block, and of all that was merged in
     tail: Batch
+    # Rewriting the sample is the dearest step, so the events that may enter it wait until there are enough of them.
+    entrants: tuple[Sample, ...] = ()
     closed: int = 0  # the ordinal of the tail's first event
     block: int = FIRST_BLOCK  # the size at which the tail closes
     timeline: Timeline = field(default_factory=Timeline)
@@ -86,13 +91,16 @@ class Stream:
         if not len(self.tail):
             return
         newest = Slice.of(self.tail, self.closed, self.summary)
-        self.summary = Summary.merge([self.summary, newest.summary])
+        sample = self.summary.sample
+        entrants = (*self.entrants, newest.summary.sample.above(max(sample.threshold, newest.summary.sample.threshold)))
+        due = sum(map(len, entrants)) >= len(sample) or len(entrants) == MOST_ENTRANTS
+        self.summary = Summary.merge([self.summary, newest.summary], samples=[sample, *entrants] if due else [sample])
+        self.entrants = () if due else entrants
         self.timeline = self.timeline.extended(newest)
         self.closed += len(self.tail)
         self.tail, self._open = Batch.empty(len(self.summary.goals)), 0
-        # Without a sample, a window can only end where a block does.
-        longest = LONGEST_BLOCK if self.settings.sample_size else SHORTEST_BLOCK
-        self.block = min(longest, max(SHORTEST_BLOCK, CELLS_A_BLOCK // max(len(self.summary.field_names), 1)))
+        fitting = max(SHORTEST_BLOCK, CELLS_A_BLOCK // max(len(self.summary.field_names), 1))
+        self.block = min(fitting, LONGEST_BLOCK) if self.settings.sample_size else UNSAMPLED_BLOCK
 
     def without_events(self) -> "Stream":
         """A copy that holds no raw event, for a stream that promised to keep none. Its tail closes early."""
@@ -100,6 +108,16 @@ class Stream:
         copy.close_block()
         copy.monitor.forget_lesson()
         return copy
+
+    def checks(self) -> Iterator[bool]:
+        """Whether a decoded stream's parts fit together."""
+        for summary in (self.summary, *(old.summary for old in self.timeline.slices)):
+            yield summary.settings == self.settings
+            yield from summary_checks(summary)
+        for sample in self.entrants:
+            yield from sample_checks(sample, self.summary)
+        yield from batch_checks(self.tail, len(self.summary.goals))
+        yield len(self.tail) < self.block
 
     def check_merge(self, other: Settings) -> None:
         ours, theirs = (settings.model_dump(mode="json") for settings in (self.settings, other))
@@ -110,5 +128,6 @@ class Stream:
     def merge(self, other: Summary) -> None:
         self.check_merge(other.settings)
         if other.events:
-            self.summary = Summary.merge([self.summary, other.as_foreign()])
+            samples = [self.summary.sample, *self.entrants, other.as_foreign().sample]
+            self.summary, self.entrants = Summary.merge([self.summary, other], samples=samples), ()
             self.field_names.update(other.field_names)

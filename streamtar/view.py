@@ -33,7 +33,7 @@ class View:
         self.settings, self.events = stream.settings, stream.events
         self._closed, self._tail, self._tail_start = stream.summary, stream.tail, stream.closed
         self._slices, self._watches, self._skipped = stream.timeline.slices, stream.watches, stream.skipped
-        self._changes = stream.monitor.changes
+        self._entrants, self._changes = stream.entrants, stream.monitor.changes
         self._own = stream.closed + len(stream.tail)  # without those that were merged in
         self._regime = self._changes[-1].event if self._changes else 0
 
@@ -110,9 +110,9 @@ class View:
     @cached_property
     def summary(self) -> Summary:
         """Of all events: the tail is folded into a copy."""
-        if not len(self._tail):
-            return self._closed
-        return Summary.merge([self._closed, self._closed.of_next(self._tail, self._tail_start)])
+        tail = [self._closed.of_next(self._tail, self._tail_start)] if len(self._tail) else []
+        samples = [self._closed.sample, *self._entrants, *(part.sample for part in tail)]
+        return Summary.merge([self._closed, *tail], samples=samples)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -158,13 +158,11 @@ class View:
         if len(inside):
             parts.append(Slice.of(self._tail.take(inside).compact(), self._tail_start + int(inside[0]), self._closed))
         summaries = [part.summary for part in parts] or [Summary.empty(self.settings)]
-        if max(part.sample.threshold for part in summaries) > self.summary.sample.threshold:
+        sample, samples = self.summary.sample, []
+        if max(part.sample.threshold for part in summaries) > sample.threshold:
             # Of a long window, the all-time sample holds more than its slices do.
-            sample = self.summary.sample
-            sample = sample.take(np.flatnonzero(window.holds(sample.ordinals, sample.events.times)))
-            none = replace(sample.take(np.empty(0, np.int64)), threshold=0.0)
-            summaries = [replace(part, sample=none if at else sample) for at, part in enumerate(summaries)]
-        summary = Summary.merge(summaries)
+            samples = [sample.take(np.flatnonzero(window.holds(sample.ordinals, sample.events.times)))]
+        summary = Summary.merge(summaries, samples=samples)
         return summary, self._coverage([part.dates for part in parts], summary)
 
     @staticmethod

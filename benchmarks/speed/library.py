@@ -48,9 +48,9 @@ def learning() -> None:
 
     events = frame.to_dicts()
     rivals = {}
-    for model in (tree.HoeffdingTreeRegressor, rules.AMRules):
+    for model, means in ((tree.HoeffdingTreeRegressor, "leaf_prediction"), (rules.AMRules, "pred_type")):
         pairs = [({k: v for k, v in e.items() if k != "arr_delay"}, e["arr_delay"]) for e in events[:20_000]]
-        learn = model(nominal_attributes=["carrier", "origin", "dest", "tailnum"]).learn_one
+        learn = model(nominal_attributes=["carrier", "origin", "dest", "tailnum"], **{means: "mean"}).learn_one
         rivals[model.__name__] = len(pairs) / seconds(lambda learn=learn, pairs=pairs: [learn(*p) for p in pairs], 1)
 
     def one_by_one() -> int:

@@ -2,7 +2,7 @@
 
 Slices follow arrival, so no timestamp can evict anything, and late events cost nothing extra. A window takes the
 slices inside it exactly. Of a slice that it cuts, it takes the sampled events that are inside.
-Memory: the stream's `timeline_mb`, or its newest slice if that alone is more.
+Memory: the stream's `timeline_mb`, and more only by what its newest slice takes beyond two fifths of that.
 """
 
 from collections.abc import Sequence
@@ -73,7 +73,8 @@ class Timeline:
     def extended(self, newest: Slice) -> "Timeline":
         slices = [*self.slices, newest]
         budget = newest.summary.settings.timeline_mb * 2**20
-        while len(slices) > 1 and (len(slices) > MOST_SLICES or sum(s.nbytes for s in slices) > budget):
+        allowed = budget + max(newest.nbytes - WHOLE_SHARE * budget, 0)
+        while len(slices) > MOST_SLICES or sum(old.nbytes for old in slices) > allowed:
             whole = [at for at, old in enumerate(slices) if not old.thinned]
             ahead = whole[0]  # the sampled slices all come first
             taken = max(sum(slices[at].nbytes for at in whole) / budget, 2 * len(whole) / MOST_SLICES)

@@ -8,21 +8,18 @@ import pyarrow as pa
 from streamtar.arrays import Floats
 from streamtar.columns import Batch
 from streamtar.summary.grid import COARSEST
+from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 
 
 def summary_checks(summary: Summary) -> Iterator[bool]:
-    goals, tables, sample = len(summary.goals), summary.tables, summary.sample
+    goals, tables = len(summary.goals), summary.tables
     width = 1 + 2 * summary.measures.size
     yield (_finite(tables.centre, width // 2) and _finite(tables.total, width) and _finite(summary.clamped, goals))
     yield _finite(summary.extremes.ends, min(summary.events, 34), goals)
     yield abs(tables.total[0] + len(summary.held) - summary.events) < 0.5
     yield from batch_checks(summary.held, goals)
-    yield from batch_checks(sample.events, goals)
-    size = len(sample.events)
-    yield (sample.ordinals.shape == (size,) and _finite(sample.importances, size) and _finite(sample.priorities, size))
-    yield size <= summary.events and bool((sample.importances >= 1).all()) and sample.threshold >= 0
-    yield set(sample.events.columns) <= summary.field_names
+    yield from sample_checks(summary.sample, summary)
     for table in tables.fields.values():
         yield _finite(table.missing, width)
         if numbers := table.numbers:
@@ -33,6 +30,14 @@ def summary_checks(summary: Summary) -> Iterator[bool]:
         if texts := table.texts:
             yield isinstance(texts.labels, pa.StringArray) and _finite(texts.evicted, width)
             yield _finite(texts.sums, len(texts.labels), width) and _finite(texts.slack, len(texts.labels))
+
+
+def sample_checks(sample: Sample, of: Summary) -> Iterator[bool]:
+    yield from batch_checks(sample.events, len(of.goals))
+    size = len(sample.events)
+    yield sample.ordinals.shape == (size,) and _finite(sample.importances, size) and _finite(sample.priorities, size)
+    yield size <= of.events and bool((sample.importances >= 1).all()) and sample.threshold >= 0
+    yield set(sample.events.columns) <= of.field_names
 
 
 def batch_checks(events: Batch, goals: int) -> Iterator[bool]:

@@ -6,7 +6,8 @@ Memory: at most `size` events, and fewer if they would pass `max_bytes`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from streamtar.columns import Batch
 from streamtar.summary.draws import draws
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Sample:
     events: Batch  # in order of arrival
     ordinals: Rows  # -1 for an event that was merged in from another stream
@@ -36,25 +37,31 @@ class Sample:
     def merge(cls, parts: Sequence["Sample"], size: int, max_bytes: int) -> "Sample":
         threshold = max(part.threshold for part in parts)
         rivals = np.concatenate([part.priorities[part.priorities > threshold] for part in parts])
+        model = max(parts, key=len)  # its bytes an event are the first guess at how many will fit
         while True:
+            size = min(size, int(0.98 * max_bytes * len(model) / max(model.nbytes, 1)))
             if len(rivals) > size:
                 threshold = float(np.partition(rivals, -size - 1)[-size - 1])
-            merged = cls._above(parts, threshold)
-            if merged.nbytes <= max_bytes or not len(merged):
-                return merged
-            size = int(0.98 * len(merged) * max_bytes / merged.nbytes)
+            model = cls._joined([part.above(threshold) for part in parts])
+            if model.nbytes <= max_bytes:
+                return model
 
     @classmethod
-    def _above(cls, parts: Sequence["Sample"], threshold: float) -> "Sample":
-        kept = [part.take(np.flatnonzero(part.priorities > threshold)) for part in parts]
-        kept = [part for part in kept if len(part)] or kept[:1]
+    def _joined(cls, parts: Sequence["Sample"]) -> "Sample":
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
         return cls(
-            (Batch.concat([part.events for part in kept]) if len(kept) > 1 else kept[0].events).compact(),
-            np.concatenate([part.ordinals for part in kept]),
-            np.concatenate([part.importances for part in kept]),
-            np.concatenate([part.priorities for part in kept]),
-            threshold,
+            Batch.concat([part.events for part in parts]),
+            np.concatenate([part.ordinals for part in parts]),
+            np.concatenate([part.importances for part in parts]),
+            np.concatenate([part.priorities for part in parts]),
+            parts[0].threshold,
         )
+
+    def above(self, threshold: float) -> "Sample":
+        """The smaller sample that a threshold at least as high leaves."""
+        return replace(self.take(np.flatnonzero(self.priorities > threshold)), threshold=threshold)
 
     def __len__(self) -> int:
         return len(self.ordinals)
@@ -63,7 +70,7 @@ class Sample:
         """The events at `rows`, which ascend."""
         if len(rows) == len(self):
             return self
-        events = self.events.take(rows)
+        events = self.events.take(rows).compact()
         return Sample(events, self.ordinals[rows], self.importances[rows], self.priorities[rows], self.threshold)
 
     @property
@@ -71,6 +78,6 @@ class Sample:
         """How many of the stream's events each one stands for."""
         return np.maximum(1, self.threshold / self.importances)
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return self.events.nbytes + 24 * len(self)

@@ -70,14 +70,15 @@ class Summary:
 
     def of_sample(self, sample: Sample, events: int) -> "Summary":
         """A summary of the `events` that part of this one's sample stands for: exact, if that sample is complete."""
-        rows, weights, exact = sample.events.compact(), sample.weights, not sample.threshold
+        rows, weights, exact = sample.events, sample.weights, not sample.threshold
         extremes = Extremes.of(rows.outcomes)
         tame, held = self._split(rows, extremes) if exact else (rows, Batch.empty(len(self.goals)))
         tables = self.tally(tame, self.tables.centre, None if exact else weights * (events / weights.sum()))
         return Summary(self.settings, events, tables, extremes, held, sample, self._clamped(rows.outcomes), exact)
 
     @classmethod
-    def merge(cls, parts: Sequence["Summary"], caps: Caps | None = None) -> "Summary":
+    def merge(cls, parts: Sequence["Summary"], caps: Caps | None = None, samples: Sequence[Sample] = ()) -> "Summary":
+        """`samples`, if given, are merged instead of the parts' own."""
         first = parts[0]
         caps = caps or Caps.all_time(first.settings, len(set().union(*(part.field_names for part in parts))))
         extremes = Extremes.merge([part.extremes for part in parts])
@@ -91,7 +92,7 @@ class Summary:
             Tables.merge(tables, caps.bins, caps.categories),
             extremes,
             held,
-            Sample.merge([part.sample for part in parts], caps.sample_size, caps.sample_bytes),
+            Sample.merge(samples or [part.sample for part in parts], caps.sample_size, caps.sample_bytes),
             np.sum([part.clamped for part in parts], axis=0),
             all(part.exact for part in parts),
         )
