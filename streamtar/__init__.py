@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from streamtar.averages import RunningAverage, implied_pseudocount, laplace
+    from streamtar.classifier import SawtoothClassifier
     from streamtar.conditions import Interval, Missing, Values
     from streamtar.errors import (
         FormatError,
@@ -34,6 +36,8 @@ __all__ = [
     "Missing",
     "Query",
     "QueryError",
+    "RunningAverage",
+    "SawtoothClassifier",
     "Settings",
     "SettingsError",
     "StreamtarError",
@@ -41,10 +45,13 @@ __all__ = [
     "TreatmentLearner",
     "Values",
     "View",
+    "implied_pseudocount",
+    "laplace",
     "warm_up",
 ]
 
-_MODULES = ("errors", "query", "settings", "conditions", "treatment", "learner", "warming")  # lightest first
+# Lightest first.
+_MODULES = ("errors", "averages", "query", "settings", "conditions", "treatment", "learner", "warming", "classifier")
 
 
 def __getattr__(name: str) -> Any:

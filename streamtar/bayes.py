@@ -1,6 +1,12 @@
-"""Naive Bayes' arithmetic, with the smoothing that SAWTOOTH uses. Classes run along the last axis."""
+"""Naive Bayes' arithmetic, with the smoothing that SAWTOOTH uses.
+
+The two estimates take numbers or arrays, in Python or in a compiled loop.
+"""
+
+from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from streamtar.arrays import Floats
 
@@ -8,16 +14,20 @@ K = 1  # imaginary events of each class
 M = 2  # imaginary events of each range, shared out by the priors
 
 
-def priors(totals: Floats) -> Floats:
-    return np.asarray((totals + K) / (totals.sum() + K * len(totals)))
+def prior(in_class: Any, events: float, classes: int) -> Any:
+    return (in_class + K) / (events + K * classes)
 
 
-def log_likelihoods(counts: Floats, totals: Floats) -> Floats:
-    """The logarithm of P(range | class), from the class counts of some ranges and of all events."""
-    return np.log((counts + M * priors(totals)) / (totals + M))
+def log_likelihood(in_both: Any, in_class: Any, class_prior: Any) -> Any:
+    """The logarithm of P(range | class)."""
+    return np.log((in_both + M * class_prior) / (in_class + M))
 
 
 def normalised(logs: Floats) -> Floats:
-    """Probabilities in proportion to the exponents of `logs`."""
+    """Each row as probabilities, in proportion to the exponents of its entries."""
     odds = np.exp(logs - logs.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+register_jitable(prior)
+register_jitable(log_likelihood)

@@ -38,11 +38,12 @@ def predict(evidence: Evidence, events: Batch, current: Answer) -> list[Predicti
 
 def _chances(evidence: Evidence, events: Batch, totals: Floats, counts_of: Callable[[Ranges], Floats]) -> Floats:
     """Events by classes. A value that is missing or was never seen is no evidence."""
-    logs = np.tile(np.log(bayes.priors(totals)), (len(events), 1))
+    priors = bayes.prior(totals, totals.sum(), len(totals))
+    logs = np.tile(np.log(priors), (len(events), 1))
     for field in evidence.attributes(Selection()):
         if field.name in events.columns:
             ranges = Ranges.of(field, BINS)
-            table = bayes.log_likelihoods(counts_of(ranges), totals)
+            table = bayes.log_likelihood(counts_of(ranges), totals, priors)
             table[-1] = 0  # the missing cells' row, which -1 also picks
             logs += table.take(ranges.locate(events.columns[field.name]), axis=0)
     return bayes.normalised(logs)
