@@ -1,7 +1,7 @@
 """From bytes, frames and dicts to typed columns.
 
 bodies, files, frames, buffer      the four ways in
-json_*, csv_*, binary              each format to `fields`: flat, named and untyped
+json_*, csv_*, binary, metadata    each format to `fields`: flat, named and untyped
 cells, texts, values, stamps       the typing rules, which give `lanes`
 roles, outcomes, assembly          the settings applied: a batch, and the rows left out
 """

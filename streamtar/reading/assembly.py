@@ -118,7 +118,7 @@ class Assembly:
         if self.roles.ignores(name):
             return
         rule = self._rule(name)
-        typed = read_list(found.values, found.kinds, rule) if found.kinds else read_array(found.values, rule)
+        typed = read_array(found.values, rule) if found.kinds is None else read_list(found.values, found.kinds, rule)
         lanes = typed.spread(found.rows, self.size)
         if only is not None:
             lanes = _trimmed(lanes.pick(np.where(only, np.arange(self.size), -1)))

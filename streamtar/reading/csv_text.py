@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from streamtar.errors import InputError
 from streamtar.reading.cells import MISSING
-from streamtar.reading.csv_layout import LONGEST_ROW, Layout, find_layout
+from streamtar.reading.csv_layout import LONGEST_ROW, SEPARATORS, Layout, find_layout
 from streamtar.reading.csv_spelling import Respeller
 from streamtar.reading.fields import Fields, Unreadable
 from streamtar.reading.json_text import NOT_UTF8
@@ -34,6 +35,8 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
         if table is None:
             layout = find_layout(data, roles.settings.goals)
             if not layout.names:
+                if data.strip(b' \r\n"' + SEPARATORS.encode()):
+                    raise InputError("the table has no header row")
                 rest = b""
                 continue
             table, data = _Table(layout, roles, limits), data[layout.start :]

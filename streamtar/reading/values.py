@@ -22,6 +22,8 @@ TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 def read_list(values: list[Any], kinds: set[type], rule: Rule) -> Lanes:
     """Type Python values, given the set of their types."""
     size = len(values)
+    if kinds <= {NoneType}:
+        return Lanes(size)
     if kinds <= NUMERIC and rule.declared != "category":
         with suppress(OverflowError):
             if size <= FEW and NoneType not in kinds and sum(map(abs, values)) < LARGEST_WHOLE:

@@ -75,7 +75,9 @@ def test_each_spelling_gives_the_same_events(name):
         assert events(*read_file(io.BytesIO(data), SETTINGS)) == events(reading)
 
 
-@pytest.mark.parametrize("body", ["", " \n", "[]", "y,a\n", arrow(TABLE[:0]), parquet(TABLE[:0])])
+@pytest.mark.parametrize(
+    "body", ["", " \n", "[]", "y,a\n", arrow(TABLE[:0]), parquet(pa.table({"y": [1], "a": [[1]]})[:0])]
+)
 def test_a_body_without_rows_has_no_events(body):
     reading = read(body)
     assert (reading.batch.outcomes.shape, reading.skipped) == ((0, 1), 0)
@@ -191,6 +193,16 @@ def test_small_bodies_are_each_read_as_they_would_be_alone(odd):
             batches.append(alone.batch)
     assert events(batch) == events(*batches)
     assert batch.outcomes.tolist() == Batch.concat(batches).outcomes.tolist()
+
+
+def test_no_damage_to_a_parquet_footer_ends_the_process():
+    data, refused = parquet(TABLE, store_schema=False), 0
+    for at in range(len(data) - 8 - int.from_bytes(data[-8:-4], "little"), len(data)):
+        try:
+            read(data[:at] + bytes([data[at] ^ 2]) + data[at + 1 :])
+        except InputError:
+            refused += 1
+    assert refused > 50
 
 
 def damaged(draw):
