@@ -38,7 +38,7 @@ class RecordBuffer:
             self._records.append(event.copy())
             return
         try:
-            self._records.append(_copy(event) if isinstance(event, Mapping) else Unreadable(NOT_AN_OBJECT))
+            self._records.append(_copy(event) if isinstance(event, (dict, Mapping)) else Unreadable(NOT_AN_OBJECT))
         except RecursionError:
             self._records.append(Unreadable(TOO_DEEP))
 
@@ -57,14 +57,13 @@ class RecordBuffer:
 
 
 def _copy(value: Any) -> Any:
-    if type(value) is not dict:
-        value = plain(value)
-    if type(value) is dict:
+    kind = type(value)
+    if kind is dict:
         copy = value.copy()
         for key, inner in value.items():
             if type(inner) not in IMMUTABLE:
                 copy[key] = _copy(inner)
         return copy
-    if type(value) is list:
-        return [inner if type(inner) in IMMUTABLE else _copy(inner) for inner in value]
-    return value
+    if kind is list:
+        return value.copy() if _all_immutable(map(type, value)) else list(map(_copy, value))
+    return value if kind in IMMUTABLE else _copy(plain(value))

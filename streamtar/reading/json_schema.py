@@ -14,6 +14,7 @@ from streamtar.spelling import LARGEST_WHOLE
 
 SAMPLED_ROWS = 32
 SAMPLED_BYTES = 2**16
+SPARSE = 8  # cells for each value, past which dicts are quicker than dense columns
 MOST_NAMES = 10_000
 
 _next_line = re.compile(rb"\n(\{[^\n]*)\n").search
@@ -27,7 +28,10 @@ def schema_of(sample: list[Any], lines: memoryview, limits: Limits) -> Any:
     """None also if so many fields in each of the lines might pass the limits."""
     names: list[str] = []
     with suppress(_Irregular, UnicodeEncodeError):
-        kind = _type_of([row for row in sample if type(row) is dict], "", names, limits.max_depth)
+        objects = [row for row in sample if type(row) is dict]
+        if len(set().union(*objects)) * len(objects) > SPARSE * sum(map(len, objects)):
+            return None
+        kind = _type_of(objects, "", names, limits.max_depth)
         most = limits.max_fields
         if len(lines) // 2 * len(names) > limits.max_cells:
             rows = np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("{"))
