@@ -35,7 +35,8 @@ def learn(
     files = [Path(path).absolute() for path in paths]
     # Not pure: a file may have changed since Dask last saw its name.
     level = client.map(_learn_file, files, settings=settings, charset=charset, pure=False)
-    file_of, leaves = {leaf.key: file for leaf, file in zip(level, files, strict=True)}, as_completed(level)
+    file_of = {leaf.key: file for leaf, file in zip(level, files, strict=True)}
+    leaves = as_completed(level, loop=client.loop)
     while len(level) > 1:  # only the root is held, so that Dask frees each summary once it is merged
         level = client.map(merge, [level[at : at + FAN_IN] for at in range(0, len(level), FAN_IN)], pure=False)
     try:

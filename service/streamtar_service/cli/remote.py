@@ -17,6 +17,8 @@ from streamtar_service.client import Client, RemoteStream, ServiceError
 
 
 def send(given: Namespace) -> None:
+    if given.batch_size < 1:
+        raise UsageError("--batch-size is at least 1")
     sources = Sources(given)
     with target(given.to, given, sources) as into:
         settings = into.settings()

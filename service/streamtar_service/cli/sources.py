@@ -70,8 +70,8 @@ class Sources:
             where = ""
             if cause in self._examples:
                 path, problem = self._examples[cause]
-                where = f" (first: row {problem.row} of {_name(path)}{problem.detail and ', where '}{problem.detail})"
-            tell(f"Skipped {count:,} {'row' if count == 1 else 'rows'}: {cause}{where}")
+                where = f" (first: row {problem.row} of {_name(path)}{problem.detail and '; '}{problem.detail})"
+            tell(f"Skipped {count:,} {'row' if count == 1 else 'rows'}: {cause}{where}{_hint(cause)}")
 
 
 def is_summary(path: Path) -> bool:
@@ -93,8 +93,11 @@ def naming(path: Path, kind: type[StreamtarError] = InputError) -> Iterator[None
     try:
         yield
     except kind as error:
-        hint = "; name its encoding, as in --charset cp1252" * ("is not valid utf-8" in str(error))
-        raise InputError(f"{_name(path)}: {error}{hint}") from None
+        raise InputError(f"{_name(path)}: {error}{_hint(str(error))}") from None
+
+
+def _hint(cause: str) -> str:
+    return "; the flag for that is --charset, as in --charset cp1252" * ("utf-8" in cause.lower())
 
 
 def _name(path: Path) -> str:

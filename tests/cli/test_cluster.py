@@ -1,0 +1,93 @@
+"""A real `distributed` cluster on loopback, with its workers in processes of their own."""
+
+import os
+import signal
+import socket
+from pathlib import Path
+
+import dask
+import pytest
+from distributed import Client, LocalCluster
+
+from streamtar import Settings, TreatmentLearner
+from streamtar_service import cluster
+from tests.cli.support import requests
+
+SETTINGS = Settings.of(goals={"ms": "min"}, time_field="ts", sample_size=2000)
+PARTS = 20  # more than one merge takes, so the tree has two levels
+
+
+@pytest.fixture(scope="module")
+def dask_client(tmp_path_factory):
+    with (
+        dask.config.set({"temporary-directory": str(tmp_path_factory.mktemp("dask"))}),
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as local,
+        Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def events():
+    events = requests(PARTS * 500).sort_values("size")
+    events.loc[::100, "ms"] = None
+    for part in range(PARTS):
+        events[part * 500 : (part + 1) * 500].to_parquet(f"part-{part:02}.parquet", index=False)
+    return events
+
+
+def test_tables_equal_one_processes_though_a_worker_is_killed_midway(dask_client, events):
+    workers, learned, killed = dask_client.run(os.getpid), [], []
+
+    def kill_one(path):
+        learned.append(path)
+        if not killed:  # one that holds a finished summary, which is then lost
+            holder = next(address for address, keys in dask_client.has_what().items() if keys)
+            killed.append(holder)
+            os.kill(workers[holder], signal.SIGKILL)
+
+    merged = cluster.learn(dask_client, sorted(Path().glob("part-*")), SETTINGS, on_learned=kill_one)
+    runs = [key for key, _, state in _transitions(dask_client) if state == "memory" and "learn_file" in key]
+    assert len(runs) > len(set(runs)) == PARTS, "no file had to be learned again"
+
+    alone = TreatmentLearner.from_settings(SETTINGS)
+    alone.learn_many(events)
+    assert (merged.events, merged.describe().problems) == (alone.events, alone.describe().problems)
+    for ours, theirs in zip(merged.ranges(bins=64), alone.ranges(bins=64), strict=True):
+        assert (ours.text, ours.count, ours.exact) == (theirs.text, theirs.count, True)
+        assert (ours.up, ours.down, ours.means["ms"]) == pytest.approx(
+            (theirs.up, theirs.down, theirs.means["ms"]), 1e-9
+        )
+    assert merged.treatments(toward="worst")[0].text == "host = b"
+
+
+def _transitions(client):
+    return client.run_on_scheduler(lambda dask_scheduler: [t[:3] for t in dask_scheduler.transition_log])
+
+
+def test_the_command_learns_on_the_cluster_into_a_service(cli, dask_client, events, service):
+    url = f"{service.url}/v1/streams/clustered"
+    done = cli("learn part-*.parquet --minimize ms --json --dask", dask_client.scheduler.address, "--into", url)
+    assert done.json() == service.http.get(f"{url}/treatments").json()
+    assert done.json()["events"] == events.ms.count()
+    assert f"Skipped {events.ms.isna().sum()} rows: goal 'ms' is missing" in done.err
+
+
+def test_a_bad_partition_is_named(cli, dask_client, events):
+    Path("part-07.parquet").write_bytes(Path("part-07.parquet").read_bytes()[:-99])
+    flags = f"--minimize ms --dask {dask_client.scheduler.address}"
+    assert "part-07.parquet, on a worker" in cli("learn part-*", flags, status=1).err
+    assert "merged summaries" in cli("learn part-* --window 1h", flags, status=1).err
+
+
+def test_an_absent_scheduler_is_named(cli, table):
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "200ms"}):
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        assert f"scheduler at {address}" in cli("learn requests.csv --minimize ms --dask", address, status=1).err
