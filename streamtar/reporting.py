@@ -83,7 +83,7 @@ class Reporter:
         mean, error, support = float(figures.means[at]), float(figures.errors[at]), max(figures.support, 1)
         low, high = (float(end[at]) for end in self.evidence.shown_range)
         if not self.evidence.goals[at].direction:
-            return _wilson(mean, mean * (1 - mean) / error**2 if error > 1e-12 else support)
+            return _wilson(mean, mean * (1 - mean) / error**2 if error > 1e-9 and 0 < mean < 1 else support)
         if support < 2:
             return low, high
         freedom = support - 1

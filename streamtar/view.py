@@ -23,8 +23,11 @@ from streamtar.reporting import Reporter
 from streamtar.reports import Contrast, Description, Drift, GoalReport, Prediction, Range, WatchReport
 from streamtar.search import methods
 from streamtar.stream import Stream
+from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 from streamtar.treatment import Answer, Coverage
+
+UNSAMPLED = "No sampled event is among those asked about. There may be some, but too few or too old to be sampled."
 
 
 class View:
@@ -44,8 +47,9 @@ class View:
             round(evidence.events), self.events, query.method, query.toward, "empty",
             window=coverage, given=to_text(given) or None,
         )  # fmt: skip
-        if not answer.events:
-            return answer
+        if not answer.events or (evidence.has_sample and not len(evidence.rows)):
+            notes = [UNSAMPLED] if evidence.has_sample and not evidence.complete else []
+            return replace(answer, status="no_signal" if answer.events else "empty", notes=notes)
         found, recent = methods.find(evidence, query), self._recent(given)
         reporter = Reporter(evidence, lambda conditions: is_stale(conditions, evidence, recent))
         return replace(
@@ -158,12 +162,17 @@ class View:
         if len(inside):
             parts.append(Slice.of(self._tail.take(inside).compact(), self._tail_start + int(inside[0]), self._closed))
         summaries = [part.summary for part in parts] or [Summary.empty(self.settings)]
-        sample, samples = self.summary.sample, []
-        if max(part.sample.threshold for part in summaries) > sample.threshold:
-            # Of a long window, the all-time sample holds more than its slices do.
-            samples = [sample.take(np.flatnonzero(window.holds(sample.ordinals, sample.events.times)))]
-        summary = Summary.merge(summaries, samples=samples)
+        summary = Summary.merge(summaries, samples=self._samples(window, summaries))
         return summary, self._coverage([part.dates for part in parts], summary)
+
+    def _samples(self, window: Window, parts: Sequence[Summary]) -> list[Sample]:
+        """The slices' samples or, of a long window, the all-time sample's rows: whichever have the lower weights."""
+        sample = self.summary.sample
+        if not self.settings.sample_size:
+            return [sample]
+        if sum(part.events * (part.sample.threshold - sample.threshold) for part in parts) > 0:
+            return [sample.take(np.flatnonzero(window.holds(sample.ordinals, sample.events.times)))]
+        return Sample.levelled([part.sample for part in parts], self.settings.sample_size)
 
     @staticmethod
     def _coverage(dates: Sequence[Dates], summary: Summary) -> Coverage:

@@ -48,6 +48,8 @@ class Slice:
         summary, sample, marks = self.summary, self.summary.sample, self.dates.marks
         if not window.by_time:
             share = (min(window.high, self.first + summary.events) - max(window.low, self.first)) / summary.events
+            if share <= 0:
+                return None
         elif not len(marks) or marks[-1] < window.low or marks[0] >= window.high:
             return None
         else:
@@ -57,8 +59,10 @@ class Slice:
         if not summary.settings.sample_size:  # nothing to cut it by
             return self if share >= 0.5 else None
         inside = np.flatnonzero(window.holds(sample.ordinals, sample.events.times))
-        if not len(inside):
-            return None
+        if not len(inside):  # if the slice is sampled, that does not prove that it has no event inside
+            return Slice(
+                self.first, replace(Summary.empty(summary.settings), exact=not sample.threshold), Dates.of(marks[:0])
+            )
         if window.by_time:
             share = sample.weights[inside].sum() / sample.weights.sum()
         kept = sample.take(inside)

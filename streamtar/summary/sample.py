@@ -47,6 +47,19 @@ class Sample:
                 return model
 
     @classmethod
+    def levelled(cls, parts: Sequence["Sample"], size: int) -> list["Sample"]:
+        """The same samples with the same weights, rescaled so that a merge thins only those that are too dense.
+
+        A plain merge thins all to the sparsest, so one late event in an old slice would empty a recent window.
+        """
+        priorities = np.concatenate([part.priorities for part in parts])
+        level = float(np.partition(priorities, -size - 1)[-size - 1]) if len(priorities) > size else 1.0
+        return [part if part.threshold <= level else part._scaled(level / part.threshold) for part in parts]
+
+    def _scaled(self, by: float) -> "Sample":
+        return Sample(self.events, self.ordinals, self.importances * by, self.priorities * by, self.threshold * by)
+
+    @classmethod
     def _joined(cls, parts: Sequence["Sample"]) -> "Sample":
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:

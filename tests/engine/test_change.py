@@ -73,6 +73,15 @@ def test_late_events_are_placed_by_their_time():
     assert (answer.events, texts(answer)) == (20_000, ["hour < 6"])
 
 
+def test_stragglers_in_old_slices_do_not_thin_a_recent_window():
+    frame = timed(caused(0, 600_000), caused(1, 3000, EARLY_HOURS))
+    frame = frame.with_columns(frame["ts"].scatter(np.arange(40) * 5000, frame["ts"][-50]))
+    answer = learned(frame, time_field="ts", timeline_mb=8).treatments(window="5m", toward="worst")
+    low, high = answer[0].outcomes["y"].interval
+    assert (texts(answer), answer.window.exact) == (["hour < 6"], False)
+    assert high - low < 0.25
+
+
 @pytest.mark.parametrize(("wild", "count"), [(START + 86_400 * 400, 3), (7e9, 500), (1.0, 500)])
 def test_wild_timestamps_move_neither_the_clock_nor_history(wild, count):
     frame = timed(caused(0, 60_000))

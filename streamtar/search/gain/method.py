@@ -28,7 +28,11 @@ def find(evidence: Evidence, query: Query) -> Findings:
         found = _from_sample(evidence, query, attributes, sign, objective, leaks)
     else:
         found = from_tables_alone(Singles(evidence, sign, objective), attributes, query, leaks)
-    listed, tentative = ([_noted(finding, leaks) for finding in some] for some in (found.listed, found.tentative))
+    # The search went by the sample's shares, and the tables may know better.
+    listed, tentative = (
+        [_noted(finding, leaks) for finding in some if evidence.figures(finding.conditions).count >= objective.least]
+        for some in (found.listed, found.tentative)
+    )
     return Findings(listed, tentative, [*leaks.values(), *found.notes])
 
 

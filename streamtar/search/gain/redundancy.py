@@ -18,7 +18,8 @@ class Shortlist:
         # Thinning events in proportion to their weights leaves a uniform sample, in which bits can just be counted.
         weights = members.tallies[:, WEIGHT]
         spread = np.arange(len(weights)) * GOLDEN
-        self._uniform = bits_of((spread - np.floor(spread)) * weights.max() <= weights)
+        heavy = min(weights.max(), 2 * (weights * weights).sum() / weights.sum())  # a few heavier ones do not count
+        self._uniform = bits_of((spread - np.floor(spread)) * heavy <= weights)
         self._bits = self._uniform_bits = np.empty((0, len(members.everyone)), np.uint64)
         self.forget_effects()
 

@@ -47,7 +47,7 @@ class Singles:
         if targets is not None:
             scaled = weights * (self.objective.total / weights.sum())
             return Chance.of(targets - (weights * targets).sum() / weights.sum(), scaled)
-        return Chance.at_worst(self.objective.total, self.variance, max(self.headroom, 1e-300))
+        return Chance.at_worst(self.objective.total, self.variance, max(self.headroom, 1e-12))
 
     def best(self, attributes: Sequence[Field], chance: Chance) -> list[Single]:
         found = [
