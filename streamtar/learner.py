@@ -70,7 +70,11 @@ class TreatmentLearner(Estimator):
         if now - self._records_since > BUFFERED_SECONDS or len(self._records) == BUFFERED:
             self._drain()
             self._records_since = now
-        self._records.append(x if y is None else {**x, **(y if isinstance(y, dict) else {self._only_goal(): y})})
+        if isinstance(y, dict):  # its other targets are no attributes
+            x = {**x, **{name: y[name] for name in self.settings.goals if name in y}}
+        elif y is not None:
+            x = {**x, self._only_goal(): y}
+        self._records.append(x)
 
     def learn_many(self, X: Any, y: Any = None) -> None:
         """Learn a pandas, polars or Arrow frame, or a list of dicts. Skipped rows are counted in `describe()`."""

@@ -9,3 +9,4 @@ def warm_up() -> None:
         [{"x": n * 0.37 % 1, "word": "abc"[n % 3], "y": (n % 3 == 1) + n * 0.61 % 1} for n in range(5000)]
     )
     learner.treatments()
+    learner.treatments(method="tar3")

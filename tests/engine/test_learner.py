@@ -110,6 +110,12 @@ def test_bad_goal_values_are_skipped_and_counted():
     assert (description.events, description.skipped, description.fields[0].name) == (2, 4, "k.nested")
 
 
+def test_other_targets_in_y_are_no_attributes():
+    learner = TreatmentLearner({"y": "min"})
+    learner.learn_one({"k": 1}, {"y": 2, "other": 3})
+    assert learner.field_names == {"k"}
+
+
 @pytest.mark.parametrize("convert", [lambda frame: frame, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow])
 def test_x_and_y_may_come_apart(convert):
     frame, learner = caused(0, 2000), TreatmentLearner({"y": "min"})

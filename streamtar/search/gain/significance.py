@@ -12,7 +12,7 @@ import numpy as np
 
 from streamtar.arrays import Floats, Rows, kernel
 
-ALPHA = 0.01  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
+ALPHA = 0.003  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
 STEPS = 64  # the middle of the outcomes is kept in this many groups, and the tails ever more finely
 FEWEST_STRETCHES = 16
 
