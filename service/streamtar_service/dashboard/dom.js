@@ -3,7 +3,8 @@
 const EVENTS = ["onclick", "onchange"];
 
 export const h = (tag, ...rest) => build(tag, (name) => document.createElement(name), rest);
-export const s = (tag, ...rest) => build(tag, (name) => document.createElementNS("http://www.w3.org/2000/svg", name), rest);
+export const s = (tag, ...rest) =>
+  build(tag, (name) => document.createElementNS("http://www.w3.org/2000/svg", name), rest);
 
 /** `tag` is "name.class.class". A plain object sets attributes and handlers; anything else is a child. */
 function build(tag, create, parts) {
@@ -57,7 +58,8 @@ function update(old, fresh) {
 function arrange(parent, children) {
   let next = parent.firstChild;
   for (const child of children) {
-    if (child === next || (child.parentNode === parent && inUse(child) && follows(child, next))) next = child.nextSibling;
+    if (child === next || (child.parentNode === parent && inUse(child) && follows(child, next)))
+      next = child.nextSibling;
     else parent.insertBefore(child, next);
   }
 }

@@ -33,11 +33,13 @@ function fixed(value, decimals, signDisplay = "negative") {
   return spell(value, { minimumFractionDigits: decimals, maximumFractionDigits: decimals, signDisplay });
 }
 
-/** How to write a goal's means, with enough decimals to tell these ones apart. */
-export function figuresFor(goal, means) {
+/** How to write a goal's means, with enough decimals to tell apart those in each list. */
+export function figuresFor(goal, ...lists) {
   const factor = goal.isShare ? 100 : 1;
-  const [low, high] = [Math.min(...means), Math.max(...means)].map((mean) => mean * factor);
-  const sizes = [high - low, Math.max(-low, high) / 10, goal.isShare ? Math.min(high, 100 - low) : 0];
+  const sizes = lists.flatMap((means) => {
+    const [low, high] = [Math.min(...means), Math.max(...means)].map((mean) => mean * factor);
+    return [(high - low) / 5 || high / 10, Math.max(-low, high), goal.isShare ? 100 - low : 0];
+  });
   const decimals = decimalsFor(sizes);
   return {
     mean: (value) => fixed(value * factor, decimals) + (goal.isShare ? "%" : ""),
@@ -45,7 +47,9 @@ export function figuresFor(goal, means) {
   };
 }
 
-export const figuresForOutcome = (goal, { baseline, interval }) => figuresFor(goal, [baseline, ...interval]);
+export function figuresForOutcomes(goal, ...outcomes) {
+  return figuresFor(goal, ...outcomes.map(({ baseline, interval }) => [baseline, ...interval]));
+}
 
 export function tick(goal, value) {
   const size = Math.abs(value);

@@ -4,6 +4,7 @@ import { Refusal, get, pathOf } from "./api.js";
 import { currentView } from "./view.js";
 
 const PAUSE_MS = 2000;
+const PATIENCE_MS = 60_000;
 
 // A reply is its content, or the Refusal that came instead. `trouble` is a failure that concerns the whole page.
 const state = { streams: null, replies: {}, trouble: null, waiting: false };
@@ -48,7 +49,7 @@ async function poll() {
   if (document.hidden) return;
   const { signal } = (round = new AbortController());
   const started = performance.now();
-  const news = await ask(signal).catch((trouble) => ({ trouble }));
+  const news = await ask(AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)])).catch((trouble) => ({ trouble }));
   if (signal.aborted) return;
   Object.assign(state, { trouble: null }, news);
   if (news.replies) state.waiting = false;

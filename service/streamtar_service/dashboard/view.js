@@ -45,4 +45,8 @@ export function link(tag, changes, ...parts) {
 }
 
 export const exclude = (attribute) => go({ exclude: [...currentView().exclude, attribute], open: "" });
-export const drillIn = (text) => go({ given: [...currentView().given, text], tab: "treatments", open: "" });
+
+export function drillIn(text) {
+  go({ given: [...currentView().given, text], tab: "treatments", open: "" });
+  scrollTo(0, 0);
+}

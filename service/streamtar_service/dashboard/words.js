@@ -35,10 +35,13 @@ export function listed(items, last) {
 }
 
 /** What a goal's mean measures: "mean delay", or "share of status = ok". */
-export const measure = (goal) => (goal.isShare ? ["share of ", name(goal.name), " = ", value(goal.best)] : ["mean ", name(goal.name)]);
+export const measure = (goal) =>
+  goal.isShare ? ["share of ", name(goal.name), " = ", value(goal.best)] : ["mean ", name(goal.name)];
 
 export function aim(goal) {
-  return goal.isShare ? [name(goal.name), " is best when ", value(goal.best)] : [goal.sign < 0 ? "lower " : "higher ", name(goal.name), " is better"];
+  return goal.isShare
+    ? [name(goal.name), " is best when ", value(goal.best)]
+    : [goal.sign < 0 ? "lower " : "higher ", name(goal.name), " is better"];
 }
 
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

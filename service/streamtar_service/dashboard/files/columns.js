@@ -12,21 +12,30 @@ export async function columnsOf(file) {
   const { text, kind } = await headOf(file);
   if (kind === "binary") return [];
   const cells = kind === "table" ? tableCells(text) : jsonCells(text);
-  return [...Map.groupBy(cells, ([name]) => name)].filter(([name]) => name).slice(0, MOST_COLUMNS).map(([name, found]) => {
-    const values = [...new Set(found.map(([, value]) => value).filter((value) => !/^(NA|null)?$/i.test(value)))];
-    const numbers = values.filter((value) => /^[+-]?[\d.,' ]+(e[+-]?\d+)?$/i.test(value));
-    return { name, values: values.slice(0, MOST_VALUES), numeric: numbers.length >= values.length / 2 };
-  });
+  return [...Map.groupBy(cells, ([name]) => name)]
+    .filter(([name]) => name)
+    .slice(0, MOST_COLUMNS)
+    .map(([name, found]) => {
+      const values = [...new Set(found.map(([, value]) => value).filter((value) => !/^(NA|null)?$/i.test(value)))];
+      const numbers = values.filter((value) => /^[+-]?[\d.,' ]+(e[+-]?\d+)?$/i.test(value));
+      return { name, values: values.slice(0, MOST_VALUES), numeric: numbers.length >= values.length / 2 };
+    });
 }
 
 /** The separator that gives the most rows of one width wins, and the first full such row is the header. */
 function tableCells(text) {
   const tables = SEPARATORS.map((separator) => {
-    const byWidth = Map.groupBy(rowsOf(text, separator).filter((row) => row.length > 1), (row) => row.length);
+    const byWidth = Map.groupBy(
+      rowsOf(text, separator).filter((row) => row.length > 1),
+      (row) => row.length,
+    );
     return longest([...byWidth.values()]);
   });
   const rows = longest(tables);
-  const at = Math.max(rows.findIndex((row) => row.filter(Boolean).length > row.length / 2), 0);
+  const at = Math.max(
+    rows.findIndex((row) => row.filter(Boolean).length > row.length / 2),
+    0,
+  );
   return rows.slice(at).flatMap((row, index) => row.map((cell, column) => [rows[at][column], index ? cell : ""]));
 }
 
@@ -46,7 +55,9 @@ function rowsOf(text, separator) {
 function jsonCells(text) {
   const [cells, path] = [[], []];
   let key = null;
-  for (const [token, string, colon] of text.matchAll(/("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[\da-f]{4})*")(\s*:)?|[{}[\]]|[\w.+-]+/gi)) {
+  for (const [token, string, colon] of text.matchAll(
+    /("(?:[^"\\\n]|\\["\\/bfnrt]|\\u[\da-f]{4})*")(\s*:)?|[{}[\]]|[\w.+-]+/gi,
+  )) {
     const word = string ? JSON.parse(string.replace(/[\0-\x1f]/g, " ")) : token;
     if (token === "{" || token === "[") path.push(key);
     else if (token === "}" || token === "]") path.pop();

@@ -3,8 +3,8 @@
 import { bytesOf, chunksOf, headOf } from "./source.js";
 
 const PART_BYTES = 7_000_000; // under max_rows even at four bytes a row
-const [LF, CR, QUOTE, BRACE] = Array.from('\n\r"{', (letter) => letter.charCodeAt(0));
-const BEFORE_A_CELL = new Set(Array.from(",;\t| \n\r", (letter) => letter.charCodeAt(0)));
+const [LF, CR, SPACE, QUOTE, BRACE] = Array.from('\n\r "{', (letter) => letter.charCodeAt(0));
+const BEFORE_A_CELL = new Set(Array.from(",;\t|\n\r", (letter) => letter.charCodeAt(0)));
 
 /** Yields each part's `body`, with about how many `rows` it holds. A file that cannot be cut is one part. */
 export async function* partsOf(file, goals, onRead) {
@@ -35,19 +35,25 @@ export async function* partsOf(file, goals, onRead) {
 function tableRows() {
   let quotedFor = 0; // how many bytes a quote has been open, or 0
   let closed = false; // by the byte before, so that another quote now is an escaped one
+  let before = LF; // the last byte that was no space
   return (last, byte) => {
     const starts = !quotedFor && (last === LF || last === CR) && byte !== LF && byte !== CR;
     const closes = byte === QUOTE && quotedFor > 0;
     if (closes || quotedFor > PART_BYTES / 2) quotedFor = 0;
-    else if (quotedFor || (byte === QUOTE && (closed || BEFORE_A_CELL.has(last)))) quotedFor++;
+    else if (quotedFor || (byte === QUOTE && (closed || BEFORE_A_CELL.has(before)))) quotedFor++;
     closed = closes;
+    if (byte !== SPACE) before = byte;
     return starts;
   };
 }
 
 /** All up to the end of the row that the service takes as the header: the first with a goal's name as a cell. */
 async function headerOf(body, starts, goals) {
-  const cell = (goal) => new RegExp(`(^|[,;\\t|])\\s*"?\\s*${goal.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll('"', '""?')}\\s*"?\\s*([,;\\t|]|$)`, "i");
+  const cell = (goal) =>
+    new RegExp(
+      `(^|[,;\\t|])\\s*"?\\s*${goal.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll('"', '""?')}\\s*"?\\s*([,;\\t|]|$)`,
+      "i",
+    );
   for (let row = 1; row < starts.length; row++) {
     const text = await body.slice(starts[row - 1], starts[row]).text();
     if (goals.every((goal) => cell(goal).test(text))) return body.slice(0, starts[row]);

@@ -15,7 +15,7 @@ export async function bytesOf(file, onRead = () => {}) {
 
 export async function* chunksOf(bytes) {
   const reader = bytes.getReader();
-  for (let read; !(read = await reader.read()).done; ) yield read.value;
+  for (let read; !(read = await reader.read()).done;) yield read.value;
 }
 
 /** The start of the file as text, and its kind: a "table", JSON "objects", a JSON "array" or "binary". */
@@ -31,7 +31,7 @@ export async function headOf(file) {
 }
 
 function kindOf(text) {
-  if (text.slice(0, 64).includes("\0")) return "binary";
+  if (/[\0-\x08\x0e-\x1f]/.test(text.slice(0, 64))) return "binary";
   if (/^\s*\{/.test(text)) return "objects";
   return /^\s*\[\s*[[\]{]/.test(text) ? "array" : "table";
 }

@@ -48,7 +48,12 @@ export function createStream(file, columns = []) {
   let target = null; // once it has taken a part of the file, a retry goes on with it
   openForm({
     title: file ? "Learn from a file" : "New stream",
-    body: [file && h("p.file", h("bdi", file.name), ` · ${megabytes(file.size)}`), shown && destination(shown, settings), settings, progress],
+    body: [
+      file && h("p.file", h("bdi", file.name), ` · ${megabytes(file.size)}`),
+      shown && destination(shown, settings),
+      settings,
+      progress,
+    ],
     action: file ? "Upload" : "Create",
     remedy: offerToken,
     async submit(form, signal) {
@@ -58,9 +63,8 @@ export function createStream(file, columns = []) {
       } catch (error) {
         if (upload.accepted) throw interrupted(error, upload, signal);
         // A refused file leaves nothing behind, so that the form can be corrected and sent again.
-        const made = target !== shown && target;
+        if (target !== shown) await call("DELETE", pathOf(target.name));
         target = null;
-        if (made) await call("DELETE", pathOf(made.name));
         throw error;
       }
       go(target === shown ? {} : { stream: target.name });
@@ -69,17 +73,32 @@ export function createStream(file, columns = []) {
 }
 
 function settingsFields(file, columns) {
-  const name = input("name", { required: true, pattern: "[a-z0-9][a-z0-9_\\-]{0,63}", value: file && freeName(file.name) });
-  return h("fieldset.settings-fields",
+  const name = input("name", {
+    required: true,
+    pattern: "[a-z0-9][a-z0-9_\\-]{0,63}",
+    value: file && freeName(file.name),
+  });
+  return h(
+    "fieldset.settings-fields",
     field("Stream name", name, "Lowercase letters, digits, - and _"),
     goalEditor(columns),
-    field("Time field (optional)", columnInput("time", columns.map((column) => column.name)), "It dates events for windows. Without one, their arrival does."),
+    field(
+      "Time field (optional)",
+      columnInput(
+        "time",
+        columns.map((column) => column.name),
+      ),
+      "It dates events for windows. Without one, their arrival does.",
+    ),
   );
 }
 
 /** An empty stream is waiting for a file. Any other takes one only on request, since that cannot be undone. */
 function destination(shown, settings) {
-  const choices = [["", "A new stream"], [shown.name, `Add to ${shown.name}`]];
+  const choices = [
+    ["", "A new stream"],
+    [shown.name, `Add to ${shown.name}`],
+  ];
   const onchange = () => (settings.hidden = settings.disabled = select.value !== "");
   const select = h("select", { name: "into", onchange }, options(shown.events ? choices : choices.toReversed()));
   onchange();
@@ -87,7 +106,12 @@ function destination(shown, settings) {
 }
 
 function freeName(fileName) {
-  const words = fileName.replace(/(\.\w+)?(\.gz)?$/, "").normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g);
+  const words = fileName
+    .replace(/(\.\w+)?(\.gz)?$/, "")
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
   const stem = words?.join("-").slice(0, 56) ?? "events";
   let name = stem;
   for (let copy = 2; knownStreams().some((stream) => stream.name === name); copy++) name = `${stem}-${copy}`;
@@ -96,8 +120,12 @@ function freeName(fileName) {
 
 async function create(form) {
   const name = form.get("name");
-  const { status, content } = await sendJson("PUT", pathOf(name), { goals: readGoals(form), time_field: form.get("time").trim() || null });
-  if (status !== 201) throw new Error(`A stream named ${name} already exists. Choose another name, or open it and add the file there.`);
+  const { status, content } = await sendJson("PUT", pathOf(name), {
+    goals: readGoals(form),
+    time_field: form.get("time").trim() || null,
+  });
+  if (status !== 201)
+    throw new Error(`A stream named ${name} already exists. Choose another name, or open it and add the file there.`);
   return content;
 }
 
@@ -108,5 +136,6 @@ function report({ accepted, skipped }) {
 function interrupted(error, upload, signal) {
   const sofar = `The first ${counted(upload.accepted, "event")} were learned.`;
   if (signal.aborted) toast(`Upload stopped. ${sofar}`);
-  return Object.assign(error, { message: `${error.message} ${sofar} Upload again to go on; none will count twice.` });
+  const advice = error.passing ? " Press Upload to go on; none will count twice." : "";
+  return Object.assign(new Error(`${error.message.replace(/\.?$/, ".")} ${sofar}${advice}`), { status: error.status });
 }

@@ -26,13 +26,19 @@ export function openForm({ title, body, action, submit, danger = false, remedy =
     dialog.remove();
   };
   const cancel = h("button.button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const dialog = h("dialog", { "aria-label": title, onclose }, h("form", { onsubmit }, h("h2", title), body, problem, h("div.actions", cancel, send)));
+  const dialog = h(
+    "dialog",
+    { "aria-label": title, onclose },
+    h("form", { onsubmit }, h("h2", title), body, problem, h("div.actions", cancel, send)),
+  );
   document.body.append(dialog);
   dialog.showModal();
 }
 
-export const field = (label, control, hint) => h("div.field", h("label", h("span", label), control), hint && h("small", hint));
+export const field = (label, control, hint) =>
+  h("div.field", h("label", h("span", label), control), hint && h("small", hint));
 
-export const input = (name, attributes = {}) => h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
+export const input = (name, attributes = {}) =>
+  h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
 
 export const options = (choices) => choices.map(([value, label = value]) => h("option", { value }, label));

@@ -3,34 +3,58 @@
 import { h } from "../dom.js";
 import { input, options } from "./dialog.js";
 
-const KINDS = [["min", "lower is better"], ["max", "higher is better"], ["best", "one value is best"]];
+const KINDS = [
+  ["min", "lower is better"],
+  ["max", "higher is better"],
+  ["best", "one value is best"],
+];
 const MOST_GOALS = 16;
 let lists = 0;
 
 /** A field's name, with the file's columns to pick from. The header was only glanced at, so any name may be typed. */
 export function columnInput(name, columns, attributes = {}) {
   const id = `choices-${++lists}`;
-  return h("span.choice", input(name, { list: id, ...attributes }), h("datalist", { id }, options(columns.map((column) => [column]))));
+  return h(
+    "span.choice",
+    input(name, { list: id, ...attributes }),
+    h("datalist", { id }, options(columns.map((column) => [column]))),
+  );
 }
 
 export function goalEditor(columns) {
   const rows = h("div.goal-rows", goalRow(columns));
-  const add = () => rows.children.length < MOST_GOALS && rows.appendChild(goalRow(columns, true)).querySelector("input").focus();
+  const add = () =>
+    rows.children.length < MOST_GOALS && rows.appendChild(goalRow(columns, true)).querySelector("input").focus();
   const pick = ({ name }) => {
     const goal = rows.lastChild.querySelector("input");
     goal.value = name;
     goal.dispatchEvent(new Event("input"));
   };
-  return h("fieldset.goals",
+  return h(
+    "fieldset.goals",
     h("legend", "Goal: the outcome that you care about"),
-    columns.length > 0 && h("div.column-list", columns.map((column) => h("button.column", { type: "button", title: column.values.slice(0, 5).join(", "), onclick: () => pick(column) }, h("bdi", column.name)))),
+    columns.length > 0 &&
+      h(
+        "div.column-list",
+        columns.map((column) =>
+          h(
+            "button.column",
+            { type: "button", title: column.values.slice(0, 5).join(", "), onclick: () => pick(column) },
+            h("bdi", column.name),
+          ),
+        ),
+      ),
     rows,
     h("button.button.quiet", { type: "button", onclick: add }, "+ Another goal"),
   );
 }
 
 function goalRow(columns, removable = false) {
-  const kind = h("select", { name: "kind", "aria-label": "What is better", onchange: () => showBest() }, options(KINDS));
+  const kind = h(
+    "select",
+    { name: "kind", "aria-label": "What is better", onchange: () => showBest() },
+    options(KINDS),
+  );
   const best = columnInput("best", [], { "aria-label": "Best value", placeholder: "best value" });
   const showBest = () => {
     best.hidden = kind.value !== "best";
@@ -43,11 +67,13 @@ function goalRow(columns, removable = false) {
     kind.value = !column.numeric ? "best" : kind.value === "best" ? "min" : kind.value;
     showBest();
   };
-  const row = h("div.goal-row",
+  const row = h(
+    "div.goal-row",
     input("goal", { required: true, "aria-label": "Goal field", placeholder: "field name", oninput }),
     kind,
     best,
-    removable && h("button.button.quiet", { type: "button", "aria-label": "Remove this goal", onclick: () => row.remove() }, "×"),
+    removable &&
+      h("button.button.quiet", { type: "button", "aria-label": "Remove this goal", onclick: () => row.remove() }, "×"),
   );
   showBest();
   return row;

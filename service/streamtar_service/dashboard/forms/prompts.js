@@ -10,13 +10,19 @@ import { conditionsInWords } from "../words.js";
 import { field, input, openForm, options } from "./dialog.js";
 import { offerToken } from "./token.js";
 
-const conditions = () => field("Conditions", input("text", { required: true }), "For example: hour < 12 and carrier in (AA, DL)");
-const tryOut = (view, parameters, signal) => get(pathOf(view.stream, "/treatments", { top: 1, max_size: 1, ...parameters }), signal);
+const conditions = () =>
+  field("Conditions", input("text", { required: true }), "For example: hour < 12 and carrier in (AA, DL)");
+const tryOut = (view, parameters, signal) =>
+  get(pathOf(view.stream, "/treatments", { top: 1, max_size: 1, ...parameters }), signal);
 
 export function askForWindow(view) {
   openForm({
     title: "Another window",
-    body: field("The latest", input("window", { required: true }), "A duration such as 90m, 36h or 2w, or a number of events such as 50000"),
+    body: field(
+      "The latest",
+      input("window", { required: true }),
+      "A duration such as 90m, 36h or 2w, or a number of events such as 50000",
+    ),
     action: "Show",
     async submit(form, signal) {
       const window = form.get("window").trim();
@@ -41,14 +47,21 @@ export function askForExclusion(view, fields) {
   const names = fields.filter(({ name, unused }) => !unused && !view.exclude.includes(name)).map(({ name }) => [name]);
   openForm({
     title: "Exclude an attribute",
-    body: field("Attribute", h("select", { name: "attribute", required: true }, options(names)), "Leave out what you cannot change, or only know afterwards."),
+    body: field(
+      "Attribute",
+      h("select", { name: "attribute", required: true }, options(names)),
+      "Leave out what you cannot change, or only know afterwards.",
+    ),
     action: "Exclude",
     submit: (form) => exclude(form.get("attribute")),
   });
 }
 
 export function askForWatch(view) {
-  const sides = options([["best", "better than usual"], ["worst", "worse than usual"]]);
+  const sides = options([
+    ["best", "better than usual"],
+    ["worst", "worse than usual"],
+  ]);
   openForm({
     title: "Watch a condition",
     body: [conditions(), field("Outcomes should be", h("select", { name: "toward" }, sides))],

@@ -26,5 +26,8 @@ function explain(error) {
 
 /** For a form whose call was refused for want of the write token. */
 export function offerToken(error) {
-  return [401, 403].includes(error.status) && h("button.button", { type: "button", onclick: () => askForToken() }, "Enter token");
+  return (
+    [401, 403].includes(error.status) &&
+    h("button.button", { type: "button", onclick: () => askForToken() }, "Enter token")
+  );
 }

@@ -20,7 +20,8 @@ const WINDOWS = new Map([
 export function controls(page) {
   const { view, tab, goals, about } = page;
   const takesContext = tab !== "attributes" && about.settings.sample_size > 0;
-  return h("div.controls",
+  return h(
+    "div.controls",
     tab === "treatments" && direction(view),
     windows(view),
     goals.length > 1 && goalPicker(page),
@@ -33,25 +34,41 @@ export function controls(page) {
 
 function direction(view) {
   const side = (toward, tone, label) =>
-    h(`button.${tone}`, { type: "button", "aria-pressed": String(view.toward === toward), onclick: () => go({ toward, open: "" }) }, label);
-  return h("div.switch", { role: "group", "aria-label": "Direction" }, side("best", "good", "Best"), side("worst", "bad", "Worst"));
+    h(
+      `button.${tone}`,
+      { type: "button", "aria-pressed": String(view.toward === toward), onclick: () => go({ toward, open: "" }) },
+      label,
+    );
+  return h(
+    "div.switch",
+    { role: "group", "aria-label": "Direction" },
+    side("best", "good", "Best"),
+    side("worst", "bad", "Worst"),
+  );
 }
 
 function windows(view) {
   const choices = new Map(WINDOWS);
-  if (!choices.has(view.window)) choices.set(view.window, `Last ${view.window}${/^\d+$/.test(view.window) ? " events" : ""}`);
+  if (!choices.has(view.window))
+    choices.set(view.window, `Last ${view.window}${/^\d+$/.test(view.window) ? " events" : ""}`);
   const onchange = ({ target }) => {
     if (target.value !== OTHER) return go({ window: target.value, open: "" });
     target.value = view.window;
     askForWindow(view);
   };
-  return h("select", { "aria-label": "Window", "data-key": "window", onchange },
-    [...choices, [OTHER, "Another window…"]].map(([value, label]) => h("option", { value, selected: value === view.window }, label)),
+  return h(
+    "select",
+    { "aria-label": "Window", "data-key": "window", onchange },
+    [...choices, [OTHER, "Another window…"]].map(([value, label]) =>
+      h("option", { value, selected: value === view.window }, label),
+    ),
   );
 }
 
 function goalPicker({ goals, goal }) {
-  return h("select", { "aria-label": "Goal to chart", "data-key": "goal", onchange: (event) => go({ goal: event.target.value }) },
+  return h(
+    "select",
+    { "aria-label": "Goal to chart", "data-key": "goal", onchange: (event) => go({ goal: event.target.value }) },
     goals.map(({ name }) => h("option", { value: name, selected: name === goal.name }, `Chart ${name}`)),
   );
 }
@@ -59,7 +76,9 @@ function goalPicker({ goals, goal }) {
 function chips(view, filter, word) {
   return view[filter].map((text) => {
     const onclick = () => go({ [filter]: view[filter].filter((other) => other !== text), open: "" });
-    return h("span.chip", { "data-key": `${filter} ${text}` },
+    return h(
+      "span.chip",
+      { "data-key": `${filter} ${text}` },
       h("span", `${word} `, h("bdi", text)),
       h("button", { type: "button", "aria-label": `Remove: ${word.toLowerCase()} ${text}`, onclick }, "×"),
     );

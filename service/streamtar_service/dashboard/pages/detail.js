@@ -5,7 +5,7 @@ import { distribution } from "../charts/distribution.js";
 import { bar } from "../charts/marks.js";
 import { scaleOf } from "../charts/scale.js";
 import { h } from "../dom.js";
-import { counted, figuresForOutcome, percent } from "../format.js";
+import { counted, figuresForOutcomes, percent } from "../format.js";
 import { toneOf } from "../goals.js";
 import { drillIn, exclude, go } from "../view.js";
 import { conditionInWords, measure, name } from "../words.js";
@@ -20,12 +20,18 @@ export const DOUBTS = {
 
 export function detail(page, treatment, doubts) {
   const notes = treatment.notes.filter((note) => !page.answer.notes.includes(note));
-  return h("div.detail",
+  return h(
+    "div.detail",
     h("section.spread", spread(page, treatment)),
     h("section.parts", parts(page, treatment)),
-    h("section.facts",
+    h(
+      "section.facts",
       page.goals.map((goal) => h("p", figuresOf(goal, treatment))),
-      h("p.muted", `It covers ${treatment.exact ? "" : "about "}${counted(treatment.count, "event")}. `, [...doubts.map((doubt) => DOUBTS[doubt]), ...notes].join(" ")),
+      h(
+        "p.muted",
+        `It covers ${treatment.exact ? "" : "about "}${counted(treatment.count, "event")}. `,
+        [...doubts.map((doubt) => DOUBTS[doubt]), ...notes].join(" "),
+      ),
     ),
     h("section.next", snippet(treatment.sql, "the SQL"), h("div.actions", actions(page, treatment))),
   );
@@ -33,8 +39,14 @@ export function detail(page, treatment, doubts) {
 
 function figuresOf(goal, treatment) {
   const { mean, baseline, interval } = treatment.outcomes[goal.name];
-  const write = figuresForOutcome(goal, { baseline, interval }).mean;
-  return ["The ", measure(goal), " is ", h("strong", write(mean)), ` (95% interval ${write(interval[0])} to ${write(interval[1])}), against ${write(baseline)}.`];
+  const write = figuresForOutcomes(goal, { baseline, interval }).mean;
+  return [
+    "The ",
+    measure(goal),
+    " is ",
+    h("strong", write(mean)),
+    ` (95% interval ${write(interval[0])} to ${write(interval[1])}), against ${write(baseline)}.`,
+  ];
 }
 
 function spread({ goal, answer }, treatment) {
@@ -52,15 +64,23 @@ function spread({ goal, answer }, treatment) {
 
 function parts({ goal }, { conditions, contributions, outcomes, share }) {
   const effects = contributions.map((part) => part.effects[goal.name]);
-  const [scale, figures] = [scaleOf([0, ...effects], { margin: 0.01 }), figuresForOutcome(goal, outcomes[goal.name])];
+  const [scale, figures] = [scaleOf([0, ...effects], { margin: 0.01 }), figuresForOutcomes(goal, outcomes[goal.name])];
   const part = (condition, at) =>
-    h("li.part",
-      h("div", conditionInWords(condition), h("small", `narrows ${percent(contributions[at].share_without)} of events to ${percent(share)}`)),
+    h(
+      "li.part",
+      h(
+        "div",
+        conditionInWords(condition),
+        h("small", `narrows ${percent(contributions[at].share_without)} of events to ${percent(share)}`),
+      ),
       bar(scale, 0, effects[at], toneOf(goal, effects[at])),
       h("span.figure", figures.change(effects[at])),
       quiet("Exclude", () => exclude(condition.attribute), { "aria-label": `Exclude ${condition.attribute}` }),
     );
-  return [h("h3", conditions.length > 1 ? "What each condition adds to the others" : "What the condition adds"), h("ul", conditions.map(part))];
+  return [
+    h("h3", conditions.length > 1 ? "What each condition adds to the others" : "What the condition adds"),
+    h("ul", conditions.map(part)),
+  ];
 }
 
 function actions({ view, about, answer, watches }, treatment) {
@@ -68,7 +88,9 @@ function actions({ view, about, answer, watches }, treatment) {
   const text = [answer.given, treatment.text].filter(Boolean).join(" and ");
   const watched = watches.some((one) => one.text === text && one.toward === answer.toward);
   return [
-    watched ? button("See its watch", () => go({ tab: "timeline" })) : primary("Watch", () => watch(view.stream, text, answer.toward)),
+    watched
+      ? button("See its watch", () => go({ tab: "timeline" }))
+      : primary("Watch", () => watch(view.stream, text, answer.toward)),
     about.settings.sample_size > 0 && button("Drill in", () => drillIn(treatment.text)),
   ];
 }

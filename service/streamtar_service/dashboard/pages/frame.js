@@ -30,14 +30,18 @@ export function frame(view, state) {
 
 function topBar(view, { streams, trouble }) {
   const names = (streams ?? []).map(({ name }) => name);
-  const picker = h("select", { "aria-label": "Stream", onchange: (event) => go({ stream: event.target.value }) },
+  const picker = h(
+    "select",
+    { "aria-label": "Stream", onchange: (event) => go({ stream: event.target.value }) },
     h("option", { value: "" }, "All streams"),
     names.map((name) => h("option", { value: name, selected: name === view.stream, "data-key": name }, name)),
   );
-  return h("header.top",
+  return h(
+    "header.top",
     link("a.brand", { stream: "" }, h("img", { src: "static/icon.svg", alt: "" }), h("span", "streamtar")),
     names.length > 0 && picker,
-    h("div.tools",
+    h(
+      "div.tools",
       streams && h(`span.pulse.${trouble ? "bad" : "good"}`, trouble ? "Paused" : "Live"),
       token() !== "" && quiet("Token", () => askForToken()),
       quiet(h("span.half"), switchTheme, { "aria-label": "Switch between light and dark", title: "Light or dark" }),
@@ -49,20 +53,35 @@ function topBar(view, { streams, trouble }) {
 function body(view, state) {
   const { streams, trouble } = state;
   if (trouble?.status === 401) return locked();
-  if (!streams) return trouble ? blank("No answer from the service", `${trouble.message} This page keeps trying.`) : skeleton();
-  const warning = trouble && h("div.trouble", { role: "alert" }, notice(`${trouble.message} These are its last answers; this page keeps trying.`));
+  if (!streams)
+    return trouble ? blank("No answer from the service", `${trouble.message} This page keeps trying.`) : skeleton();
+  const warning =
+    trouble &&
+    h(
+      "div.trouble",
+      { role: "alert" },
+      notice(`${trouble.message} These are its last answers; this page keeps trying.`),
+    );
   if (!view.stream) return [warning, homePage(streams)];
   if (!state.waiting && !streams.some(({ name }) => name === view.stream)) return absent(view);
   return [warning, once(state.replies.about, view, (about) => stream(view, state, about))];
 }
 
 function locked() {
-  const why = token() ? "The token that you entered is not accepted." : "A read token shows everything; uploads and watches need the write token.";
-  return blank("This service needs a token", why, primary("Enter token", () => askForToken()));
+  const why = token()
+    ? "The token that you entered is not accepted."
+    : "A read token shows everything; uploads and watches need the write token.";
+  return blank(
+    "This service needs a token",
+    why,
+    primary("Enter token", () => askForToken()),
+  );
 }
 
 function absent(view) {
-  return blank(["There is no stream named ", h("bdi", view.stream)], "It may have been deleted. If it appears, this page will show it.",
+  return blank(
+    ["There is no stream named ", h("bdi", view.stream)],
+    "It may have been deleted. If it appears, this page will show it.",
     primary("See all streams", () => go({ stream: "" })),
     button("New stream", () => createStream()),
   );
@@ -73,28 +92,62 @@ function stream(view, { replies, waiting }, about) {
   const goal = goals.find(({ name }) => name === view.goal) ?? goals[0];
   const listOf = (reply) => (reply instanceof Refusal ? [] : reply);
   const tab = TABS.has(view.tab) ? view.tab : "treatments";
-  const page = { ...replies, view, tab, goals, goal, drifts: listOf(replies.drifts), watches: listOf(replies.watches) };
+  const page = {
+    ...replies,
+    view,
+    waiting,
+    tab,
+    goals,
+    goal,
+    drifts: listOf(replies.drifts),
+    watches: listOf(replies.watches),
+  };
   const empty = !about.events && tab !== "stream";
   return [
     summary(page),
-    h("nav.tabs", { "aria-label": "Pages" },
+    h(
+      "nav.tabs",
+      { "aria-label": "Pages" },
       [...TABS].map(([key, [label]]) => link("a", { tab: key }, { "aria-current": key === tab && "page" }, label)),
     ),
     !empty && tab !== "stream" && controls(page),
-    h("div.page", { "data-key": tab, "aria-busy": String(waiting) }, empty ? firstEvents(about) : TABS.get(tab)[1](page)),
+    h(
+      "div.page",
+      { "data-key": tab, "aria-busy": String(waiting) },
+      empty ? firstEvents(about) : TABS.get(tab)[1](page),
+    ),
   ];
 }
 
 function summary({ about, goals, goal, drifts }) {
   const { mean } = about.outcomes.find(({ name }) => name === goal.name);
   const stat = (label, figure) => h("div", h("dt", label), h("dd", figure));
-  return h("header.summary",
+  return h(
+    "header.summary",
     h("div", h("h1", about.name), h("p.aim", goals.length > 1 ? "Goals: " : "Goal: ", listed(goals.map(aim), " and "))),
-    h("dl.stats",
+    h(
+      "dl.stats",
       stat("events", about.events < 1e8 ? count(about.events) : compact(about.events)),
       mean !== null && stat(measure(goal), figuresFor(goal, [mean]).mean(mean)),
-      stat(drifts.length === 1 ? "change" : "changes", link("a", { tab: "timeline" }, { "aria-label": counted(drifts.length, "detected change") }, count(drifts.length))),
-      about.skipped > 0 && stat("skipped", link("a.warn", { tab: "stream" }, { "aria-label": counted(about.skipped, "skipped row") }, count(about.skipped))),
+      stat(
+        drifts.length === 1 ? "change" : "changes",
+        link(
+          "a",
+          { tab: "timeline" },
+          { "aria-label": counted(drifts.length, "detected change") },
+          count(drifts.length),
+        ),
+      ),
+      about.skipped > 0 &&
+        stat(
+          "skipped",
+          link(
+            "a.warn",
+            { tab: "stream" },
+            { "aria-label": counted(about.skipped, "skipped row") },
+            count(about.skipped),
+          ),
+        ),
     ),
   );
 }

@@ -10,13 +10,19 @@ import { button, heading, primary } from "./parts.js";
 
 export function homePage(streams) {
   return [
-    h("section.welcome",
+    h(
+      "section.welcome",
       h("h1", "When are your outcomes best, and worst?"),
       h("p", "streamtar finds the shortest conditions that are associated with them, and keeps up as events arrive."),
-      h("div.drop",
+      h(
+        "div.drop",
         h("strong", "Drop a file anywhere on this page"),
         h("p", "CSV, JSON or Parquet, with one event in each row. You choose the goals next."),
-        h("div.actions", primary("Choose a file", chooseFile), button("New empty stream", () => createStream())),
+        h(
+          "div.actions",
+          primary("Choose a file", chooseFile),
+          button("New empty stream", () => createStream()),
+        ),
       ),
     ),
     streams.length > 0 && h("section.streams", heading("Streams"), h("ul.tiles", streams.map(tile))),
@@ -24,7 +30,15 @@ export function homePage(streams) {
 }
 
 function tile({ name, events, settings }) {
-  return h("li", { "data-key": name },
-    link("a.tile.card", { stream: name }, h("h3", name), h("p", listed(goalsOf(settings).map(aim), " and ")), h("p.figure", counted(events, "event"))),
+  return h(
+    "li",
+    { "data-key": name },
+    link(
+      "a.tile.card",
+      { stream: name },
+      h("h3", name),
+      h("p", listed(goalsOf(settings).map(aim), " and ")),
+      h("p.figure", counted(events, "event")),
+    ),
   );
 }

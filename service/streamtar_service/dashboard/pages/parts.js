@@ -4,13 +4,20 @@ import { copy } from "../actions.js";
 import { Refusal } from "../api.js";
 import { h } from "../dom.js";
 import { go } from "../view.js";
+import { capitalised } from "../words.js";
 
-export const button = (label, onclick, attributes = {}) => h("button.button", { type: "button", onclick, ...attributes }, label);
+export const button = (label, onclick, attributes = {}) =>
+  h("button.button", { type: "button", onclick, ...attributes }, label);
 export const primary = (label, onclick) => button(label, onclick, { class: "button primary" });
-export const quiet = (label, onclick, attributes = {}) => button(label, onclick, { class: "button quiet", ...attributes });
+export const quiet = (label, onclick, attributes = {}) =>
+  button(label, onclick, { class: "button quiet", ...attributes });
 
 export const mark = (label, meaning, tone = "level") => h(`span.mark.${tone}`, { title: meaning }, label);
-export const legend = (...keys) => h("p.legend", keys.map(([tone, label]) => h(`span.key.${tone}`, label)));
+export const legend = (...keys) =>
+  h(
+    "p.legend",
+    keys.map(([tone, label]) => h(`span.key.${tone}`, label)),
+  );
 export const notice = (words, action) => h("div.notice", h("p", words), action);
 
 export function heading(title, explanation, action) {
@@ -27,16 +34,23 @@ export function snippet(text, label) {
   return h("div.snippet", h("code", text), button("Copy", onclick, { "aria-label": `Copy ${label}` }));
 }
 
-export const skeleton = () => h("div.skeleton.card", { role: "progressbar", "aria-label": "Loading" }, h("div"), h("div"), h("div"));
+export const skeleton = () =>
+  h("div.skeleton.card", { role: "progressbar", "aria-label": "Loading" }, h("div"), h("div"), h("div"));
 
 export function widen(view) {
   const narrowed = view.window || view.given.length || view.exclude.length;
-  return Boolean(narrowed) && button("Clear window and filters", () => go({ window: "", given: [], exclude: [], open: "" }));
+  return (
+    Boolean(narrowed) && button("Clear window and filters", () => go({ window: "", given: [], exclude: [], open: "" }))
+  );
 }
 
 /** Draw a reply, unless it is still on its way or was refused. */
 export function once(reply, view, draw) {
   if (reply === undefined) return skeleton();
   if (!(reply instanceof Refusal)) return draw(reply);
-  return h("div", { role: "alert" }, blank("The service could not answer this", reply.message, widen(view)));
+  return h(
+    "div",
+    { role: "alert" },
+    blank("The service could not answer this", capitalised(reply.message), widen(view)),
+  );
 }

@@ -3,7 +3,7 @@
 import { axis, estimate } from "../charts/marks.js";
 import { scaleOf } from "../charts/scale.js";
 import { h } from "../dom.js";
-import { count, counted, figuresForOutcome, percent, period } from "../format.js";
+import { count, counted, figuresForOutcomes, percent, period } from "../format.js";
 import { toneOf } from "../goals.js";
 import { exclude, go } from "../view.js";
 import { conditionsInWords, listed, measure, name } from "../words.js";
@@ -16,7 +16,8 @@ export const treatmentsPage = (page) => once(page.answer, page.view, () => answe
 
 function answerOf(page) {
   const { view, answer, about } = page;
-  if (answer.status === "empty") return blank("No events match", "None of this stream's events lies in this window or context.", widen(view));
+  if (answer.status === "empty")
+    return blank("No events match", "None of this stream's events lies in this window or context.", widen(view));
   const found = withOpen(page, [
     ...answer.treatments.map((treatment) => ({ treatment, doubts: doubtsOf(treatment) })),
     ...answer.tentative.map((treatment) => ({ treatment, doubts: ["tentative", ...doubtsOf(treatment)] })),
@@ -25,10 +26,16 @@ function answerOf(page) {
   return [
     answer.notes.map((note) => noteWithRemedy(note, about.fields)),
     staleNotice(page),
-    view.open && !found.some(({ treatment }) => treatment.text === view.open) &&
-      notice(["The linked treatment, ", h("bdi", view.open), ", is not among the top ones now."], button("Dismiss", () => go({ open: "" }))),
+    view.open &&
+      !page.waiting &&
+      !found.some(({ treatment }) => treatment.text === view.open) &&
+      notice(
+        ["The linked treatment, ", h("bdi", view.open), ", is not among the top ones now."],
+        button("Dismiss", () => go({ open: "" })),
+      ),
     !firm && noSignal(page),
-    found.length > 0 && list(page, found, firm ? `Conditions associated with the ${answer.toward} outcomes` : "The nearest misses"),
+    found.length > 0 &&
+      list(page, found, firm ? `Conditions associated with the ${answer.toward} outcomes` : "The nearest misses"),
   ];
 }
 
@@ -47,17 +54,24 @@ function noteWithRemedy(note, fields) {
   const advice = (field) => `; if so, ask again with exclude=${field.name}.`;
   const leak = fields.find((field) => note.endsWith(advice(field)));
   if (!leak) return notice(note);
-  return notice([h("strong", "Possible leak. "), `${note.slice(0, -advice(leak).length)}.`], button(["Exclude ", name(leak.name)], () => exclude(leak.name)));
+  return notice(
+    [h("strong", "Possible leak. "), `${note.slice(0, -advice(leak).length)}.`],
+    button(["Exclude ", name(leak.name)], () => exclude(leak.name)),
+  );
 }
 
 function staleNotice({ view, answer, drifts }) {
   if (!answer.treatments[0]?.stale || !drifts.length || view.window === "regime") return null;
-  return notice("Recent events no longer bear out the top treatment.", button("Show since the last change", () => go({ window: "regime", open: "" })));
+  return notice(
+    "Recent events no longer bear out the top treatment.",
+    button("Show since the last change", () => go({ window: "regime", open: "" })),
+  );
 }
 
 function noSignal({ view, answer }) {
   const other = answer.toward === "best" ? "worst" : "best";
-  return blank("Nothing stands out from chance",
+  return blank(
+    "Nothing stands out from chance",
     `In ${counted(answer.events, "event")}, no condition is associated with ${other === "best" ? "worse" : "better"} outcomes more strongly than luck would explain. More events or more attributes may show one.`,
     button(`Look for the ${other} instead`, () => go({ toward: other, open: "" })),
     widen(view),
@@ -69,40 +83,68 @@ function list(page, found, title) {
   const baseline = answer.goals[goal.name].mean;
   const outcomes = found.map(({ treatment }) => treatment.outcomes[goal.name]);
   const scale = scaleOf([baseline, ...outcomes.flatMap((outcome) => outcome.interval)]);
-  return h("section.treatments.card",
-    h("div.treatments-head",
-      heading(title, coverage(answer)),
-      axis(scale, goal, baseline, `baseline ${figuresForOutcome(goal, outcomes[0]).mean(baseline)}`),
+  const figures = (outcome) => figuresForOutcomes(goal, outcomes[0], outcome); // as many decimals as the top row, or more if need be
+  return h(
+    "section.treatments.card",
+    h(
+      "div.treatments-head",
+      heading(title, coverage(answer, page.about.settings)),
+      axis(scale, goal, baseline, `baseline ${figures(outcomes[0]).mean(baseline)}`),
       h("p.unit", measure(goal)),
     ),
-    h("ol", found.map((one) => row(page, scale, one))),
-    h("p.footnote", "A dot is a mean and its band a 95% interval. These are associations that a search chose, not proven causes: watch one to test it on new events."),
+    h(
+      "ol",
+      found.map((one, at) => row(page, scale, figures(outcomes[at]), one)),
+    ),
+    h(
+      "p.footnote",
+      "A dot is a mean and its band a 95% interval. These are associations that a search chose, not proven causes: watch one to test it on new events.",
+    ),
   );
 }
 
-function coverage({ events, total_events: total, window }) {
-  const among = events === total ? `Among all ${counted(events, "event")}` : `Among ${window?.exact === false ? "about " : ""}${count(events)} of ${counted(total, "event")}`;
+function coverage({ events, total_events: total, window, given }, settings) {
+  const sampled = given && total > settings.sample_size; // a context may be counted from the sample
+  const among =
+    events === total
+      ? `Among all ${counted(events, "event")}`
+      : `Among ${sampled || window?.exact === false ? "about " : ""}${count(events)} of ${counted(total, "event")}`;
   return window?.start && window.end ? `${among}, ${period(window.start, window.end)}` : among;
 }
 
-function row(page, scale, { treatment, doubts }) {
+function row(page, scale, figures, { treatment, doubts }) {
   const { view, goal, goals } = page;
   const outcome = treatment.outcomes[goal.name];
   const [open, tone] = [treatment.text === view.open, toneOf(goal, clearShift(outcome, goals))];
-  const figures = figuresForOutcome(goal, outcome);
   const unsure = doubts.includes("tentative") || doubts.includes("dropped");
-  return h("li.treatment", { "data-key": treatment.text, "data-unsure": unsure },
-    h("button.treatment-row", { type: "button", "aria-expanded": String(open), onclick: () => go({ open: open ? "" : treatment.text }) },
+  return h(
+    "li.treatment",
+    { "data-key": treatment.text, "data-unsure": unsure },
+    h(
+      "button.treatment-row",
+      { type: "button", "aria-expanded": String(open), onclick: () => go({ open: open ? "" : treatment.text }) },
       h("span.rank", unsure ? "–" : String(treatment.rank)),
-      h("span.sentence",
+      h(
+        "span.sentence",
         h("span.conditions", conditionsInWords(treatment.conditions)),
-        h("span.claim", unsure ? " may be" : " is", " associated with ", listed(goals.map((one) => shift(one, clearShift(treatment.outcomes[one.name], goals))), " and "),
+        h(
+          "span.claim",
+          unsure ? " may be" : " is",
+          " associated with ",
+          listed(
+            goals.map((one) => shift(one, clearShift(treatment.outcomes[one.name], goals))),
+            " and ",
+          ),
           `, in ${percent(treatment.share)} of events. `,
           doubts.map((doubt) => mark(doubt, DOUBTS[doubt], doubt === "estimated" ? "level" : "warn")),
         ),
       ),
       estimate(scale, outcome, tone),
-      h("span.result", h(`strong.${tone}`, figures.mean(outcome.mean)), h("span", ` against ${figures.mean(outcome.baseline)}`)),
+      h(
+        "span.result",
+        h(`strong.${tone}`, figures.mean(outcome.mean)),
+        h("span", ` against ${figures.mean(outcome.baseline)}`),
+      ),
     ),
     open && detail(page, treatment, doubts),
   );
@@ -115,5 +157,10 @@ function clearShift({ mean, baseline, interval: [low, high] }, goals) {
 
 function shift(goal, change) {
   const word = change > 0 ? "higher" : change < 0 ? "lower" : "similar";
-  return [goal.isShare && "a ", h(`span.shift.${toneOf(goal, change)}`, word), " ", goal.isShare ? measure(goal) : name(goal.name)];
+  return [
+    goal.isShare && "a ",
+    h(`span.shift.${toneOf(goal, change)}`, word),
+    " ",
+    goal.isShare ? measure(goal) : name(goal.name),
+  ];
 }

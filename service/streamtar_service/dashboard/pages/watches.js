@@ -17,23 +17,38 @@ export const verdict = (watch) => mark(watch.verdict, VERDICTS[watch.verdict].me
 
 export function watchList(page) {
   const why = "A watch tests a treatment on later events only, so no search can flatter it.";
-  return h("section.watches",
-    heading("Watches", page.watches.length ? why : `${why} Open a treatment and press Watch, or type one.`, button("Watch a condition", () => askForWatch(page.view))),
-    h("ul", page.watches.map((watch) => card(page, watch))),
+  return h(
+    "section.watches",
+    heading(
+      "Watches",
+      page.watches.length ? why : `${why} Open a treatment and press Watch, or type one.`,
+      button("Watch a condition", () => askForWatch(page.view)),
+    ),
+    h(
+      "ul",
+      page.watches.map((watch) => card(page, watch)),
+    ),
   );
 }
 
 function card({ view, goal, goals, drifts }, watch) {
-  const { tone } = VERDICTS[watch.verdict];
-  const tested = watch.events ? `${count(watch.count)} of ${counted(watch.events, "new event")} met it.` : "No event has arrived since it was pinned.";
-  return h("li.watch.card", { "data-key": watch.id },
-    h("header",
+  const tested = watch.events
+    ? `${count(watch.count)} of ${counted(watch.events, "new event")} met it.`
+    : "No event has arrived since it was pinned.";
+  return h(
+    "li.watch.card",
+    { "data-key": watch.id },
+    h(
+      "header",
       h("h3.conditions", conditionsInWords(watch.conditions), " ", verdict(watch)),
       quiet("Remove", () => confirmUnwatch(view, watch), { "aria-label": `Remove the watch on ${watch.text}` }),
     ),
     h("p.muted", `Expected to be ${watch.toward === "best" ? "better" : "worse"} than usual. ${tested}`),
     goals.map((one) => result(one, watch.outcomes[one.name])),
-    watch.series.length > 1 && [series(watch, goal, drifts, tone), legend([tone, "watched"], ["level", "baseline"], ["warn", "detected change"])],
+    watch.series.length > 1 && [
+      series(watch, goal, drifts),
+      legend(["current", "watched"], ["level", "baseline"], ["warn", "detected change"]),
+    ],
   );
 }
 
@@ -41,5 +56,12 @@ function result(goal, { mean, baseline, difference, interval }) {
   if (mean === null) return null;
   const write = figuresFor(goal, [mean, baseline, ...(interval ?? []).map((end) => baseline + end)]);
   const doubt = interval ? `95% interval ${interval.map(write.change).join(" to ")}` : "too few events for an interval";
-  return h("p", "The ", measure(goal), ` is ${write.mean(mean)} against ${write.mean(baseline)}: `, h("strong", write.change(difference)), ` (${doubt}).`);
+  return h(
+    "p",
+    "The ",
+    measure(goal),
+    ` is ${write.mean(mean)} against ${write.mean(baseline)}: `,
+    h("strong", write.change(difference)),
+    ` (${doubt}).`,
+  );
 }

@@ -1,0 +1,50 @@
+import os
+import shutil
+from uuid import uuid4
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.dashboard.streams import Stream
+from tests.service.running import Running
+
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PATIENCE_MS = 60_000  # a first search compiles the kernels
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    with Running(tmp_path_factory.mktemp("dashboard") / "data") as running:
+        yield running
+        assert running.log == ""
+
+
+@pytest.fixture(scope="module")  # no wider: Playwright holds the thread's event loop, which other tests need
+def browser():
+    program = shutil.which("chromium")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+
+
+@pytest.fixture
+def page(browser):
+    """A page on which any script error, breach of the content policy or call to another host fails the test."""
+    context = browser.new_context(viewport={"width": 1200, "height": 800}, locale="en-US")
+    context.set_default_timeout(PATIENCE_MS)
+    page, faults = context.new_page(), []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda said: said.text.startswith("Failed to load resource") or faults.append(said.text))
+    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+    yield page
+    context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def stream(service, page):
+    """A stream that does not exist yet."""
+    return Stream(service, page, uuid4().hex)
