@@ -59,8 +59,9 @@ class _Table:
 
     def read(self, data: bytes, last: bool) -> tuple[Fields, bytes]:
         """The fields of some whole lines, and the start of a row that goes on in the next chunk."""
-        lines = data.count(b"\n") or data.count(b"\r")
-        self.limits.check_shape(lines, sum(not self.roles.drops(name) for name in self.names))
+        kept = sum(not self.roles.drops(name) for name in self.names)
+        if b'"' not in data:  # then every line is a row, and too many can be refused at once
+            self.limits.check_shape(data.count(b"\n") or data.count(b"\r"), kept)
         parts: list[list[Any]] = [[pa.array([], TEXT)] * self.width]
         faults: dict[int, Unreadable] = {}
         size, start, unread, step = 0, 0, b"", max(PIECE, len(data) // 16, 2048 * self.width)
@@ -73,6 +74,7 @@ class _Table:
                 columns = self._transpose(rows)
             parts.append(columns)
             size += len(columns[0])
+            self.limits.check_shape(size, kept)
         table = dict(zip(self.names, map(pa.concat_arrays, zip(*parts, strict=True)), strict=True))
         if last and size > 1 and self.roles.goals_required and _ends_in_total(table[self.names[0]]):
             faults[size - 1] = Unreadable(TOTAL)

@@ -132,6 +132,11 @@ def test_without_a_sample_conjunctions_say_what_they_assume():
         learned(frame, {"y": "min", "load": "max"}, sample_size=0).treatments()
 
 
+@pytest.mark.parametrize("name", ["id", "userId", "Unnamed: 0", "column 1", "__index_level_0__"])
+def test_row_numbers_are_identifiers(name):
+    assert learned([{name: n, "y": n} for n in range(100)]).describe().fields[0].unused
+
+
 def test_identifiers_are_never_used():
     n = 50_000
     frame = caused(0, n).sort("y").with_columns(request_id=pl.int_range(n), trace=pl.format("t{}", pl.int_range(n)))

@@ -5,7 +5,7 @@ import io
 import pytest
 
 from streamtar.errors import InputError
-from streamtar.reading import files, read_file
+from streamtar.reading import Limits, files, read_file
 from streamtar.settings import Settings
 from tests.reading.oracle import SETTINGS, events, outcomes, read
 
@@ -98,3 +98,10 @@ def test_repeated_and_empty_names_are_told_apart():
     assert events(read("id,id,y\na,b,1\n", Settings.of(goals={"y": "min"}, ignore=["id"]))) == [{}]
     with pytest.raises(InputError, match="two columns are named 'y'"):
         read("y,y\n1,2\n")
+
+
+def test_lines_inside_quotes_are_not_rows():
+    table = b"y,trace\n" + b'1,"at a\nat b\nat c"\n' * 10
+    assert len(read(table, limits=Limits(max_rows=10)).batch) == 10
+    with pytest.raises(InputError, match="rows"):
+        read(table, limits=Limits(max_rows=9))

@@ -89,10 +89,10 @@ class Discovery:
         proposals: list[Rule | Single] = [*singles, *rules]
         return sorted(proposals, key=lambda proposed: -proposed.merit)
 
-    def uses(self, proposed: Rule | Single, attributes: Collection[str]) -> bool:
+    def attributes_of(self, proposed: Rule | Single) -> set[str]:
         if isinstance(proposed, Single):
-            return proposed.condition.attribute in attributes
-        return any(self.axes[part.axis].attribute in attributes for part in proposed.parts)
+            return {proposed.condition.attribute}
+        return {self.axes[part.axis].attribute for part in proposed.parts}
 
     def pick(self, ranked: Sequence[Rule | Single], most: int, significant: bool) -> list[Finding]:
         """Add up to `most` to the list: significant ones, or else those that are not."""
@@ -102,7 +102,7 @@ class Discovery:
                 continue
             inflation = self.runs.inflation(rows_of(candidate.bits)) if self.runs else 1.0
             if self._is_significant(candidate, inflation) == significant:
-                self.shortlist.add(candidate.bits)
+                self.shortlist.add(candidate.bits, {condition.attribute for condition in candidate.conditions})
                 score = self.objective.score(candidate.tally[WEIGHT], candidate.tally[EXCESS])
                 in_runs = not significant and self._is_significant(candidate, 1.0)
                 picked.append(Finding(candidate.conditions, score, (IN_RUNS,) if in_runs else ()))
@@ -120,7 +120,7 @@ class Discovery:
                     continue
                 most -= 1
                 bits = bits_of(matches([proposed.condition], self.events))
-                if not self.shortlist.overlaps(bits):
+                if not self.shortlist.overlaps(bits, self.attributes_of(proposed)):
                     yield Candidate((proposed.condition,), bits, proposed.tally, proposed.needed)
                 continue
             alternatives = [self.axes[part.axis].log_alternatives(part) for part in proposed.parts]
@@ -129,7 +129,9 @@ class Discovery:
                 continue
             most -= 1
             bits = self.members.of(proposed.parts)
-            if not self.shortlist.overlaps(bits) and self._each_part_earns_its_place(proposed):
+            if not self.shortlist.overlaps(bits, self.attributes_of(proposed)) and self._each_part_earns_its_place(
+                proposed
+            ):
                 conditions = tuple(self.axes[part.axis].condition(part) for part in proposed.parts)
                 if not (self.exact and len(conditions) == 1 and self.exact.covers(conditions[0])):
                     yield Candidate(conditions, bits, proposed.tally, needed)

@@ -51,7 +51,9 @@ def _from_sample(
     most, ranked, leaky = max(query.top, FEWEST_LISTED), discovery.ranked(), []
     if leaks:
         # A leak gets a third of the list. It would explain everything else away, so the rest is sought without it.
-        leaky = discovery.pick([r for r in ranked if discovery.uses(r, leaks)], most // 3, significant=True)
+        leaky = discovery.pick(
+            [r for r in ranked if discovery.attributes_of(r) & leaks.keys()], most // 3, significant=True
+        )
         leaky = leaky[: max(1, query.top // 3)]
         discovery.shortlist.forget_effects()
         ranked = discovery.ranked(without=leaks)

@@ -7,6 +7,7 @@ from streamtar.search.gain.members import Bits, Members, bits_of, most_overlap, 
 from streamtar.search.gain.tallies import EXCESS, WEIGHT, noise
 
 MOST_OVERLAP = 0.7  # Jaccard, in the sample: a little under the promised 0.75, to allow for its error
+MOST_OVERLAP_OF_KIN = 0.2  # on the same attributes, more is the same rule with its cuts moved
 NEWS = 3.0  # standard errors of excess that the listed rules do not account for
 MOSTLY_OWN = 0.75
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over 0 to 1
@@ -21,6 +22,7 @@ class Shortlist:
         heavy = min(weights.max(), 2 * (weights * weights).sum() / weights.sum())  # a few heavier ones do not count
         self._uniform = bits_of((spread - np.floor(spread)) * heavy <= weights)
         self._bits = self._uniform_bits = np.empty((0, len(members.everyone)), np.uint64)
+        self._attributes: list[set[str]] = []
         self.forget_effects()
 
     def forget_effects(self) -> None:
@@ -28,12 +30,13 @@ class Shortlist:
         self._strata = np.zeros(len(self.members.tallies), np.int32)  # each event's first rule, from 1
         self._lifts: Floats = np.zeros(1)
 
-    def overlaps(self, bits: Bits) -> bool:
+    def overlaps(self, bits: Bits, attributes: set[str]) -> bool:
+        uniform = bits & self._uniform
         # A rare rule may have few events in the uniform part, so all of its events are compared too.
-        return (
-            most_overlap(bits & self._uniform, self._uniform_bits) > MOST_OVERLAP
-            or most_overlap(bits, self._bits) > 0.9
-        )
+        if most_overlap(uniform, self._uniform_bits) > MOST_OVERLAP or most_overlap(bits, self._bits) > 0.9:
+            return True
+        kin = [at for at, others in enumerate(self._attributes) if others == attributes]
+        return bool(kin) and most_overlap(uniform, self._uniform_bits[kin]) > MOST_OVERLAP_OF_KIN
 
     def explains(self, bits: Bits, tally: Floats) -> bool:
         """Whether a rule looks good only because its events are also in listed rules, as their shadow."""
@@ -45,7 +48,8 @@ class Shortlist:
         own = tally[EXCESS] - expected
         return bool(own < MOSTLY_OWN * tally[EXCESS] and own < NEWS * np.sqrt(noise(*tally[EXCESS:])))
 
-    def add(self, bits: Bits) -> None:
+    def add(self, bits: Bits, attributes: set[str]) -> None:
+        self._attributes.append(attributes)
         self._bits = np.vstack([self._bits, bits])
         self._uniform_bits = self._bits & self._uniform
         rows = rows_of(bits)
