@@ -4,6 +4,7 @@ Tasks pass only bytes and have no side effects, so Dask may run one again when a
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
@@ -41,15 +42,15 @@ def learn(
         level = client.map(merge, [level[at : at + FAN_IN] for at in range(0, len(level), FAN_IN)], pure=False)
     try:
         for leaf in leaves:
-            if leaf.status == "error":
+            if leaf.status in ("error", "cancelled"):
                 leaf.result()
             if on_learned:
                 on_learned(file_of[leaf.key])
         return TreatmentLearner.from_bytes(level[0].result())
     except KilledWorker:
         raise ClusterError("one task ended several workers in a row; check their memory and their logs") from None
-    finally:
-        client.cancel(level)
+    except CancelledError:
+        raise ClusterError("the Dask scheduler went away, or the work was cancelled") from None
 
 
 def connect(address: str) -> Any:

@@ -65,6 +65,8 @@ def test_the_manual_names_every_command_and_setting():
         ("learn requests.csv --minimize ms --method best", 1, "'gain'"),
         ("learn requests.csv --minimize ms --exclude hots", 1, "did you mean 'host'"),
         ("learn requests.csv --minimize ms --window soon", 1, "15m"),
+        ("learn requests.csv --minimize ms --window 1h", 1, "needs --time-field"),
+        ("ranges requests.csv --minimize ms --from 2024-03-01", 1, "needs --time-field"),
         ("learn absent.csv --minimize ms", 1, "no file is named absent.csv"),
         ("learn *.json --minimize ms", 1, "no file matches"),
         ("learn . --minimize ms", 1, "is a directory"),

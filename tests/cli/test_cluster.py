@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 from pathlib import Path
 
 import dask
@@ -11,9 +12,10 @@ from distributed import Client, LocalCluster
 
 from streamtar import Settings, TreatmentLearner
 from streamtar_service import cluster
-from tests.cli.support import requests
+from tests.cli.support import requests, started
 
 SETTINGS = Settings.of(goals={"ms": "min"}, time_field="ts", sample_size=2000)
+ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
 PARTS = 20  # more than one merge takes, so the tree has two levels
 
 
@@ -21,13 +23,7 @@ PARTS = 20  # more than one merge takes, so the tree has two levels
 def dask_client(tmp_path_factory):
     with (
         dask.config.set({"temporary-directory": str(tmp_path_factory.mktemp("dask"))}),
-        LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-        ) as local,
+        LocalCluster(n_workers=2, threads_per_worker=1, **ON_LOOPBACK) as local,
         Client(local, set_as_default=False) as client,
     ):
         yield client
@@ -83,7 +79,19 @@ def test_a_bad_partition_is_named(cli, dask_client, events):
     Path("part-07.parquet").write_bytes(Path("part-07.parquet").read_bytes()[:-99])
     flags = f"--minimize ms --dask {dask_client.scheduler.address}"
     assert "part-07.parquet, on a worker" in cli("learn part-*", flags, status=1).err
-    assert "merged summaries" in cli("learn part-* --window 1h", flags, status=1).err
+    assert "merged summaries" in cli("learn part-* --window 100", flags, status=1).err
+
+
+def test_a_scheduler_that_goes_away_is_one_line(table):
+    with LocalCluster(n_workers=0, **ON_LOOPBACK) as local:
+        arguments = "learn", "requests.csv", "--minimize=ms", "--dask", local.scheduler_address
+        with started(*arguments) as process:
+            assert process.stderr.readline() == "Waiting for the cluster to get a worker\n"
+            while not local.scheduler.tasks:
+                assert process.poll() is None
+                time.sleep(0.01)
+            local.close()
+            assert process.stderr.read() == "streamtar: the Dask scheduler went away, or the work was cancelled\n"
 
 
 def test_an_absent_scheduler_is_named(cli, table):

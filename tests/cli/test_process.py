@@ -25,6 +25,13 @@ def test_standard_input(table, name):
     assert (json.loads(out)["events"], err, process.returncode) == (3000, "", 0)
 
 
+@pytest.mark.parametrize("name", ["-", "/dev/stdin"])
+def test_moot_marks_in_a_pipe_longer_than_the_look_at_its_header(name):
+    with started("learn", name, "--json", stdin=subprocess.PIPE) as process:
+        out, err = process.communicate("NoteX,Ms-\n" + f"{'a' * 200},5\n" * 100_000)
+    assert (json.loads(out)["events"], err) == (100_000, "")
+
+
 def test_a_closed_pipe_is_quiet(table):
     with started("learn", "requests.csv", "--minimize=ms") as process:
         process.stdout.close()

@@ -1,7 +1,9 @@
 import io
 import random
+import re
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
+from pathlib import Path
 from uuid import uuid4
 
 import pandas as pd
@@ -13,6 +15,7 @@ from streamtar import Interval, Missing, QueryError, Settings, SettingsError, Tr
 from streamtar.reading import read_body, read_frame
 from streamtar_service.client import Client, ServiceError
 from streamtar_service.client.wire import to_arrow
+from streamtar_service.demo_data import FLIGHTS
 from tests.cli.support import requests
 from tests.service.running import Running
 
@@ -65,6 +68,18 @@ def test_watches_summaries_and_deletion(client, stream, learner):
     assert client.stream(stream.name).settings == learner.settings
     assert (stream.delete(), stream.delete()) == (True, False)
     assert stream.name not in [entry.name for entry in client.streams()]
+
+
+def test_the_manuals_examples(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/client.md").read_text()
+    code, names = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {}
+    monkeypatch.chdir(tmp_path)
+    pd.read_csv(FLIGHTS).to_csv("flights.csv", index=False)
+    with Running(tmp_path / "data") as service:
+        assert code.count("http://") == code.count("http://127.0.0.1:8000") == 1
+        exec(code.replace("http://127.0.0.1:8000", service.url), names)
+    assert (names["answer"].events, len(names["table"])) == (50_001, 5)
+    assert len(names["late"]) == pytest.approx(names["answer"][0].count, rel=0.1)
 
 
 def test_bad_rows_are_numbered_through_all_batches(stream):

@@ -2,8 +2,7 @@
 
 import csv
 from argparse import Namespace
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from streamtar.errors import SettingsError
@@ -23,12 +22,12 @@ def flagged(given: Namespace) -> dict[str, Any]:
     return found | {name: mapping for name, mapping in mappings.items() if mapping}
 
 
-def new_settings(given: Namespace, first: Path | None) -> Settings:
-    """Without a goal among the flags, the first file's header has to mark one."""
+def new_settings(given: Namespace, first: Callable[[], Any]) -> Settings:
+    """Without a goal among the flags, the first file's header has to mark one. `first` opens that file."""
     found = flagged(given)
     if "goals" not in found:
-        marked = moot_settings(first, given.charset) if first and first.is_file() else {}
-        if not marked.get("goals"):
+        marked = moot_settings(first(), given.charset)
+        if not marked["goals"]:
             raise UsageError(NO_GOAL)
         found |= {"goals": marked["goals"], "ignore": [*marked["ignore"], *found.get("ignore", ())]}
     return Settings.of(**found)

@@ -1,5 +1,6 @@
 """The commands that ask a question: of files, which they learn first, or of a running service."""
 
+import logging
 import os
 import sys
 import tempfile
@@ -9,15 +10,17 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from streamtar.change.windows import resolve
 from streamtar.errors import QueryError
 from streamtar.learner import TreatmentLearner
 from streamtar.query import ContrastQuery, Query, RangesQuery, Span
+from streamtar.settings import Settings
 from streamtar_service import cluster
 from streamtar_service.cli import aims
 from streamtar_service.cli.flags import given_for
 from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.reports import render
-from streamtar_service.cli.sources import STANDARD_INPUT, Sources, is_summary
+from streamtar_service.cli.sources import Sources, is_on_disk, is_summary
 from streamtar_service.cli.terminal import progress, tell, write
 
 QUERIES: dict[str, type[Span]] = {"treatments": Query, "ranges": RangesQuery, "contrast": ContrastQuery}
@@ -29,7 +32,6 @@ def learn(given: Namespace) -> None:
         _learn_tar3(given)
         return
     query, sources = _query("treatments", given), Sources(given)
-    _check_history(given, sources, any(name in query for name in Span.model_fields))
     if given.save:
         _check_saving(Path(given.save))
     with ExitStack() as stack:
@@ -38,6 +40,7 @@ def learn(given: Namespace) -> None:
 
             target = stack.enter_context(remote.target(given.into, given, sources))
         learner = target.start() if given.into else sources.start()
+        _check_history(given, sources, learner.settings)
         _learn(learner, sources, given)
         if given.save:  # before the question, which may yet be refused
             _save(learner, Path(given.save))
@@ -58,8 +61,8 @@ def report(given: Namespace) -> None:
             write(render(kind, getattr(stream, kind)(**query), stream.settings.goals, given.format))
         return
     sources = Sources(given)
-    _check_history(given, sources, kind in ("drifts", "contrast") or any(name in query for name in Span.model_fields))
     learner = sources.start()
+    _check_history(given, sources, learner.settings)
     _learn(learner, sources, given)
     write(render(kind, getattr(learner, kind)(**query), learner.settings.goals, given.format))
     if kind != "describe":
@@ -93,30 +96,42 @@ def _query(kind: str, given: Namespace) -> dict[str, Any]:
     return query
 
 
-def _check_history(given: Namespace, sources: Sources, needed: bool) -> None:
+def _check_history(given: Namespace, sources: Sources, settings: Settings) -> None:
+    """Refuse a question whose answer would silently cover other events than were meant."""
+    window = resolve(Span.of(**given_for(Span, given)), 0, 0, lambda _: time.time())
+    if window and window.by_time and not (settings.time_field or sources.summaries):
+        raise QueryError("a stretch of time needs --time-field, since a file's events all arrive at once")
+    needed = given.command in ("drifts", "contrast") or given_for(Span, given)
     if needed and (getattr(given, "dask", None) or len(sources.summaries) > 1):
         raise QueryError("windows, drifts and contrasts need the events in order, which merged summaries do not keep")
 
 
 def _learn(learner: TreatmentLearner, sources: Sources, given: Namespace) -> None:
-    if not getattr(given, "dask", None):
-        with closing(sources.readings(learner.settings, "Learning")) as readings:
-            for reading in readings:
-                learner.learn_batch(reading.batch, reading.causes)
+    if getattr(given, "dask", None):
+        learner.merge(_learn_on_cluster(learner.settings, sources, given))
         return
-    if not all(path != STANDARD_INPUT and path.is_file() for path in sources.events):
+    with closing(sources.readings(learner.settings, "Learning")) as readings:
+        for reading in readings:
+            learner.learn_batch(reading.batch, reading.causes)
+
+
+def _learn_on_cluster(settings: Settings, sources: Sources, given: Namespace) -> TreatmentLearner:
+    if not all(map(is_on_disk, sources.events)):
         raise UsageError("--dask needs files that the workers can open, not a pipe")
-    sizes: list[int] = []
-    total = sum(path.stat().st_size for path in sources.events)
-    with cluster.connect(given.dask) as client, progress("Learning", total) as advance:
+    with ExitStack() as stack:
+        logging.disable()  # Dask logs tracebacks beside the failures that it raises
+        stack.callback(logging.disable, logging.NOTSET)
+        client = stack.enter_context(cluster.connect(given.dask))
+        if not client.nthreads():
+            tell("Waiting for the cluster to get a worker")
+        sizes = {path.absolute(): path.stat().st_size for path in sources.events}
+        with progress("Learning", total := sum(sizes.values())) as advance:
 
-        def learned(path: Path) -> None:
-            sizes.append(path.stat().st_size)
-            advance(sum(sizes))
+            def learned(path: Path) -> None:
+                del sizes[path]
+                advance(total - sum(sizes.values()))
 
-        learner.merge(
-            cluster.learn(client, sources.events, learner.settings, charset=given.charset, on_learned=learned)
-        )
+            return cluster.learn(client, sources.events, settings, charset=given.charset, on_learned=learned)
 
 
 def _learn_tar3(given: Namespace) -> None:

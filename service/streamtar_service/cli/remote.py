@@ -11,7 +11,7 @@ from streamtar.learner import TreatmentLearner
 from streamtar.settings import Settings
 from streamtar_service.cli import aims
 from streamtar_service.cli.parser import UsageError
-from streamtar_service.cli.sources import STANDARD_INPUT, Sources, load, naming
+from streamtar_service.cli.sources import Sources, is_on_disk, load, naming
 from streamtar_service.cli.terminal import tell, write
 from streamtar_service.client import Client, RemoteStream, ServiceError
 
@@ -69,7 +69,7 @@ def target(url: str, given: Namespace, sources: Sources) -> Iterator[Target]:
     """Unless it is named, the stream is called after the only file."""
     service, name = _split(url, given)
     paths = [*sources.summaries, *sources.events]
-    if not name and len(paths) == 1 and paths[0] != STANDARD_INPUT and paths[0].is_file():
+    if not name and len(paths) == 1 and is_on_disk(paths[0]):
         name = re.sub(r"[^a-z0-9_]+", "-", paths[0].name.lower().partition(".")[0]).strip("-_")[:64]
     if not name:
         raise UsageError("name the stream: --stream NAME")

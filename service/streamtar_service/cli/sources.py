@@ -1,6 +1,7 @@
 """The files that a command names: events to read, and saved summaries to merge."""
 
 import glob
+import io
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -8,11 +9,13 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from streamtar import codec
 from streamtar.errors import InputError, StreamtarError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import Problem, Reading, read_file
+from streamtar.reading.files import CHUNK_BYTES
 from streamtar.settings import Settings
 from streamtar_service.cli import aims
 from streamtar_service.cli.parser import UsageError
@@ -31,6 +34,7 @@ class Sources:
         saved = {path for path in paths if is_summary(path)}
         self.summaries = [path for path in paths if path in saved]
         self.events = [path for path in paths if path not in saved]
+        self._pipes: dict[Path, Any] = {}
         self._skipped: Counter[str] = Counter()
         self._examples: dict[str, tuple[Path, Problem]] = {}
 
@@ -39,7 +43,7 @@ class Sources:
         if not self.summaries:
             first = self.events[0]
             with naming(first):
-                settings = settings or aims.new_settings(self._given, None if first == STANDARD_INPUT else first)
+                settings = settings or aims.new_settings(self._given, partial(self._look_at, first))
             return TreatmentLearner.from_settings(settings)
         learner = load(self.summaries[0])
         aims.check_agrees(self._given, learner.settings, str(self.summaries[0]))
@@ -49,12 +53,19 @@ class Sources:
                 learner.merge(other)
         return learner
 
+    def _look_at(self, path: Path) -> Any:
+        """A source from which to read the header, without using up a pipe."""
+        if is_on_disk(path):
+            return path
+        self._pipes[path] = pipe = _Rewound(sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb"))
+        return io.BytesIO(pipe.head.getvalue())
+
     def readings(self, settings: Settings, doing: str) -> Generator[Reading, None, None]:
-        sizes = [path.stat().st_size if path != STANDARD_INPUT and path.is_file() else None for path in self.events]
+        sizes = [path.stat().st_size if is_on_disk(path) else None for path in self.events]
         with progress(doing, None if None in sizes else sum(filter(None, sizes))) as advance:
             done = 0
             for path, size in zip(self.events, sizes, strict=True):
-                source = sys.stdin.buffer if path == STANDARD_INPUT else path
+                source = self._pipes.get(path) or (sys.stdin.buffer if path == STANDARD_INPUT else path)
                 on_progress = partial(lambda before, consumed: advance(before + consumed), done)
                 with naming(path):
                     for reading in read_file(source, settings, on_progress=on_progress, charset=self._given.charset):
@@ -74,9 +85,23 @@ class Sources:
             tell(f"Skipped {count:,} {'row' if count == 1 else 'rows'}: {cause}{where}{_hint(cause)}")
 
 
+class _Rewound:
+    """A pipe whose first bytes are read again."""
+
+    def __init__(self, pipe: BinaryIO) -> None:
+        self.head, self._rest = io.BytesIO(pipe.read(2 * CHUNK_BYTES)), pipe
+
+    def read(self, size: int) -> bytes:
+        return self.head.read(size) or self._rest.read(size)
+
+
+def is_on_disk(path: Path) -> bool:
+    return path != STANDARD_INPUT and path.is_file()
+
+
 def is_summary(path: Path) -> bool:
     """A pipe is never one, since looking would use up its first bytes."""
-    if path == STANDARD_INPUT or not path.is_file():
+    if not is_on_disk(path):
         return False
     with path.open("rb") as file:
         head = file.read(codec.HEADER.size)
@@ -97,7 +122,7 @@ def naming(path: Path, kind: type[StreamtarError] = InputError) -> Iterator[None
 
 
 def _hint(cause: str) -> str:
-    return "; the flag for that is --charset, as in --charset cp1252" * ("utf-8" in cause.lower())
+    return "; try --charset cp1252, or the file's own" * ("not utf-8" in cause.lower().replace("valid ", ""))
 
 
 def _name(path: Path) -> str:
