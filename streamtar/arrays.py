@@ -28,28 +28,27 @@ def kernel(function: Function) -> Function:
 @kernel
 def group(values: Floats) -> tuple[Codes, Floats]:
     """Number the distinct values in order of first appearance. NaN gets -1."""
-    bits = 4
+    bits = np.int64(4)
     while 1 << bits < 2 * len(values):
         bits += 1
-    slots = np.zeros(1 << bits, np.int32)  # open addressing; a slot holds a code plus one
+    slots = np.zeros(1 << bits, np.uint32)  # open addressing; a slot holds a code plus one
     codes = np.empty(len(values), np.int32)
-    distinct = np.empty(len(values))
-    count = 0
+    distinct = np.empty(len(values) + 1)
+    count, shift, last = 0, np.uint64(64 - bits), np.uint64(len(slots) - 1)
     for row in range(len(values)):
         value = values[row] + 0.0  # minus zero becomes zero
         if value != value:
             codes[row] = -1
             continue
         word = np.float64(value).view(np.uint64)
-        slot = np.int64(((word ^ (word >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits))
-        while slots[slot] and distinct[slots[slot] - 1] != value:
-            slot = (slot + 1) & (len(slots) - 1)
+        slot = ((word ^ (word >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> shift
+        while slots[slot] and distinct[slots[slot]] != value:
+            slot = (slot + np.uint64(1)) & last
         if not slots[slot]:
-            distinct[count] = value
             count += 1
-            slots[slot] = count
+            slots[slot], distinct[count] = count, value
         codes[row] = slots[slot] - 1
-    return codes, distinct[:count]
+    return codes, distinct[1 : count + 1]
 
 
 @kernel
@@ -57,9 +56,15 @@ def sum_by(codes: Codes, terms: Floats, groups: int) -> Floats:
     """Add up the rows of `terms` by code. One extra last row takes those whose code is -1."""
     sums = np.zeros((groups + 1, terms.shape[1]))
     for row in range(len(codes)):
-        code = codes[row] if codes[row] >= 0 else groups
-        for column in range(terms.shape[1]):
-            sums[code, column] += terms[row, column]
+        code = np.uint32(codes[row] if codes[row] >= 0 else groups)
+        if terms.shape[1] == 3:  # one numeric goal: written out, it is nearly twice as quick
+            first, second, third = terms[row, 0], terms[row, 1], terms[row, 2]
+            sums[code, 0] += first
+            sums[code, 1] += second
+            sums[code, 2] += third
+        else:
+            for column in range(terms.shape[1]):
+                sums[code, column] += terms[row, column]
     return sums
 
 

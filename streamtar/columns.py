@@ -7,7 +7,7 @@ cut. Arrays are never written to once they are in a column.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -40,13 +40,7 @@ class Column:
 
     def take(self, rows: Rows | slice) -> "Column":
         size = len(range(self.size)[rows]) if isinstance(rows, slice) else len(rows)
-        return Column(
-            size,
-            None if self.numbers is None else self.numbers[rows],
-            None if self.codes is None else self.codes[rows],
-            self.labels,
-            None if self.instants is None else self.instants[rows],
-        )
+        return Column(size, _at(self.numbers, rows), _at(self.codes, rows), self.labels, _at(self.instants, rows))
 
     def compact(self) -> "Column":
         """The same cells without unused labels and lanes, so that nothing of other events is kept."""
@@ -107,7 +101,7 @@ class Batch:
 
     def take(self, rows: Rows | slice) -> "Batch":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Batch(self.outcomes[rows], self.times[rows], columns)
+        return Batch(_at(self.outcomes, rows), _at(self.times, rows), columns)
 
     def compact(self) -> "Batch":
         """The same events without unused labels, and without fields that none of them has."""
@@ -138,6 +132,12 @@ def unite(lists: Sequence[Labels]) -> tuple[Labels, list[Codes]]:
     encoded = pc.dictionary_encode(pa.concat_arrays(lists))
     positions, ends = encoded.indices.to_numpy().copy(), accumulate(map(len, lists), initial=0)
     return encoded.dictionary, [positions[start:end] for start, end in pairwise(ends)]
+
+
+def _at(lane: Any, rows: Rows | slice) -> Any:
+    if lane is None:
+        return None
+    return lane[rows] if isinstance(rows, slice) else lane.take(rows, 0)  # quicker than indexing
 
 
 def _is_blank(lane: Floats) -> bool:

@@ -21,7 +21,7 @@ from streamtar.summary.summary import Summary
 from streamtar.treatment import Answer, Treatment
 from streamtar.view import View
 
-BUFFERED = 4096  # single events are read together, since columns are far quicker than rows
+BUFFERED = 8192  # single events are read together, since columns are far quicker than rows
 BUFFERED_SECONDS = 0.25  # they share an arrival time, so they may not be further apart
 MOST_WATCHES = 32
 
@@ -67,14 +67,15 @@ class TreatmentLearner(Estimator):
     def learn_one(self, x: Mapping[Any, Any], y: Any = None) -> None:
         """Learn one event. `y`, as in river, is the goal's value, or a dict of them."""
         now = time.time()
-        if now - self._records_since > BUFFERED_SECONDS or len(self._records) == BUFFERED:
+        if now - self._records_since > BUFFERED_SECONDS:
             self._drain()
             self._records_since = now
         if isinstance(y, dict):  # its other targets are no attributes
             x = {**x, **{name: y[name] for name in self.settings.goals if name in y}}
         elif y is not None:
             x = {**x, self._only_goal(): y}
-        self._records.append(x)
+        if self._records.append(x) == BUFFERED:
+            self._drain()
 
     def learn_many(self, X: Any, y: Any = None) -> None:
         """Learn a pandas, polars or Arrow frame, or a list of dicts. Skipped rows are counted in `describe()`."""

@@ -85,7 +85,7 @@ class Reporter:
         if not self.evidence.goals[at].direction:
             return _wilson(mean, mean * (1 - mean) / error**2 if error > 1e-9 and 0 < mean < 1 else support)
         if support < 2:
-            return low, high
+            return min(mean, low), max(mean, high)
         freedom = support - 1
         t = Z + 2.37 / freedom + 2.82 / freedom**2 + 5.55 / freedom**3  # Student's, never too small
         return min(mean, max(low, mean - t * error)), max(mean, min(high, mean + t * error))

@@ -71,13 +71,20 @@ def ndjson(frame: pl.DataFrame) -> bytes:
     return _written(frame.write_ndjson)
 
 
+def _read_ndjson(body: bytes) -> pl.DataFrame:
+    try:
+        return pl.read_ndjson(body)
+    except pl.exceptions.ComputeError:  # sparse rows need all of them looked at for their types
+        return pl.read_ndjson(body, infer_schema_length=None)
+
+
 # By name: the request's headers, how a frame becomes its body, and polars' bare reader of the same bytes.
 FORMATS: dict[str, tuple[dict[str, str], Callable[[pl.DataFrame], bytes], Callable[[bytes], object]]] = {
-    "NDJSON": ({"content-type": "application/x-ndjson"}, ndjson, pl.read_ndjson),
+    "NDJSON": ({"content-type": "application/x-ndjson"}, ndjson, _read_ndjson),
     "NDJSON, gzip": (
         {"content-type": "application/x-ndjson", "content-encoding": "gzip"},
         lambda frame: gzip.compress(ndjson(frame), 1),
-        pl.read_ndjson,
+        _read_ndjson,
     ),
     "JSON array": ({"content-type": "application/json"}, lambda frame: _written(frame.write_json), pl.read_json),
     "CSV": ({"content-type": "text/csv"}, lambda frame: _written(frame.write_csv), pl.read_csv),

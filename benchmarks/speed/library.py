@@ -47,11 +47,11 @@ def learning() -> None:
         show_rate(f"learn_many, {kind}", len(events) / seconds(partial(learned, events), 7), "MacroBase", MACROBASE)
 
     events = frame.to_dicts()
-    rivals = {}
-    for model, means in ((tree.HoeffdingTreeRegressor, "leaf_prediction"), (rules.AMRules, "pred_type")):
-        pairs = [({k: v for k, v in e.items() if k != "arr_delay"}, e["arr_delay"]) for e in events[:20_000]]
-        learn = model(nominal_attributes=["carrier", "origin", "dest", "tailnum"], **{means: "mean"}).learn_one
-        rivals[model.__name__] = len(pairs) / seconds(lambda learn=learn, pairs=pairs: [learn(*p) for p in pairs], 1)
+    pairs = [({k: v for k, v in e.items() if k != "arr_delay"}, e["arr_delay"]) for e in events[:20_000]]
+    rivals = {  # with means in their leaves: their quickest form, and the one that takes text
+        type(model).__name__: len(pairs) / seconds(lambda model=model: [model.learn_one(*pair) for pair in pairs], 1)
+        for model in (tree.HoeffdingTreeRegressor(leaf_prediction="mean"), rules.AMRules(pred_type="mean"))
+    }
 
     def one_by_one() -> int:
         learner = TreatmentLearner(GOAL)

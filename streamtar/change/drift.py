@@ -22,11 +22,10 @@ if TYPE_CHECKING:
 
 ERA = 150
 FIRST_LESSON = 10 * ERA  # at the start and after a change: short, to be watching again soon
-LATER_LESSON = 40 * ERA  # for fainter causes
+LATER_LESSON = 40 * ERA  # for fainter causes, and for interactions
 BETWEEN_LESSONS = 2000 * ERA
-# A lesson costs about as much as learning 30,000 events. A stream that never settles may have a few in a row,
-# and after that one in so many events.
-LESSONS_IN_A_ROW, EVENTS_A_LESSON = 4, 100_000
+SHORT_LIVED = 40 * ERA
+WAITS = (0, 0, 200 * ERA, 600 * ERA)  # by how many probes in a row were short-lived; a lesson costs as much as 50 eras
 STRIDE = 60 * ERA  # signals are computed this far ahead, since a change may make them void
 MOST_ERAS, ERAS_CARRIED = 2048, 256
 MOST_CHANGES = 256
@@ -47,7 +46,8 @@ class Monitor:
     lesson: list[Batch] = field(default_factory=list)
     lesson_start: int = 0
     lesson_size: int = FIRST_LESSON
-    paid_up_to: int = 0  # the ordinal by which the lessons so far will have been earned
+    fitted: int = 0  # the ordinal at which the probe was fitted; 0 once a change has outdated it
+    haste: int = 0  # how many probes in a row were short-lived
 
     def __post_init__(self) -> None:
         self._detectors: list[ADWIN] = []
@@ -64,7 +64,7 @@ class Monitor:
             before, changed = self.seen, self._watch(settings, piece)
             done += self.seen - before
             if changed:
-                self._schedule(self.seen, FIRST_LESSON)
+                self._start_afresh()
             elif learning:
                 self.lesson.append(piece)
                 if self.seen == lesson_end:
@@ -73,7 +73,7 @@ class Monitor:
     def forget_lesson(self) -> None:
         """Drop the raw events gathered so far, and gather afresh."""
         if self.lesson:
-            self._schedule(self.seen, self.lesson_size)
+            self._schedule(0, self.lesson_size)
 
     def _watch(self, settings: Settings, events: Batch) -> bool:
         """Read events up to the first change, if there is one."""
@@ -120,17 +120,25 @@ class Monitor:
         return min(alarms, default=None)
 
     def _learn(self, settings: Settings) -> None:
-        probe, first = Probe.fit(settings, Batch.concat(self.lesson)), self.lesson_size == FIRST_LESSON
+        first = self.lesson_size == FIRST_LESSON
+        probe = Probe.fit(settings, Batch.concat(self.lesson).compact(), thorough=not first)
         # A new probe starts with blind detectors, so a later lesson must find a clearly stronger cause.
         if first or not self.probe or abs(probe.effect) > 1.25 * abs(self.probe.effect):
-            self.probe = probe
+            self.probe, self.fitted = probe, self.seen
             self._restart()
-        self.paid_up_to = max(self.paid_up_to, self.seen) + EVENTS_A_LESSON
-        self._schedule(self.seen + (0 if first and not probe.treatment else BETWEEN_LESSONS), LATER_LESSON)
+        self._schedule(0 if first and not (probe.treatment or self.haste) else BETWEEN_LESSONS, LATER_LESSON)
 
-    def _schedule(self, start: int, size: int) -> None:
-        self.lesson, self.lesson_size = [], size
-        self.lesson_start = max(start, self.paid_up_to - (LESSONS_IN_A_ROW - 1) * EVENTS_A_LESSON)
+    def _start_afresh(self) -> None:
+        """After a change. If probes keep failing at once, the stream has no regimes to learn, and lessons wait."""
+        if self.fitted:
+            self.haste = self.haste + 1 if self.seen - self.fitted < SHORT_LIVED else 0
+            self.fitted = 0
+            self._schedule(WAITS[min(self.haste, len(WAITS) - 1)], FIRST_LESSON)
+        else:
+            self._schedule(max(self.lesson_start - self.seen, 0), FIRST_LESSON)
+
+    def _schedule(self, wait: int, size: int) -> None:
+        self.lesson, self.lesson_start, self.lesson_size = [], self.seen + wait, size
 
     def _restart(self) -> None:
         self.eras, self._detectors, self.open_era = _no_signals(), [], _no_signals()

@@ -7,13 +7,15 @@ import numpy as np
 from streamtar.arrays import Floats, Mask, kernel
 from streamtar.change.pinned import Pinned
 from streamtar.columns import Batch
-from streamtar.evidence import Evidence
 from streamtar.goals import bore
+from streamtar.grammar import to_text
 from streamtar.query import Search
+from streamtar.search.gain.beam import Effort
 from streamtar.search.gain.discovery import Discovery
 from streamtar.search.gain.proposals import Objective
 from streamtar.settings import Settings
-from streamtar.summary.summary import Summary
+from streamtar.summary.extremes import Extremes
+from streamtar.summary.fields import Attribute
 
 CLIP = 3.0  # standard deviations: a skewed outcome's tail is no change
 ASK = Search(top=1, max_size=2)
@@ -30,33 +32,41 @@ class Probe:
     effect: float  # the correlation between up and the treatment
 
     @classmethod
-    def fit(cls, settings: Settings, lesson: Batch) -> "Probe":
-        keeping = settings.model_copy(update={"sample_size": len(lesson)})
-        evidence = Evidence(Summary.empty(keeping).of_next(lesson, 0))
-        lows, highs = evidence.extremes(tamed=True)
+    def fit(cls, settings: Settings, lesson: Batch, thorough: bool) -> "Probe":
+        lows, highs = Extremes.of(lesson.outcomes).tamed(len(lesson))
         slack = np.where(lows == highs, np.abs(lows) + 1, 0)  # a goal that never varied may yet
         lows, highs = lows - slack, highs + slack
-        up = bore(evidence.goals, lesson.outcomes, lows, highs)
+        up = bore(tuple(settings.goals.values()), lesson.outcomes, lows, highs)
         mean, deviation = float(up.mean()), max(float(up.std()), 1e-9)
-        scores, attributes, found = (up - mean) / deviation, evidence.attributes(ASK), []
-        if attributes and np.ptp(up):
-            # A cause that affects a minority skews the outcome its own way.
-            targets = np.copysign(1, (scores * scores * scores).sum()) * scores
-            aim = Objective.of(ASK, 2, len(lesson))
-            discovery = Discovery(evidence.rows, evidence.weights, targets, attributes, ASK, aim, in_order=False)
-            found = discovery.pick(discovery.ranked(width=2, retunings=0), 1, significant=True)
-        if not found:
+        treatment = _top_treatment(lesson, up, thorough)
+        inside = treatment.mask(lesson) if treatment else np.zeros(len(lesson), bool)
+        if not 0 < (share := float(inside.mean())) < 1:
             return cls(lows, highs, mean, deviation, None, 0.0, 0.0)
-        inside = evidence.mask(found[0].conditions)
-        share = float(inside.mean())
-        effect = float(scores[inside].sum() / len(lesson) / np.sqrt(share * (1 - share)))
-        return cls(lows, highs, mean, deviation, Pinned.of(found[0].conditions, evidence.fields), share, effect)
+        effect = float((up[inside].mean() - mean) / deviation * np.sqrt(share / (1 - share)))
+        return cls(lows, highs, mean, deviation, treatment, share, effect)
 
     def signals(self, settings: Settings, events: Batch) -> Floats:
         """Three rows, for the cause, the mean and the spread. Each keeps its average while nothing changes."""
         up = bore(tuple(settings.goals.values()), events.outcomes, self.lows, self.highs)
         inside = self.treatment.mask(events) if self.treatment else np.zeros(len(up), bool)
         return _signals(up, inside, self.mean, self.deviation, self.share, self.effect)
+
+
+def _top_treatment(lesson: Batch, up: Floats, thorough: bool) -> Pinned | None:
+    """By a narrow search of the rows alone, since it holds up learning."""
+    attributes = [
+        Attribute(name, "category" if column.numbers is None else "number", declared=False)
+        for name, column in lesson.columns.items()
+        if column.instants is None
+    ]
+    if not (attributes and np.ptp(up)):
+        return None
+    gaps = up - up.mean()
+    targets = np.copysign(1, (gaps * gaps * gaps).sum()) * up  # a cause in a minority skews the outcome its own way
+    aim = Objective.of(ASK, 2, len(lesson))
+    discovery = Discovery(lesson, np.ones(len(lesson)), targets, attributes, ASK, aim, in_order=False)
+    found = discovery.pick(discovery.ranked(effort=Effort(width=1, retunings=0, pairs=thorough)), 1, significant=True)
+    return Pinned(to_text(found[0].conditions), tuple(c.attribute for c in found[0].conditions)) if found else None
 
 
 @kernel

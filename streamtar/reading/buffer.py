@@ -33,14 +33,14 @@ class RecordBuffer:
     def __len__(self) -> int:
         return len(self._records)
 
-    def append(self, event: Mapping[Any, Any]) -> None:
-        if type(event) is dict and _all_immutable(map(type, event.values())):
-            self._records.append(event.copy())
-            return
+    def append(self, event: Mapping[Any, Any]) -> int:
+        """Gives how many events it now holds."""
         try:
-            self._records.append(_copy(event) if isinstance(event, (dict, Mapping)) else Unreadable(NOT_AN_OBJECT))
-        except RecursionError:
-            self._records.append(Unreadable(TOO_DEEP))
+            hash((*event.values(),))  # the quickest proof that it holds no dict, list or array
+            self._records.append(event.copy())  # type: ignore[attr-defined]
+        except (TypeError, AttributeError, ValueError):
+            self._records.append(_snapshot(event))
+        return len(self._records)
 
     def drain(self, settings: Settings, *, arrival: float, goals_required: bool = True) -> Reading:
         """Read the events and forget them. Bad ones are skipped, even if that leaves none."""
@@ -54,6 +54,13 @@ class RecordBuffer:
                 for row in np.argsort(widths, kind="stable")[-shed:]:
                     records[row] = Unreadable(TOO_WIDE)
                 shed *= 2
+
+
+def _snapshot(event: Any) -> Any:
+    try:
+        return _copy(event) if isinstance(event, Mapping) else Unreadable(NOT_AN_OBJECT)
+    except RecursionError:
+        return Unreadable(TOO_DEEP)
 
 
 def _copy(value: Any) -> Any:

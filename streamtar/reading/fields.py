@@ -1,8 +1,8 @@
 """Rows and tables taken apart into flat, named fields whose values are not yet typed."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,7 +83,8 @@ class Fields:
         if self.roles.drops(name):
             self.dropped.append(Field(name, None, rows))
             return
-        kinds = set(map(type, values))
+        types = list(map(type, values))
+        kinds = {types[0]} if types and types.count(types[0]) == len(types) else set(types)  # counting is quicker
         if not kinds <= JSON_TYPES:
             values = [plain(value) for value in values]
             kinds = set(map(type, values))
@@ -113,9 +114,9 @@ class Fields:
         """Each key with its values and, unless all have it, the objects that do."""
         keys = list(objects[0]) if objects else []
         alike = len(keys) <= self.limits.max_fields and set(map(len, objects)) == {len(keys)}
-        if alike and list(chain.from_iterable(objects)) == keys * len(objects):
-            flat = list(chain.from_iterable(map(dict.values, objects)))
-            return ((key, flat[index :: len(keys)], None) for index, key in enumerate(keys))
+        if alike:
+            with suppress(KeyError):
+                return [(key, [record[key] for record in objects], None) for key in keys]
         found: dict[Any, tuple[list[Any], list[int]]] = {}
         kept = 0
         for place, record in enumerate(objects):

@@ -105,7 +105,7 @@ def _polars_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
             if re.search("Object|Int128", str(series.dtype)):  # Arrow has no such types, nested or not
                 fields.add_list(series.name, series.to_list())
             else:
-                fields.add_array(series.name, series.to_arrow())
+                fields.add_array(series.name, pa.chunked_array(series))
         yield fields
 
 

@@ -99,11 +99,12 @@ def _parse_tables(lines: memoryview, limits: Limits) -> tuple[list[memoryview], 
     pieces = list(_pieces(lines, max(PIECE, 4096 * len(schema or ()))))
     if schema is None:
         return pieces, [None] * len(pieces)
-    first = _parse_table(schema, pieces[0])
-    if first is None and len(pieces) > 2:  # the sample may have missed a rare key, which most pieces will have
+    if (whole := _parse_table(schema, lines, block=2 * max(map(len, pieces)))) is not None:
+        return [lines], [whole]
+    if len(pieces) > 2:  # the sample may have missed a rare key, which most pieces will have
         schema = schema_of(sample + _parse_piece(pieces[0], limits), lines, limits) or schema
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return pieces, [first, *pool.map(partial(_parse_table, schema), pieces[1:])]
+        return pieces, list(pool.map(partial(_parse_table, schema), pieces))
 
 
 def _parse_piece(piece: memoryview, limits: Limits) -> list[Any]:
@@ -147,11 +148,12 @@ _lenient = json.JSONDecoder(
 ).decode
 
 
-def _parse_table(schema: Any, lines: memoryview) -> Any:
+def _parse_table(schema: Any, lines: memoryview, block: int = 2**31 - 1) -> Any:
+    """None if Arrow refuses any row. It parses blocks of that many bytes side by side."""
     with suppress(pa.ArrowException, UnicodeDecodeError):
         return pyarrow.json.read_json(
             pa.BufferReader(lines),
-            pyarrow.json.ReadOptions(block_size=len(lines) + 1, use_threads=False),
+            pyarrow.json.ReadOptions(block_size=min(block, len(lines) + 1), use_threads=block < len(lines)),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
         )
     return None

@@ -1,5 +1,6 @@
 """The typing rules for one field's values, be they a Python list or an Arrow array."""
 
+import struct
 from contextlib import suppress
 from types import NoneType
 from typing import Any
@@ -25,10 +26,10 @@ def read_list(values: list[Any], kinds: set[type], rule: Rule) -> Lanes:
     if kinds <= {NoneType}:
         return Lanes(size)
     if kinds <= NUMERIC and rule.declared != "category":
-        with suppress(OverflowError):
+        with suppress(OverflowError, struct.error):
             if size <= FEW and NoneType not in kinds and sum(map(abs, values)) < LARGEST_WHOLE:
                 return Lanes(size, np.array(values, float))
-            if size > FEW and (lanes := _ordinary(np.array(values, float), rule)):
+            if size > FEW and (lanes := _ordinary(_packed(values, kinds), rule)):
                 return lanes
     if size <= FEW:
         if kinds == {str} and len(distinct := set(values)) < size:
@@ -105,6 +106,12 @@ def _ordinary(numbers: Floats, rule: Rule, bound: float = LARGEST_WHOLE) -> Lane
     if np.isnan(largest):
         return Lanes(len(numbers))
     return Lanes(len(numbers), numbers) if largest < (np.inf if rule.declared else bound) else None
+
+
+def _packed(numbers: list[Any], kinds: set[type]) -> Floats:
+    if NoneType in kinds:
+        return np.array(numbers, float)
+    return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers)).copy()  # several times quicker than numpy
 
 
 def _floats(array: Any) -> Floats:

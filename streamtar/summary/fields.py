@@ -19,16 +19,21 @@ NA = "NA"
 REGION_CODE = r"^([A-Z]{2}|APAC|EMEA|LATAM)$"  # beside these, NA is Namibia or North America
 DIGIT_CODE = r"^[0-9]+$"  # digits stay text only with a leading zero or in a 64-bit id
 ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|uid|key|index|idx|seq|sequence|serial|offset|row|rownames)$|^(unnamed: |column |__index_level_)\d+_*$)|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|uid|key|index|idx|seq|sequence|serial|offset|row|rownames)$"
+    r"|^(unnamed: |column |__index_level_)\d+_*$)|[a-z]I[dD]$"
 )
 ENOUGH = 20  # values to see before calling them identifiers
 
 
 @dataclass(frozen=True)
-class Field:
+class Attribute:
     name: str
     type: Literal["number", "category", "timestamp"]
     declared: bool
+
+
+@dataclass(frozen=True)
+class Field(Attribute):
     table: FieldTable  # in order of value; a missing NA has moved to `missing`
     na_is_missing: bool
     sampled: Column

@@ -68,7 +68,7 @@ class Tables:
         """Tally events. Numbers go straight to the levels of `like`, the tables that these will join."""
         levels = {name: f.numbers.level for name, f in like.fields.items() if f.numbers} if like else {}
         fields = {name: FieldTable.of(column, terms, levels.get(name, 0)) for name, column in columns.items()}
-        return cls(centre, np.einsum("ij->j", terms), fields)
+        return cls(centre, np.array([sums.sum() for sums in terms.T]), fields)
 
     @classmethod
     def merge(cls, parts: Sequence["Tables"], bins: int, categories: int) -> "Tables":

@@ -14,7 +14,7 @@ from streamtar.conditions import Condition, Interval, Missing, Values
 from streamtar.search.gain.cuts import round_cuts
 from streamtar.search.gain.tallies import EXCESS, ROWS, SQUARES
 from streamtar.spelling import spell
-from streamtar.summary.fields import Field
+from streamtar.summary.fields import Attribute
 
 Bins: TypeAlias = NDArray[np.uint8]
 OTHER, MISSING = 254, 255  # the bins after an axis's own: a value that it does not list, and no value
@@ -76,7 +76,7 @@ class Axis:
         return spell(self.cuts[at]) if at < len(self.cuts) else str(self.labels[at - len(self.cuts)].as_py())
 
 
-def axes_of(field: Field, column: Column, tallies: Floats, extra_cuts: Sequence[float] = ()) -> list[Axis]:
+def axes_of(field: Attribute, column: Column, tallies: Floats, extra_cuts: Sequence[float] = ()) -> list[Axis]:
     """A field's axes over rows that are sampled events, or the entries of its table."""
     unlisted = np.where(column.present(), np.uint8(OTHER), np.uint8(MISSING))
     if field.type == "category":

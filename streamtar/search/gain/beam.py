@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -28,6 +28,12 @@ class Rule:
     tally: Floats
 
 
+class Effort(NamedTuple):
+    width: int = 14
+    retunings: int = 3
+    pairs: bool = True
+
+
 class Beam:
     def __init__(self, members: Members, proposer: Proposer, allowed: Rows) -> None:
         self.members, self.proposer, self.active = members, proposer, allowed
@@ -36,20 +42,20 @@ class Beam:
         names = [axis.attribute for axis in members.axes]
         self._attribute_of = np.unique(names, return_inverse=True)[1]
 
-    def search(self, histograms: Floats, max_size: int, width: int, retunings: int) -> list[Rule]:
-        """Every rule that was met, best first. `histograms` are those of all events, on every axis."""
-        level = self._grow((), histograms[self.active], self.active, most=4 * len(self.active))
+    def search(self, max_size: int, effort: Effort) -> list[Rule]:
+        """Every rule that was met, best first."""
+        level = self._grow((), self.members.overall[self.active], self.active, most=4 * len(self.active))
         seeds: list[Part] = []
         if max_size > 1:
             promising = list(dict.fromkeys([*(rule.parts[0].axis for rule in level), *self.active.tolist()]))
-            seeds = interacting(self.members, histograms, np.array(promising, np.int64))
+            seeds = interacting(self.members, np.array(promising, np.int64)) if effort.pairs else []
             kept = promising[: max(FEWEST_AXES, MOST_CELLS // len(self.members.tallies))]
             self.active = np.array(sorted({*kept, *(seed.axis for seed in seeds)}), np.int64)
         starts: list[Parts] = [(seed,) for seed in seeds]
         for _ in range(1, max_size):
-            level = self._grow_all([*self._distinct(level, width), *starts])
+            level = self._grow_all([*self._distinct(level, effort.width), *starts])
             starts = []
-        for _ in range(retunings if max_size > 1 else 0):
+        for _ in range(effort.retunings if max_size > 1 else 0):
             best = self._distinct(self.rules.values(), RETUNED)
             if not self._grow_all(
                 rest for parts in best for rest in [*without_each(parts), parts] if len(rest) < max_size

@@ -11,17 +11,15 @@ from streamtar.conditions import Condition, Interval, matches
 from streamtar.query import Search
 from streamtar.search.findings import Finding
 from streamtar.search.gain.axes import axes_of
-from streamtar.search.gain.beam import Beam, Rule, without_each
+from streamtar.search.gain.beam import Beam, Effort, Rule, without_each
 from streamtar.search.gain.members import Bits, Members, bits_of, rows_of
 from streamtar.search.gain.proposals import Objective, Proposer
 from streamtar.search.gain.redundancy import Shortlist
 from streamtar.search.gain.significance import Chance, Runs, threshold
 from streamtar.search.gain.singles import Single, Singles
 from streamtar.search.gain.tallies import EXCESS, ROWS, WEIGHT, tallies_of
-from streamtar.summary.fields import Field
+from streamtar.summary.fields import Attribute
 
-WIDTH = 14
-RETUNINGS = 3
 MARGIN = 3.0  # of z squared, by which a condition must beat its cost
 FEWEST_LISTED = 10  # a shorter list is the head of this one, so that `top` never changes the order
 MOST_TENTATIVE = 3
@@ -45,7 +43,7 @@ class Discovery:
         events: Batch,
         weights: Floats,
         targets: Floats,
-        attributes: Sequence[Field],
+        attributes: Sequence[Attribute],
         ask: Search,
         objective: Objective,
         singles: Singles | None = None,
@@ -65,7 +63,6 @@ class Discovery:
             for axis in axes_of(field, events.column(field.name), tallies, cuts.get(field.name, ()))
         ]
         self.members = Members(self.axes, tallies)
-        self.histograms = self.members.histograms(self.members.everyone, np.arange(len(self.axes)))
         self.proposer = Proposer(self.axes, objective, len(attributes))
         self.shortlist = Shortlist(self.members)
 
@@ -78,13 +75,11 @@ class Discovery:
                 cuts.setdefault(condition.attribute, []).extend(end for end in ends if end is not None)
         return cuts
 
-    def ranked(
-        self, without: Collection[str] = (), width: int = WIDTH, retunings: int = RETUNINGS
-    ) -> list[Rule | Single]:
+    def ranked(self, without: Collection[str] = (), effort: Effort | None = None) -> list[Rule | Single]:
         """Everything that the tables and the beam propose, by merit."""
         allowed = np.array([at for at, axis in enumerate(self.axes) if axis.attribute not in without], np.int64)
-        width = max(width, width * self.ask.top // 20)
-        rules = Beam(self.members, self.proposer, allowed).search(self.histograms, self.ask.max_size, width, retunings)
+        effort = effort or Effort(width=max(Effort().width, 2 * self.ask.top // 3))
+        rules = Beam(self.members, self.proposer, allowed).search(self.ask.max_size, effort)
         singles = [single for single in self.singles if single.condition.attribute not in without]
         proposals: list[Rule | Single] = [*singles, *rules]
         return sorted(proposals, key=lambda proposed: -proposed.merit)
@@ -140,7 +135,7 @@ class Discovery:
         if len(rule.parts) == 1:
             return True
         for part, rest in zip(rule.parts, without_each(rule.parts), strict=True):
-            wider, spread = self.members.tally_and_spread(self.members.of(rest))
+            wider, spread = self.members.tally_and_spread(rest)
             # Among the events that meet the rest of the rule, could a random choice have done as well?
             surplus = rule.tally[EXCESS] - rule.tally[WEIGHT] * wider[EXCESS] / wider[WEIGHT]
             share = rule.tally[ROWS] / wider[ROWS]

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from streamtar.arrays import Floats, Mask, Rows, kernel
 from streamtar.search.gain.axes import Axis, Bins, Part
-from streamtar.search.gain.tallies import EXCESS, WEIGHT
+from streamtar.search.gain.tallies import EXCESS, ROWS, SQUARES, WEIGHT
 
 Bits: TypeAlias = NDArray[np.uint64]
+Pairs: TypeAlias = NDArray[np.complex128]
 
 
 class Members:
@@ -18,7 +19,9 @@ class Members:
         self.axes, self.tallies = axes, tallies
         self.bins = np.array([axis.bins for axis in axes], np.uint8).reshape(len(axes), len(tallies))
         self.everyone = bits_of(np.ones(len(tallies), bool))
+        self.overall = self._filled(self.everyone, np.arange(len(axes)))
         self._of_part: dict[Part, Bits] = {}
+        self._totals: dict[tuple[Part, ...], tuple[Floats, float]] = {}
 
     def of(self, parts: Sequence[Part]) -> Bits:
         bits = self.everyone
@@ -29,18 +32,28 @@ class Members:
         return bits
 
     def tally(self, bits: Bits) -> Floats:
-        return _total(self.tallies, rows_of(bits))
+        return _total(self.tallies, bits)[:4]
 
-    def tally_and_spread(self, bits: Bits) -> tuple[Floats, float]:
+    def tally_and_spread(self, parts: tuple[Part, ...]) -> tuple[Floats, float]:
         """Also the sum of squares about these events' own mean."""
-        rows = rows_of(bits)
-        tally = _total(self.tallies, rows)
-        return tally, _spread(self.tallies, rows, tally[EXCESS] / tally[WEIGHT])
+        if parts not in self._totals:
+            total = _total(self.tallies, self.of(parts))
+            weight, excess, squares, _, crossed, weights_squared = total.tolist()
+            lift = excess / weight
+            self._totals[parts] = total[:4], max(squares - lift * (2 * crossed - lift * weights_squared), 0)
+        return self._totals[parts]
 
     def histograms(self, bits: Bits, active: Rows) -> Floats:
         """Active axes by 256 bins by the four sums."""
+        if 2 * _size(bits) <= len(self.tallies):
+            return self._filled(bits, active)
+        histograms = self.overall[active] - self._filled(self.everyone & ~bits, active)  # the others are fewer
+        return histograms * (histograms[:, :, ROWS:] > 0)  # rounding must not leave anything in an empty bin
+
+    def _filled(self, bits: Bits, active: Rows) -> Floats:
+        # A tally is added as two complex numbers, which moves two of its sums at a time.
         histograms = np.zeros((len(active), 256, 4))
-        _fill(histograms, self.bins, self.tallies, rows_of(bits), active)
+        _fill(histograms.view(complex).reshape(-1), self.bins, self.tallies.view(complex), rows_of(bits), active)
         return histograms
 
 
@@ -82,51 +95,47 @@ def _pack(bins: Bins, allowed: NDArray[np.bool_]) -> Bits:
 
 
 @kernel
-def rows_of(bits: Bits) -> Rows:
-    count = 0
+def _size(bits: Bits) -> int:
+    size = 0
     for word in bits:
-        count += _count(word)
-    rows = np.empty(count, np.int64)
-    filled = 0
+        size += _count(word)
+    return size
+
+
+@kernel
+def rows_of(bits: Bits) -> Rows:
+    rows = np.empty(_size(bits), np.int64)
+    filled = np.uint64(0)
     for at in range(len(bits)):
         word = bits[at]
         while word:
-            rest = word & (word - np.uint64(1))
-            # The lowest bit is a power of two, so its position is a float's exponent.
-            rows[filled] = 64 * at + (np.float64(word ^ rest).view(np.int64) >> 52) - 1023
-            filled += 1
-            word = rest
+            rows[filled] = 64 * at + _count(~word & (word - np.uint64(1)))  # the zeros below the lowest bit
+            filled += np.uint64(1)
+            word &= word - np.uint64(1)
     return rows
 
 
 @kernel
-def _total(tallies: Floats, rows: Rows) -> Floats:
-    w = e = s = 0.0
-    for row in rows:
-        w, e, s = w + tallies[row, 0], e + tallies[row, 1], s + tallies[row, 2]
-    total = np.empty(4)
-    total[0], total[1], total[2], total[3] = w, e, s, len(rows)
+def _total(tallies: Floats, bits: Bits) -> Floats:
+    """A tally, followed by the sums of weight times excess and of weight squared."""
+    w = e = s = we = ww = 0.0
+    rows = rows_of(bits)
+    for row in rows.view(np.uint64):
+        weight, excess = tallies[row, WEIGHT], tallies[row, EXCESS]
+        w, e, s = w + weight, e + excess, s + tallies[row, SQUARES]
+        we, ww = we + weight * excess, ww + weight * weight
+    total = np.empty(6)
+    total[0], total[1], total[2], total[3], total[4], total[5] = w, e, s, len(rows), we, ww
     return total
 
 
 @kernel
-def _spread(tallies: Floats, rows: Rows, lift: float) -> float:
-    spread = 0.0
-    for row in rows:
-        spread += (tallies[row, EXCESS] - lift * tallies[row, WEIGHT]) ** 2
-    return spread
-
-
-@kernel
-def _fill(histograms: Floats, bins: Bins, tallies: Floats, rows: Rows, active: Rows) -> None:
-    for start in range(0, len(rows), 1024):  # a stretch of tallies stays in cache while every axis reads it
-        for at in range(len(active)):
-            histogram, of_row = histograms[at], bins[active[at]]
-            for index in range(start, min(start + 1024, len(rows))):
-                row = np.uint64(rows[np.uint64(index)])
-                w, e, s, r = tallies[row, 0], tallies[row, 1], tallies[row, 2], tallies[row, 3]
-                bin_ = of_row[row]
-                histogram[bin_, 0] += w
-                histogram[bin_, 1] += e
-                histogram[bin_, 2] += s
-                histogram[bin_, 3] += r
+def _fill(histograms: Pairs, bins: Bins, tallies: Pairs, rows: Rows, active: Rows) -> None:
+    for start in range(0, len(active), 16):  # so many histograms stay in cache
+        axes = active[start : start + 16].view(np.uint64)
+        for row in rows.view(np.uint64):
+            first, second = tallies[row, 0], tallies[row, 1]
+            for at in range(len(axes)):
+                cell = np.uint64(512 * (start + at) + 2 * np.int64(bins[axes[at], row]))
+                histograms[cell] += first
+                histograms[cell + np.uint64(1)] += second

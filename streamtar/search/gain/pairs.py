@@ -15,7 +15,7 @@ MOST_AXES = 110
 MOST_SEEDS = 3
 
 
-def interacting(members: Members, histograms: Floats, active: Rows) -> list[Part]:
+def interacting(members: Members, active: Rows) -> list[Part]:
     """Both sides of the most promising cell in each of the pairs that interact most. `active` is best first."""
     active = active[:MOST_AXES]
     pairs = len(active) * (len(active) - 1) // 2
@@ -23,7 +23,7 @@ def interacting(members: Members, histograms: Floats, active: Rows) -> list[Part
         return []
     stride = -(-len(members.tallies) * pairs // MOST_VISITS)
     tallies = members.tallies[::stride]
-    groups = [_groups(members.axes[axis], axis, histograms[axis, :, ROWS]) for axis in active.tolist()]
+    groups = [_groups(members.axes[axis], axis, members.overall[axis, :, ROWS]) for axis in active.tolist()]
     coarse = np.array(
         [of_bin.take(members.bins[axis, ::stride]) for (of_bin, _), axis in zip(groups, active, strict=True)]
     )

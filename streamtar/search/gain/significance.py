@@ -85,7 +85,7 @@ class Runs:
     """Events that come in runs are fewer than they seem: neighbours share both their luck and their attributes."""
 
     def __init__(self, weights: Floats, excesses: Floats) -> None:
-        self.weights, self.excesses = weights, excesses  # in order of arrival
+        self.weights, self.excesses = weights.copy(), excesses.copy()  # in order of arrival
 
     @cached_property
     def exist(self) -> bool:
@@ -99,31 +99,35 @@ class Runs:
         """
         if not self.exist or not 0 < len(rows) < len(self.weights):
             return 1.0
-        inside = np.zeros(len(self.weights))
-        inside[rows] = 1
-        # Take out the rule's own effect, so that a stream sorted by its cause is not mistaken for luck.
-        weight, excess, total = self.weights[rows].sum(), self.excesses[rows].sum(), self.weights.sum()
-        residuals = self.excesses - self.weights * (inside - weight / total) * excess / (weight * (1 - weight / total))
-        return max(_inflation(residuals, inside - inside.mean()), 1.0)
+        return max(_inflation(self.weights, self.excesses, rows), 1.0)
 
 
 @kernel
-def _inflation(outcomes: Floats, members: Floats) -> float:
-    size, shuffled, unexplained = len(outcomes), 0.0, 0.0
+def _inflation(weights: Floats, excesses: Floats, rows: Rows) -> float:
+    size, members = len(weights), np.zeros(len(weights))
+    weight = excess = total = shuffled = 0.0
+    for row in rows:
+        members[row], weight, excess = 1, weight + weights[row], excess + excesses[row]
     for at in range(size):
-        shuffled += outcomes[at] ** 2 / size
-        unexplained += members[at] ** 2
-    shuffled *= unexplained
+        total += weights[at]
+    # Take out the rule's own effect, so that a stream sorted by its cause is not mistaken for luck.
+    share, outcomes = weight / total, np.empty(size)
+    effect, unexplained = excess / (weight * (1 - share)), len(rows) * (1 - len(rows) / size)
+    for at in range(size):
+        outcomes[at] = excesses[at] - weights[at] * (members[at] - share) * effect
+        shuffled += outcomes[at] ** 2
+    shuffled *= unexplained / size
     variance = level = finer = 0.0
+    span = 1  # events in each of the sums that are left
     while size >= 2 * FEWEST_STRETCHES:
-        size //= 2
-        finer, level, met = level, 0.0, 0.0
+        size, span, finer, level, met = size // 2, 2 * span, level, 0.0, 0.0
         for at in range(size):
-            level += (outcomes[2 * at] - outcomes[2 * at + 1]) ** 2 / (2 * size)
-            met += (members[2 * at] - members[2 * at + 1]) ** 2 / 2
-            outcomes[at] = (outcomes[2 * at] + outcomes[2 * at + 1]) * 0.5**0.5
-            members[at] = (members[2 * at] + members[2 * at + 1]) * 0.5**0.5
-        variance += level * met
-        unexplained -= met
+            one, other = np.uint64(2 * at), np.uint64(2 * at + 1)
+            level += (outcomes[one] - outcomes[other]) ** 2
+            met += (members[one] - members[other]) ** 2
+            outcomes[at], members[at] = outcomes[one] + outcomes[other], members[one] + members[other]
+        level /= span * size
+        variance += level * met / span
+        unexplained -= met / span
     # Scales too long to measure are taken to be like the longest that were.
     return (variance + max(level, finer) * unexplained) / shuffled if shuffled else 1.0

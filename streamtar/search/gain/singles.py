@@ -13,7 +13,7 @@ from streamtar.search.gain.axes import BETWEEN, axes_of
 from streamtar.search.gain.proposals import Objective, Proposer
 from streamtar.search.gain.significance import Chance, threshold
 from streamtar.search.gain.tallies import EXCESS, ROWS
-from streamtar.summary.fields import Field
+from streamtar.summary.fields import Attribute, Field
 from streamtar.summary.grid import roundest
 
 
@@ -49,7 +49,7 @@ class Singles:
             return Chance.of(targets - (weights * targets).sum() / weights.sum(), scaled)
         return Chance.at_worst(self.objective.total, self.variance, max(self.headroom, 1e-12))
 
-    def best(self, attributes: Sequence[Field], chance: Chance) -> list[Single]:
+    def best(self, attributes: Sequence[Attribute], chance: Chance) -> list[Single]:
         found = [
             single for field in attributes for single in self._of(self.fields[field.name], len(attributes), chance)
         ]
