@@ -1,4 +1,4 @@
-"""How soon a change is detected and named, and how often a steady stream raises an alarm: `python -m benchmarks.drift`."""
+"""How soon a change is detected and named, and how often a steady stream is flagged: `python -m benchmarks.drift`."""
 
 from itertools import islice
 
@@ -67,9 +67,7 @@ def generators() -> None:
             after = [drift.event - CONCEPT for drift in learner.drifts() if drift.event > CONCEPT]
             delays.append(after[0] if after else np.inf)
             false += len(learner.drifts()) - bool(after)
-        print(
-            f"{name}: median delay {np.median(delays):,.0f} events, most {max(delays):,.0f}; {false} other alarms in 5 streams"
-        )
+        print(f"{name}: delays {sorted(delays)}; {false} other alarms")
 
 
 if __name__ == "__main__":

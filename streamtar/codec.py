@@ -19,6 +19,7 @@ MAGIC = b"streamtar"
 VERSION = 1
 HEADER = struct.Struct("<9sHIQ")
 DTYPES = {np.dtype(name).str for name in ("<f8", "<i8", "<i4")}
+NARROW = "<i2"
 LABELS = 1  # MessagePack's extension code for a list of labels
 
 Stored = TypeVar("Stored")
@@ -50,7 +51,8 @@ def decode(data: bytes, kind: type[Stored], max_bytes: int = 2**32) -> Stored:
 
 def _lower(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return value.dtype.str, value.shape, np.ascontiguousarray(value).reshape(-1).data
+        cells = _narrowed(np.ascontiguousarray(value).reshape(-1))
+        return value.dtype.str, value.shape, cells.dtype.str, cells.data
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
     if isinstance(value, np.generic):
@@ -61,13 +63,22 @@ def _lower(value: Any) -> Any:
     return msgspec.msgpack.Ext(LABELS, b"".join(parts))
 
 
+def _narrowed(cells: np.ndarray) -> np.ndarray:
+    """Most long arrays hold small whole numbers, and a quarter of the bytes takes a quarter of the time to pack."""
+    if len(cells) < 1024 or not all(abs(cell) < 2**15 and cell % 1 == 0 for cell in cells[-4:].tolist()):
+        return cells
+    with np.errstate(invalid="ignore"):
+        narrow = cells.astype(NARROW)
+    return narrow if (narrow == cells).all() else cells
+
+
 def _raise(kind: Any, value: Any) -> Any:
     if (get_origin(kind) or kind) is not np.ndarray:
         return kind.model_validate(value)
-    dtype, shape, content = value
-    if dtype not in DTYPES:
+    dtype, shape, stored_as, content = value
+    if dtype not in DTYPES or stored_as not in (dtype, NARROW):
         raise ValueError(f"unknown array type {dtype!r}")
-    return np.frombuffer(content, dtype).reshape(shape).copy()
+    return np.frombuffer(content, stored_as).reshape(shape).astype(dtype)
 
 
 def _read_labels(_: int, content: memoryview) -> Any:

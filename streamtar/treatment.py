@@ -103,7 +103,7 @@ class Answer:
         """The answer as the service sends it."""
         return msgspec.json.decode(msgspec.json.encode(self), type=dict[str, Any])
 
-    def to_frame(self, kind: Literal["polars", "pandas"] = "polars") -> Any:
+    def to_frame(self, kind: Literal["polars", "pandas"] = "pandas") -> Any:
         """A row for each treatment, with the columns of the service's `format=rows`."""
         from streamtar import notebook
 

@@ -1,4 +1,4 @@
-"""How many streams without any cause ever list a treatment in 100 polls: `python -m benchmarks.quality.false_alarms`."""
+"""How many streams of noise ever list a treatment in 100 polls: `python -m benchmarks.quality.false_alarms`."""
 
 import numpy as np
 import polars as pl

@@ -28,10 +28,10 @@ def _grow(frame: pl.DataFrame) -> None:
             learner.learn_many(frame[rng.integers(len(frame), size=BATCH)])
         taken = fresh_answer(learner, frame[:100])
         status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-        peak = int(status["VmHWM"].split()[0]) / 1024
+        peak, summary = int(status["VmHWM"].split()[0]) / 1024, learner.view().summary.nbytes / 2**20
         first = first or (taken, peak)
         print(
             f"{millions:4}M events: a fresh answer in {1000 * taken:.1f} ms ({taken / first[0]:.2f}x), "
-            f"peak memory {peak:.0f} MB ({peak / first[1]:.2f}x), summary {learner.view().summary.nbytes / 2**20:.1f} MB",
+            f"peak memory {peak:.0f} MB ({peak / first[1]:.2f}x), summary {summary:.1f} MB",
             flush=True,
         )

@@ -24,6 +24,7 @@ from streamtar.reading.roles import Roles
 WRONG_WIDTH = "the row has more or fewer cells than the header"
 OPEN_QUOTE = "a quote is never closed"
 TOTAL = "the row is a total"
+GARBLED = Unreadable(NOT_UTF8, "save it as UTF-8, or declare its charset")
 TOTALS = ("total", "totals", "grand total")
 PIECE = 2**17  # bytes that one odd row sends the slower way
 
@@ -56,6 +57,7 @@ class _Table:
         self.width = len(self.names)
         self.least = max((index for index, name in enumerate(layout.names, 1) if name), default=0)
         self.respeller = Respeller(layout.separator)
+        self.garbled = 0  # rows so far
 
     def read(self, data: bytes, last: bool) -> tuple[Fields, bytes]:
         """The fields of some whole lines, and the start of a row that goes on in the next chunk."""
@@ -142,6 +144,9 @@ class _Table:
         kept = [row for row in rows if type(row) is not list or self._counts(row)]
         if not data.isascii() and re.search("[\udc80-\udcff]", "".join(lines)):
             kept = list(map(_check_encoding, kept))
+            self.garbled += kept.count(GARBLED)
+            if self.garbled > 1:  # skipping every row with an accent would bias the answer
+                raise InputError(f"the table is not UTF-8 text: {GARBLED.detail}, such as windows-1252")
         fitted = [row if type(row) is not list or len(row) == self.width else self._fit(row) for row in kept]
         return fitted, unread.encode(errors="surrogateescape")
 
@@ -162,7 +167,7 @@ class _Table:
 
 def _check_encoding(row: Any) -> Any:
     broken = type(row) is list and re.search("[\udc80-\udcff]", "".join(row))
-    return Unreadable(NOT_UTF8, "save it as UTF-8, or declare its charset") if broken else row
+    return GARBLED if broken else row
 
 
 def _ends_in_total(texts: Any) -> bool:

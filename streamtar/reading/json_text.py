@@ -17,7 +17,6 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.json
 
 from streamtar.arrays import Rows
@@ -164,4 +163,4 @@ def _may_be_rounded(column: Any) -> bool:
         return any(map(_may_be_rounded, column.flatten()))
     if not pa.types.is_float64(column.type):
         return False
-    return any(abs(end or 0) >= LARGEST_WHOLE for end in pc.min_max(column).as_py().values())
+    return bool((np.abs(np.asarray(column)) >= LARGEST_WHOLE).any())

@@ -64,8 +64,8 @@ def test_a_large_offset_does_not_hide_the_effect():
 def test_a_frame_has_the_services_rows():
     answer = learned(requests(), {"ms": "min", "size": "max"}).treatments()
     rows = json.loads(of_treatments(answer, ["ms", "size"]).as_json())
-    assert rows == answer.to_frame().to_dicts() == answer.to_frame("pandas").to_dict("records") != []
-    assert replace(answer, treatments=[]).to_frame().columns == list(rows[0])
+    assert rows == answer.to_frame("polars").to_dicts() == answer.to_frame().to_dict("records") != []
+    assert replace(answer, treatments=[]).to_frame("polars").columns == list(rows[0])
 
 
 @pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas, pa.table, lambda table: table.to_dict("records")])

@@ -105,3 +105,10 @@ def test_lines_inside_quotes_are_not_rows():
     assert len(read(table, limits=Limits(max_rows=10)).batch) == 10
     with pytest.raises(InputError, match="rows"):
         read(table, limits=Limits(max_rows=9))
+
+
+def test_a_table_in_another_charset_is_refused_rather_than_thinned():
+    table = "city,y\nKöln,1\nBonn,2\nMünchen,3\n".encode("cp1252")
+    with pytest.raises(InputError, match="declare its charset"):
+        read(table)
+    assert len(read(table, content_type="text/csv; charset=windows-1252").batch) == 3
