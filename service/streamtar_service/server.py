@@ -87,7 +87,7 @@ def _url_of(listener: socket.socket) -> str:
 
 
 def _allow_many_files() -> None:
-    """Each stream keeps three files open, which the usual soft limit of 1,024 does not allow for."""
+    """Each stream keeps four files open, which the usual soft limit of 1,024 does not allow for."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS refuses a limit past its own
         resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if hard == resource.RLIM_INFINITY else hard, hard))

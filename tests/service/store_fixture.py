@@ -42,4 +42,4 @@ def test_write_the_fixture(tmp_path):  # collected only when this file is named
     with zipfile.ZipFile(ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:
         for file in directory.iterdir():
             archive.write(file, file.relative_to(data_dir))
-    assert {Path(name).name for name in archive.namelist()} == {"journal.sqlite", "snapshot"}
+    assert {Path(name).name for name in archive.namelist()} == {"journal.sqlite", "snapshot", "acknowledged"}

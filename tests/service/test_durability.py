@@ -4,6 +4,7 @@ import resource
 import shutil
 import sqlite3
 import struct
+import sys
 from contextlib import closing
 
 import pyarrow as pa
@@ -217,6 +218,62 @@ def test_a_damaged_or_newer_store_is_refused_by_name_and_left_alone(tmp_path, da
     with pytest.raises(StoreError, match=message):
         Store(Config(data_dir=tmp_path / "data"))
     assert {file: file.read_bytes() for file in directory.iterdir()} == before
+
+
+def test_a_damaged_log_is_refused_by_name_and_left_alone(tmp_path):
+    with Running(tmp_path / "odd ?#%41 name") as service:
+        path = create(service.http, "a")
+        for seed in range(4):
+            post(service.http, path, events(100, seed))
+        service.kill()
+        log = service.data_dir / "streams/a/journal.sqlite-wal"
+        whole = log.read_bytes()
+        for damaged in (whole[:-9], whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:], b"\0" + whole[1:], b""):
+            log.write_bytes(damaged)
+            with pytest.raises(StoreError, match=r"holds [03] of 4 acknowledged records, so journal\.sqlite-wal is"):
+                Store(Config(data_dir=service.data_dir))
+            assert log.read_bytes() == damaged
+        log.unlink()
+        with pytest.raises(StoreError, match="holds 0 of 4"):
+            Store(Config(data_dir=service.data_dir))
+
+        log.write_bytes(whole[:-9])
+        log.with_name("acknowledged").unlink()  # which accepts the loss
+        service.start()
+        assert get(service.http, path)["events"] == 300
+
+
+FAULTY = """
+import runpy
+from streamtar import TreatmentLearner
+
+def learn_batch(self, events, skipped, learn=TreatmentLearner.learn_batch):
+    learn(self, events, skipped)
+    if "poison" in events.columns:
+        raise MemoryError(events.columns["poison"].labels[0])
+
+TreatmentLearner.learn_batch = learn_batch
+runpy.run_module("streamtar_service.server", run_name="__main__")
+"""
+
+
+def test_a_failure_to_learn_stops_one_stream_and_loses_nothing(tmp_path):
+    with Running(tmp_path / "data", [sys.executable, "-c", FAULTY]) as service:
+        http = service.http
+        path, other = create(http, "a", events(100)), create(http, "b")
+        get(http, path)
+        post(http, path, [{"latency": 1, "poison": "private"}])
+        for response in (http.get(path), http.post(f"{path}/events", json=events(1)), http.get("/healthz")):
+            assert "learning failed" in refused(response, 503)
+        assert metric(http, 'streamtar_stream_failed{stream="a"}') == 1
+        assert post(http, other, events(5))["total_events"] == 5
+        service.stop()
+        with pytest.raises(RefusedToStartError, match=r"cannot open .*streams/a: learning failed at record 2"):
+            service.start()
+        assert "MemoryError" in service.log
+        assert "private" not in service.log
+    with Running(tmp_path / "data") as service:
+        assert get(service.http, path)["events"] == 101
 
 
 def test_a_refusal_to_start_is_one_line(tmp_path):

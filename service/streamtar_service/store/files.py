@@ -1,11 +1,11 @@
-"""A stream's snapshot file, and the file operations that must survive a crash."""
+"""A stream's files beside its journal, and the file operations that must survive a crash."""
 
 import os
 import sqlite3
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from streamtar import TreatmentLearner
@@ -13,7 +13,9 @@ from streamtar.errors import FormatError
 from streamtar_service.errors import StoreError, log
 
 SNAPSHOT = "snapshot"
-HEADER = struct.Struct("<QI")  # the position of the last record that it covers, and that number's CRC-32
+DRAFT = "snapshot.new"
+MARK = "acknowledged"
+HEADER = struct.Struct("<QI")  # the position of the last record that a file covers, and that number's CRC-32
 
 
 @contextmanager
@@ -38,7 +40,7 @@ def sync_directory(directory: Path) -> None:
 
 def write_snapshot(directory: Path, position: int, state: bytes) -> None:
     """Replace the snapshot in one step: a crash leaves the old one or the new."""
-    draft = directory / f"{SNAPSHOT}.new"
+    draft = directory / DRAFT
     with writing():
         try:
             with draft.open("wb") as file:
@@ -57,14 +59,43 @@ def read_snapshot(directory: Path) -> tuple[int, TreatmentLearner] | None:
     if not path.exists():
         return None
     with path.open("rb") as file:
-        header, state = file.read(HEADER.size), file.read()
-    position = int.from_bytes(header[:8], "little")
+        position, state = _position_in(file.read(HEADER.size)), file.read()
     try:
-        if header != _header(position):
+        if position is None:
             raise FormatError("its header is damaged")
         return position, TreatmentLearner.from_bytes(state)
     except FormatError as error:
         raise StoreError(f"cannot open {path}: {error}") from None
+
+
+class Mark:
+    """How far the journal has come. SQLite takes a damaged log for a commit that a crash cut short; this tells which.
+
+    It is written after each commit and never synced, so a power cut may leave it behind the journal, but never ahead.
+    """
+
+    def __init__(self, directory: Path) -> None:
+        self._path = directory / MARK
+        self._descriptor: int | None = None
+
+    def read(self) -> int:
+        return (self._path.exists() and _position_in(self._path.read_bytes())) or 0
+
+    def write(self, position: int) -> None:
+        with suppress(OSError):  # the commit stands, so its sender must not be told to retry
+            if self._descriptor is None:
+                self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o666)
+            os.pwrite(self._descriptor, _header(position), 0)
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+
+def _position_in(header: bytes) -> int | None:
+    position = int.from_bytes(header[:8], "little")
+    return position if header == _header(position) else None
 
 
 def _header(position: int) -> bytes:

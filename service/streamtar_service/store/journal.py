@@ -11,7 +11,7 @@ from streamtar import codec
 from streamtar.errors import FormatError
 from streamtar.settings import Settings
 from streamtar_service.errors import StoreError
-from streamtar_service.store.files import writing
+from streamtar_service.store.files import Mark, writing
 from streamtar_service.store.records import KINDS, Record
 
 JOURNAL = "journal.sqlite"
@@ -55,13 +55,11 @@ class Journal:
     """For one thread at a time. Records are numbered from 1 by their position."""
 
     def __init__(self, directory: Path) -> None:
-        self._path = directory / JOURNAL
+        self._path, self._mark = directory / JOURNAL, Mark(directory)
         with self._reading():
-            if not self._path.stat().st_size:  # SQLite would start it afresh, and discard its log
-                raise FormatError("it is damaged: the file is empty")
+            self._check()
             self._database = sqlite3.connect(self._path, check_same_thread=False)
             try:
-                self._check_format()
                 self._database.executescript(TUNING)
                 [(settings, self._trimmed)] = self._database.execute("SELECT settings, trimmed FROM stream")
                 self.settings = codec.decode(settings, Settings)
@@ -98,6 +96,7 @@ class Journal:
             self._database.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
             if receipts:
                 self._database.executemany("REPLACE INTO receipts VALUES (?, ?, ?, ?)", receipts)
+        self._mark.write(after + len(records))
 
     def receipt(self, key: str) -> Receipt | None:
         with writing():
@@ -119,15 +118,29 @@ class Journal:
 
     def close(self) -> None:
         self._database.close()
+        self._mark.close()
 
-    def _check_format(self) -> None:
-        [(application, version)] = self._database.execute("SELECT * FROM pragma_application_id, pragma_user_version")
-        if application != APPLICATION:
-            raise FormatError("it was not written by streamtar")
-        if version != VERSION:
-            raise FormatError(f"it has format version {version}, and this streamtar reads version {VERSION}")
-        if self._database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
-            raise FormatError("it is damaged: SQLite's check of its pages failed")
+    def _check(self) -> None:
+        """Refuse a foreign, newer or damaged file, and leave it as it is."""
+        if not self._path.stat().st_size:  # SQLite would start it afresh, and discard its log
+            raise FormatError("it is damaged: the file is empty")
+        log = self._path.with_name(f"{JOURNAL}-wal")
+        mode = (
+            "ro" if log.exists() else "rw"
+        )  # at closing, a writer would remove this log, and a reader leave a new one
+        with closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode={mode}", uri=True)) as database:
+            [(application, version)] = database.execute("SELECT * FROM pragma_application_id, pragma_user_version")
+            if application != APPLICATION:
+                raise FormatError("it was not written by streamtar")
+            if version != VERSION:
+                raise FormatError(f"it has format version {version}, and this streamtar reads version {VERSION}")
+            if database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+                raise FormatError("it is damaged: SQLite's check of its pages failed")
+            [(last,)] = database.execute("SELECT coalesce((SELECT max(position) FROM records), trimmed) FROM stream")
+        if last < (acknowledged := self._mark.read()):
+            raise FormatError(
+                f"it holds {last:,} of {acknowledged:,} acknowledged records, so {log.name} is damaged or missing"
+            )
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from streamtar import TreatmentLearner, View
 from streamtar.reports import WatchReport
 from streamtar_service.config import MB, Config
 from streamtar_service.errors import NotFoundError, StoreError, log_fault
-from streamtar_service.store.files import SNAPSHOT, write_snapshot
+from streamtar_service.store.files import DRAFT, write_snapshot
 from streamtar_service.store.records import Unwatch, Watch
 from streamtar_service.store.writer import Accepted, Key, Merged, Post, Writer
 
@@ -29,7 +29,7 @@ class Stream:
         self._directory = directory
         self._writer = Writer(directory, config)
         self.settings = self._writer.settings
-        (directory / f"{SNAPSHOT}.new").unlink(missing_ok=True)  # a crash cut it short
+        (directory / DRAFT).unlink(missing_ok=True)  # a crash cut it short
         self._follower = self._writer.follower
         self._thread = ThreadPoolExecutor(1, "streamtar-write")
         self._waiting: deque[tuple[Post, asyncio.Future[Accepted]]] = deque()

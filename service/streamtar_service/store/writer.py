@@ -13,7 +13,7 @@ from streamtar.errors import InputError, LimitError
 from streamtar.reading import Limits, Problem, Reading, read_small_bodies
 from streamtar.reports import WatchReport
 from streamtar_service.config import MB, Config
-from streamtar_service.errors import KeyReusedError, NotFoundError, StoreError
+from streamtar_service.errors import KeyReusedError, NotFoundError, StoreError, log_fault
 from streamtar_service.store.files import read_snapshot
 from streamtar_service.store.follower import Follower
 from streamtar_service.store.journal import Journal, Receipt
@@ -85,15 +85,16 @@ class Writer:
         self._key_seconds = config.key_hours * 3600
 
     def _recover(self, directory: Path) -> TreatmentLearner:
-        self.position, learner = read_snapshot(directory) or (
-            0,
-            TreatmentLearner.from_settings(self.settings),
-        )
+        self.position, learner = read_snapshot(directory) or (0, TreatmentLearner.from_settings(self.settings))
         if learner.settings != self.settings:
             raise StoreError(f"cannot open {directory}: its snapshot and journal are of different streams")
         for record in self.journal.replay(after=self.position):
-            learner = record.apply(learner)
             self.position += 1
+            try:
+                learner = record.apply(learner)
+            except Exception as error:
+                log_fault(f"replaying stream {directory.name}", error)
+                raise StoreError(f"cannot open {directory}: learning failed at record {self.position}") from None
             self.weight += weight(record)
         return learner
 
@@ -149,11 +150,7 @@ class Writer:
         if self.weight and not self.settings.sample_size:
             self._append([Reload()])
         unsaved = self.weight
-        return (
-            self.position,
-            unsaved,
-            self.follower.run(lambda learner: learner.to_bytes() if unsaved else b""),
-        )
+        return self.position, unsaved, self.follower.run(lambda learner: learner.to_bytes() if unsaved else b"")
 
     def trim(self, position: int, covered: int) -> None:
         self.journal.trim(position)
@@ -207,7 +204,7 @@ class Writer:
                     replies[post] = tally
                     continue
                 total += tally.accepted
-                replies[post] = Accepted(tally.accepted, sum(tally.causes.values()), tally.problems, total)
+                replies[post] = Accepted(tally.accepted, tally.skipped, tally.problems, total)
                 for cause, count in tally.causes.items():
                     skipped[cause] = skipped.get(cause, 0) + count
             if any(isinstance(reply, Accepted) for reply in replies.values()):
