@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from streamtar import Interval, Missing, QueryError, Settings, SettingsError, TreatmentLearner, Values
+from streamtar import InputError, Interval, Missing, QueryError, Settings, SettingsError, TreatmentLearner, Values
 from streamtar.reading import read_body, read_frame
 from streamtar_service.client import Client, ServiceError
 from streamtar_service.client.wire import to_arrow
@@ -26,7 +26,8 @@ SETTINGS = {"goals": {"ms": "min"}, "time_field": "ts"}
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    with Running(tmp_path_factory.mktemp("client") / "data", max_body_mb=1) as service, Client(service.url) as client:
+    data_dir = tmp_path_factory.mktemp("client") / "data"
+    with Running(data_dir, max_body_mb=1, max_rows=5000) as service, Client(service.url) as client:
         yield client
 
 
@@ -90,9 +91,21 @@ def test_bad_rows_are_numbered_through_all_batches(stream):
     assert stream.describe().outcomes[0].mean == 7.5 / 4
 
 
-def test_batches_shrink_to_the_services_limit(stream):
+def test_the_stream_counts_the_rows_that_the_sender_skipped(stream):
+    events = [{"ms": None}] * 17_000 + [{"ms": 1}, {"ms": 2}] + [{"ms": "slow"}] * 33_000  # whole chunks are bad
+    learner = TreatmentLearner(**SETTINGS)
+    learner.learn_many(events)
+    sent = stream.send(events, batch_size=1)
+    assert (sent.accepted, sorted(sent.causes.values())) == (2, [17_000, 33_000])
+    with pytest.raises(InputError, match="no row"):
+        stream.send([{"ms": "slow"}])
+    assert stream.describe() == learner.describe()
+
+
+def test_batches_shrink_to_the_services_limits(stream):
     assert stream.send([{"note": f"x{row:0>900}", "ms": row} for row in range(3000)]).accepted == 3000
-    assert stream.describe().events == 3000
+    assert stream.send([{}] + [{"ms": 1}] * 9000).skipped == 1
+    assert (stream.describe().events, stream.describe().skipped) == (12_000, 1)
 
 
 def test_refusals_name_their_cause(client, stream):

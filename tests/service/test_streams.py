@@ -164,3 +164,16 @@ def test_a_stream_can_be_deleted_under_load(http, name):
     calls.insert(15, lambda: http.delete(path))
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(lambda call: call().status_code, calls)) == {200, 204, 404}
+
+
+def test_a_sender_may_report_the_rows_that_it_left_out(http, name):
+    path = create(http, name)
+
+    def send(skipped):
+        headers = {"Streamtar-Skipped": skipped, "Idempotency-Key": "k"}
+        return http.post(f"{path}/events", json=[*events(2), {}], headers=headers)
+
+    for bad in ("3", '{"a": -1}', '{"a": 1e30}', '{"\\ud800": 1}'):
+        assert "Streamtar-Skipped" in refused(send(bad), 422)
+    assert [send('{"torn": 3}').json()["skipped"] for _ in range(2)] == [4, 4]
+    assert get(http, path)["problems"] == {"torn": 3, "goal 'latency' is missing": 1}

@@ -40,7 +40,13 @@ def create_app(service: Service) -> FastAPI:
             CORSMiddleware,
             allow_origins=service.config.cors_origins,
             allow_methods=["GET", "PUT", "POST", "DELETE"],
-            allow_headers=["Authorization", "Content-Encoding", "Idempotency-Key", "If-None-Match"],
+            allow_headers=[
+                "Authorization",
+                "Content-Encoding",
+                "Idempotency-Key",
+                "If-None-Match",
+                "Streamtar-Skipped",
+            ],
             expose_headers=["ETag", "Retry-After"],
         )
     return app

@@ -3,9 +3,11 @@
 import asyncio
 import hashlib
 import time
-from typing import Any
+from collections import Counter
+from dataclasses import replace
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from starlette.responses import Response
 
 from streamtar import TreatmentLearner, codec
@@ -27,6 +29,7 @@ routes = Routes()
 SMALL = 32 * 1024  # a JSON body up to this size is parsed along with those that wait beside it
 PLAIN_JSON = {"", JSON, f"{JSON};charset=utf-8", "application/x-ndjson", "application/x-www-form-urlencoded"}
 MAX_KEY = 255
+CAUSES = TypeAdapter(dict[Annotated[str, Field(max_length=1024)], Annotated[int, Field(ge=1, le=2**32, strict=True)]])
 BYTES = "application/octet-stream"
 EVENT_BODIES = (
     Content(JSON, list[dict[str, Any]] | dict[str, Any], [{"hour": 7, "carrier": "DL", "arr_delay": -12}]),
@@ -63,7 +66,7 @@ class Aims(BaseModel):
         f"{STREAM}/events",
         Right.WRITE,
         (Aims,),
-        ("Idempotency-Key",),
+        ("Idempotency-Key", "Streamtar-Skipped"),
         takes=EVENT_BODIES,
         gives={200: (Content(JSON, Accepted, {"accepted": 2, "skipped": 0, "problems": [], "total_events": 2}),)},
     )
@@ -75,7 +78,7 @@ async def post_events(call: Call) -> Response:
     if not aims and call.name not in store.streams:
         raise NotFoundError(f"there is no stream {call.name!r}; create it with PUT, or add ?minimize=FIELD")
     body = await call.body()
-    key = await _key(call, body)
+    key, skipped = await _key(call, body), _skipped_by_sender(call)
     reading = None
     if aims and call.name not in store.streams:
         reading = await _read(call, body, aims)  # first, since a refused body must create nothing
@@ -85,8 +88,10 @@ async def post_events(call: Call) -> Response:
         stream = call.stream
     if aims:
         _check_goals(stream, aims)
-    if reading is None and not _is_small_json(call, body):
+    if reading is None and (skipped or not _is_small_json(call, body)):
         reading = await _read(call, body, stream.settings)
+    if reading and skipped:
+        reading = replace(reading, causes=dict(Counter(reading.causes) + Counter(skipped)))
     return reply(await stream.post(Post(reading or body, key)))
 
 
@@ -182,6 +187,14 @@ async def _key(call: Call, body: bytes) -> Key | None:
     content = memoryview(body)[10:] if body.startswith(b"\x1f\x8b") else body
     digest = hashlib.sha256(content) if len(body) <= SMALL else await asyncio.to_thread(hashlib.sha256, content)
     return Key(text, digest.digest()[:16])
+
+
+def _skipped_by_sender(call: Call) -> dict[str, int]:
+    text = call.headers.get("streamtar-skipped")
+    try:
+        return CAUSES.validate_json(text) if text else {}
+    except ValidationError:
+        raise InputError('Streamtar-Skipped counts rows by cause, as in {"no latency": 3}') from None
 
 
 def _check_goals(stream: Stream, aims: Settings) -> None:

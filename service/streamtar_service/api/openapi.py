@@ -26,6 +26,7 @@ IN_PATH = {
 }
 IN_HEADER = {
     "Idempotency-Key": "Any unique text. A retry under the same key counts once and gets the first reply.",
+    "Streamtar-Skipped": "Rows that the sender left out, as a JSON object of counts by cause. They count as skipped.",
     "If-None-Match": "The ETag of an earlier answer. The reply is 304 while that answer stands.",
 }
 REFUSAL = (Content(PROBLEM, ProblemDocument),)

@@ -45,10 +45,9 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def call(self, method: str, path: str, media_type: str | None = None, **request: Any) -> bytes:
+    def call(self, method: str, path: str, headers: dict[str, str] | None = None, **request: Any) -> bytes:
         """The body of the reply. Every attempt carries the same Idempotency-Key, so that the call counts once."""
-        headers = {"Idempotency-Key": uuid4().hex} if method == "POST" else {}
-        headers |= {"Content-Type": media_type} if media_type else {}
+        headers = (headers or {}) | ({"Idempotency-Key": uuid4().hex} if method == "POST" else {})
         deadline, pause = None, FIRST_PAUSE
         while True:
             try:

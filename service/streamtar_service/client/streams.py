@@ -1,9 +1,10 @@
 """A service's streams, with the verbs of a learner."""
 
+import json
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -113,31 +114,42 @@ class RemoteStream:
         """Send what `streamtar.reading` reads. An error midway gains a note of how far it got."""
         if batch_size < 1:
             raise SettingsError("batch_size is at least 1")
-        sent = Sent()
+        sent, untold = Sent(), Counter[str]()
+
+        def post(events: Batch) -> None:
+            skipped_there = -untold.total()
+            for reply in self._post("/events", events, batch_size, untold):
+                taken = _parse(Accepted, reply)
+                sent.accepted += taken.accepted
+                skipped_there += taken.skipped
+            sent.causes += untold + Counter({"the service skipped it": skipped_there})
+            untold.clear()
+
         try:
             for reading in readings:
-                sent.causes.update(reading.causes)
+                untold.update(reading.causes)
                 sent.problems = [*sent.problems, *reading.problems][:MOST_PROBLEMS]
-                for reply in self._post("/events", reading.batch, batch_size):
-                    taken = _parse(Accepted, reply)
-                    sent.accepted += taken.accepted
-                    sent.causes += Counter({"the service skipped it": taken.skipped})
+                if len(reading.batch):  # input without a usable row is refused at its end, and must change nothing
+                    post(reading.batch)
+            if untold:
+                post(Batch.empty(len(self.settings.goals)))
         except BaseException as error:
             if sent.accepted:
                 error.add_note(f"the service had accepted the first {sent.accepted:,} events")
             raise
         return sent
 
-    def _post(self, path: str, events: Batch, size: int) -> Iterator[bytes]:
+    def _post(self, path: str, events: Batch, size: int, skipped: Mapping[str, int] | None = None) -> Iterator[bytes]:
         """The replies to some events in batches, which shrink to what the service, or its proxy, takes."""
         size, done = max(1, min(size, len(events) * BATCH_BYTES // max(events.nbytes, 1))), 0
-        while done < len(events):
+        while done < len(events) or skipped:
             part = events.take(slice(done, done + size))
+            headers = {"Content-Type": ARROW} | ({"Streamtar-Skipped": json.dumps(skipped)} if skipped else {})
             try:
-                yield self._call("POST", path, ARROW, content=to_arrow(part, self.settings))
-                done += size
+                yield self._call("POST", path, headers=headers, content=to_arrow(part, self.settings))
+                done, skipped = done + size, None
             except ServiceError as error:
-                if len(part) == 1 or not (error.status == 413 or str(error).endswith("send smaller batches")):
+                if len(part) <= 1 or not (error.status == 413 or str(error).endswith("send smaller batches")):
                     raise
                 size = len(part) // 2
 
@@ -184,8 +196,8 @@ class RemoteStream:
 
     def merge(self, other: TreatmentLearner) -> Merged:
         """Add all that a learner has learned. The same summary counts once, however often it is sent."""
-        summary = other.to_bytes(history=False)
-        return _parse(Merged, self._call("POST", "/summary", "application/octet-stream", content=summary))
+        summary, headers = other.to_bytes(history=False), {"Content-Type": "application/octet-stream"}
+        return _parse(Merged, self._call("POST", "/summary", headers=headers, content=summary))
 
     def delete(self) -> bool:
         """Whether there was such a stream."""
@@ -204,8 +216,8 @@ class RemoteStream:
         given = query.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
         return self._call("GET", path, params=given)
 
-    def _call(self, method: str, path: str, media_type: str | None = None, **request: Any) -> bytes:
-        return self._connection.call(method, self.path + path, media_type, **request)
+    def _call(self, method: str, path: str, **request: Any) -> bytes:
+        return self._connection.call(method, self.path + path, **request)
 
 
 def _as_frame(events: Any) -> Any:
