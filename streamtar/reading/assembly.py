@@ -11,6 +11,7 @@ from streamtar.arrays import Mask, Rows
 from streamtar.columns import Batch, Column
 from streamtar.errors import InputError, suggest
 from streamtar.reading.cells import Rule
+from streamtar.reading.dates import clear_date
 from streamtar.reading.fields import Field, Fields, Unreadable
 from streamtar.reading.lanes import Lanes
 from streamtar.reading.outcomes import declared_type, read_outcomes, why_not
@@ -20,6 +21,7 @@ from streamtar.reading.stamps import from_epoch
 from streamtar.reading.values import read_array, read_list
 
 MOST_PROBLEMS = 20
+ROW_BY_ROW = ", as this is one object; send an object for each row, as pandas does with orient='records'"
 COLLISION = "two keys name the same field"
 
 
@@ -93,7 +95,8 @@ class Assembly:
             if names and self.roles.goals_required and goal not in present:
                 listed = ", ".join(repr(name[:40]) for name in names[:12]) + ", …" * (len(names) > 12)
                 hint = suggest(goal, names) or f"; the fields are {listed}"
-                return InputError(f"no row has the goal {goal!r}{hint}")
+                holds_table = self.size == 1 and (f"{goal}.0" in names or "data" in names)
+                return InputError(f"no row has the goal {goal!r}{ROW_BY_ROW if holds_table else hint}")
         return InputError(f"no row can be used; {describe(problems[0])}") if problems else None
 
     def _place(self, found: Field) -> None:
@@ -140,9 +143,13 @@ class Assembly:
         """Date the events, and add each timestamp's hour and weekday where no field has that name."""
         if (name := self.settings.time_field) and (lanes := self.lanes.pop(name, None)):
             dated = Lanes(self.size, stamps=lanes.stamps)
+            if lanes.codes is not None:
+                texts = list(map(clear_date, lanes.labels.to_pylist()))
+                spelled = read_list(texts, set(map(type, texts)), Rule(None, 64)).pick(lanes.codes)
+                dated = _trimmed(dated.fill(Lanes(self.size, stamps=spelled.stamps)))
             if lanes.numbers is not None:
                 epochs = Lanes(self.size, stamps=from_epoch(lanes.numbers))
-                dated = _trimmed(epochs if lanes.stamps is None else dated.fill(epochs))
+                dated = _trimmed(epochs if dated.stamps is None else dated.fill(epochs))
             if dated.stamps is not None:
                 self.lanes[name], self.times = dated, dated.stamps[0].copy()
         for name, lanes in list(self._derived()):

@@ -1,7 +1,7 @@
 """Arrow and Parquet bytes to tables. A body's size is checked before anything is decompressed."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from streamtar.errors import InputError, StreamtarError
 from streamtar.reading.limits import Limits
-from streamtar.reading.metadata import arrow_sizes, parquet_chunks
+from streamtar.reading.metadata import Part, arrow_parts, parquet_pages
 
 ARROW_FILE, ARROW_STREAM, PARQUET = b"ARROW1", b"\xff\xff\xff\xff", b"PAR1"
 CHUNK_ROWS = 131_072
@@ -32,6 +32,7 @@ def refusing(what: str) -> Iterator[None]:
         OverflowError,
         LookupError,
         TypeError,
+        RecursionError,
         struct.error,
     ) as error:
         raise InputError(f"{what} cannot be read: {str(error)[:200]}") from None
@@ -43,11 +44,7 @@ def chunk_rows(fields: int) -> int:
 
 def read_arrow(data: bytes, limits: Limits) -> Any:
     is_file = data.startswith(ARROW_FILE)
-    size = cells = 0
-    for more_size, more_cells in arrow_sizes(data, is_file):
-        size, cells = size + more_size, cells + more_cells
-        limits.check_bytes(size)
-        limits.check_cells(cells)
+    _counted(arrow_parts(data, is_file), limits)
     return _checked((pa.ipc.open_file if is_file else pa.ipc.open_stream)(data).read_all(), limits)
 
 
@@ -55,14 +52,23 @@ def read_parquet(data: bytes, limits: Limits) -> Any:
     import pyarrow.parquet  # slow to import
 
     limits.check_shape(pyarrow.parquet.read_metadata(pa.BufferReader(data)).num_rows)
-    chunks = list(parquet_chunks(data))
-    limits.check_bytes(sum(chunk.size for chunk in chunks))
-    limits.check_cells(sum(chunk.cells for chunk in chunks))
+    pages = _counted(parquet_pages(data), limits)
     # As dictionaries, a long text that is repeated a million times is held once.
-    texts = {chunk.path for chunk in chunks if chunk.is_text}
-    texts -= {chunk.path for chunk in chunks if chunk.is_delta}  # which pyarrow cannot read that way
+    texts = {page.path for page in pages if page.is_text}
+    texts -= {page.path for page in pages if page.is_delta}  # which pyarrow cannot read that way
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=list(texts))
     return _checked(file.read(), limits)
+
+
+def _counted(parts: Iterable[Part], limits: Limits) -> list[Part]:
+    """The parts, unless they add up to more than a body may hold."""
+    listed, size, cells = [], 0, 0
+    for part in parts:
+        size, cells = size + part.size, cells + part.cells
+        limits.check_bytes(size)
+        limits.check_cells(cells)
+        listed.append(part)
+    return listed
 
 
 def _checked(table: Any, limits: Limits) -> Any:

@@ -1,4 +1,4 @@
-"""The typing rules, one cell at a time. `texts` and `arrow` apply the same rules to whole arrays."""
+"""The typing rules, one cell at a time. `texts` and `values` apply the same rules to whole arrays."""
 
 import math
 import re
@@ -15,7 +15,10 @@ from streamtar.spelling import LARGEST_WHOLE, read_number, spell
 
 Cell: TypeAlias = float | str | Stamp | None
 
-MISSING = frozenset({"", "?", "null", "NULL", "NaN", "nan", "N/A", "#N/A"})  # NA may be Namibia
+MISSING = frozenset(  # without NA, which may be Namibia
+    {"", "?", "null", "NULL", "NaN", "nan", "N/A", "n/a", "<NA>", "NaT", "\\N"}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+)
 BOOLEANS = ("true", "false")
 NUMBER_STARTS = "+-.0123456789"
 ANY_NUMBER = r"^[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"

@@ -37,11 +37,15 @@ def find_layout(data: bytes, goals: Collection[str] = ()) -> Layout:
     head = data[: LONGEST_ROW if end < 0 else end + 1].decode(errors="surrogateescape")
     declared = re.match(r'"?sep=([^\w\s"]|\t)"?\r?\n', head, re.ASCII)  # Excel's hint
     separators = declared[1] if declared and declared[1].isascii() else SEPARATORS
+    if re.match(r'"[^"\n]*"(?: "[^"\n]*")+\r?\n', head):  # as R's write.table has it
+        separators += " "
     wanted = set(map(fold, goals))
     candidates = [_best_header(head, declared.end() if declared else 0, each, wanted) for each in separators]
     _, separator, names, end = max(candidates, key=lambda candidate: candidate[0])
     if re.search("[\udc80-\udcff\0]", "".join(names)):
         raise InputError("the header is not UTF-8 text; save the file as UTF-8, or declare its charset")
+    if _has_row_numbers(head, end, separator, len(names)):
+        names = ["", *names]
     return Layout(separator, [name.strip() for name in names], len(head[:end].encode(errors="surrogateescape")))
 
 
@@ -68,6 +72,16 @@ def _best_header(head: str, start: int, separator: str, goals: set[str]) -> tupl
     splits = len(header) > 1
     rare = splits and separator != ","  # commas also occur in prose and numbers, so they lose a tie
     return (merit(header)[0], splits, len(under), len(header), rare), separator, header, end
+
+
+def _has_row_numbers(head: str, start: int, separator: str, width: int) -> bool:
+    """Whether each row begins with a quoted number of its own that the header has no cell for, as in R."""
+    if not (head.startswith('"') and head.startswith('"', start)):
+        return False
+    reader = csv.reader(io.StringIO(head[start:], newline=""), delimiter=separator)
+    rows = list(islice(filter(None, reader), HEAD_ROWS))
+    wider = all(len(row) == width + 1 and row[0].isdecimal() for row in rows)
+    return wider and len({row[0] for row in rows}) == len(rows) and any(row[-1].strip() for row in rows)
 
 
 def _filled(row: list[str]) -> int:

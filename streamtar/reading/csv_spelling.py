@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.errors import InputError
+from streamtar.reading.dates import Date, parse_date
 from streamtar.reading.lanes import TEXT
+from streamtar.reading.stamps import STAMP
 from streamtar.reading.texts import matches
 
 PROBED = 32  # cells that show what kind of column it is
@@ -19,41 +22,66 @@ SHAPES = {  # by decimal mark; three dots and no comma make an IP address
     ",": rf"^[+-]?(?:[1-9]\d{{0,2}}(?:(?:\.\d{{3}}){{1,2}}|(?:\.\d{{3}})+,\d+|(?:{GAP}\d{{3}})+(?:,\d+)?)"
     r"|\d+,\d+(?:[eE][+-]?\d+)?)$",
 }
+OTHERWISE = "or ignore the field or declare it a category"
 MINUS = "\u2212"
 NEGATIVE = rf"^(?:{MINUS}(\d[\d.,]*)|\((\d[\d.,]*)\)|(\d[\d.,]*)-)$"  # or (3.75), or 3.75-
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+UNIT = "[%$€£¥₹₩₽₺₪₫฿₴₦₱]"
+SPACE = "[ \u00a0\u202f]"
+UNIT_AT_EDGE = rf"^([(+{MINUS}-]?){UNIT}{SPACE}*|{SPACE}*{UNIT}(\)?)$"  # -$3, (3 €), 12 %
 
 _is_numeric = re.compile("|".join([r"[+-]?\d+$", NEGATIVE, *SHAPES.values()])).match
 _has_gap = re.compile(GAP).search
-_as_date = re.compile(
-    rf"(\d{{4}}(?=/)|\d\d?)([/.]|[ -](?=[a-z]))(\d\d?|{'|'.join(MONTHS)})\2(\d{{4}}|\d\d?)"
-    r"(?:,? (\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)?)?",
-    re.IGNORECASE | re.ASCII,
-).fullmatch
+_find_unit = re.compile(UNIT).search
+_without_unit = partial(re.compile(UNIT_AT_EDGE).sub, r"\1\2")
+_is_stamp = re.compile(STAMP).fullmatch
+_has_clock = re.compile(r"\d{4}-\d\d-\d\d \d\d?:").match
 
 
 class Respeller:
-    """Finds each column's decimal mark and order of day and month, and holds to them through a file."""
+    """Finds each column's unit, decimal mark and order of day and month, and holds to them through a file."""
 
     def __init__(self, separator: str) -> None:
         self._usual_mark = {";": ",", ",": "."}.get(separator)
         self._marks: dict[str, str] = {}
+        self._units: dict[str, str] = {}
         self._day_first: set[bool] = set()
 
     def respell(self, columns: dict[str, Any]) -> dict[str, Any]:
         """The columns that need it, respelled."""
-        dates = {name: texts for name, texts in columns.items() if _mostly(_date_parts, texts)}
-        return self._numbers(columns) | self._dates(dates)
+        probes = {name: _probe(texts) for name, texts in columns.items()}
+        clocks = {name: _with_whole_hours(columns[name]) for name in columns if _mostly(_has_clock, probes[name])}
+        dates = {name: columns[name] for name in columns if _mostly(_is_odd_date, probes[name])}
+        amounts = {name: columns[name] for name in columns if _mostly(_is_amount, probes[name])}
+        return clocks | self._dates(dates) | self._amounts(amounts)
+
+    def _amounts(self, columns: dict[str, Any]) -> dict[str, Any]:
+        """Money without its sign, and percentages as the fractions that a spreadsheet holds."""
+        marked = {name: pc.utf8_trim_whitespace(texts) for name, texts in columns.items() if self._unit(name, texts)}
+        bare = {name: _bare(texts) for name, texts in marked.items()}
+        respelled = bare | self._numbers(columns | bare)
+        for name, texts in marked.items():
+            numbers = respelled[name]
+            is_plain = matches(numbers, r"^[+-]?\d*\.?\d+$")
+            if self._units[name] == "%":
+                hundredths = pc.binary_join_element_wise(numbers, "e-2", "")
+                numbers = pc.if_else(pc.match_substring(texts, "%"), hundredths, numbers)
+            respelled[name] = pc.if_else(is_plain | ~matches(texts, UNIT), numbers, texts)
+        return respelled
+
+    def _unit(self, name: str, texts: Any) -> str | None:
+        content = _content(texts)
+        found = [unit for unit in UNIT[1:-1] if unit in content]
+        for unit in found:
+            if self._units.setdefault(name, unit) != unit:
+                raise InputError(f"column {name!r} mixes {self._units[name]} and {unit}; use one unit, {OTHERWISE}")
+        return found[0] if found else None
 
     def _numbers(self, columns: dict[str, Any]) -> dict[str, Any]:
         """A column's own cells show its decimal mark, or else the other columns do, or else the separator."""
-        odd = {
-            name: _signed(texts) for name, texts in columns.items() if _is_odd(texts) and _mostly(_is_numeric, texts)
-        }
+        odd = {name: _signed(texts) for name, texts in columns.items() if _is_odd(texts)}
         if not odd and "," not in self._marks.values():
             return {}
-        numeric = (name for name, texts in columns.items() if _mostly(_is_numeric, texts))
-        trimmed = {name: pc.utf8_trim_whitespace(columns[name]) for name in numeric} | odd
+        trimmed = {name: pc.utf8_trim_whitespace(texts) for name, texts in columns.items()} | odd
         for name, texts in trimmed.items():
             if name not in self._marks and (mark := _own_mark(texts)):
                 self._marks[name] = mark
@@ -72,45 +100,49 @@ class Respeller:
         """A day past the 12th in any column shows whether days come first."""
         encoded = {name: pc.dictionary_encode(texts) for name, texts in columns.items()}
         labels = {name: each.dictionary.to_pylist() for name, each in encoded.items()}
-        parts = {name: [_date_parts(label.strip()) for label in each] for name, each in labels.items()}
-        for found in (found for each in parts.values() for found in each if found and _has_no_order(found)):
-            if max(int(found[1]), int(found[3])) > 12:
-                self._day_first.add(int(found[1]) > 12)
+        parts = {name: [parse_date(label.strip()) for label in each] for name, each in labels.items()}
+        unordered = (date for each in parts.values() for date in each if date and date.unordered)
+        self._day_first |= {date.day > 12 for date in unordered if max(date.day, date.month) > 12}
         respelled = {}
         for name, each in encoded.items():
             pairs = zip(labels[name], parts[name], strict=True)
-            dates = [self._iso(name, found) if found else label for label, found in pairs]
+            dates = [self._iso(name, label, date) if date else label for label, date in pairs]
             respelled[name] = pa.array(dates, TEXT).take(each.indices)
         return respelled
 
-    def _iso(self, name: str, found: re.Match[str]) -> str:
-        day, _, month, year, hour, rest, half = found.groups()
-        if len(day) == 4:
-            day, year = year, day
-        elif _has_no_order(found) and int(day) != int(month):
-            if len(self._day_first) != 1:
-                raise _ambiguous(name, found[0], "its day or its month first", "2024-01-31")
-            day, month = (day, month) if True in self._day_first else (month, day)
-        date = f"{year}-{int(month) if month.isdigit() else MONTHS.index(month.lower()) + 1:02}-{day:0>2}"
-        if half:
-            hour = int(hour) % 12 + 12 * (half.lower() == "pm")
-        return date if hour is None else f"{date}T{hour:0>2}{rest}"
+    def _iso(self, name: str, text: str, date: Date) -> str:
+        if date.unordered and date.day != date.month and len(self._day_first) != 1:
+            raise _ambiguous(name, text.strip(), "its day or its month first", "2024-01-31")
+        return date.iso(True in self._day_first)
 
 
-def _mostly(test: Callable[[str], object], texts: Any) -> bool:
+def _probe(texts: Any) -> set[str]:
+    first = (texts.drop_null() if texts[:PROBED].null_count else texts)[:PROBED]
+    return {text.strip() for text in first.to_pylist()} - {"NA"}
+
+
+def _mostly(test: Callable[[str], object], probe: set[str]) -> bool:
     """Whether a column's first cells mostly pass. Among words, `1,2` is more likely a list than a number."""
-    probe = (texts.drop_null() if texts[:PROBED].null_count else texts)[:PROBED].to_pylist()
-    distinct = {text.strip() for text in probe} - {"NA"}
-    return bool(distinct) and 2 * sum(1 for text in distinct if test(text)) >= len(distinct)
+    return bool(probe) and 2 * sum(1 for text in probe if test(text)) >= len(probe)
 
 
-def _date_parts(text: str) -> re.Match[str] | None:
-    found = _as_date(text)
-    return found if found and (len(found[1]) == 4) != (len(found[4]) == 4) else None
+def _is_amount(text: str) -> bool:
+    return bool(_is_numeric(text) or (_find_unit(text) and _is_numeric(_without_unit(text))))
 
 
-def _has_no_order(found: re.Match[str]) -> bool:
-    return found[2] == "/" and len(found[1]) < 4 and found[3].isdigit()
+def _is_odd_date(text: str) -> bool:
+    return len(text) >= 8 and not _is_stamp(text) and parse_date(text) is not None
+
+
+def _with_whole_hours(texts: Any) -> Any:
+    """Google Sheets writes 9:05 in what is otherwise ISO 8601."""
+    shortest, longest = pc.min_max(pc.binary_length(texts)).values()
+    return texts if shortest == longest else pc.replace_substring_regex(texts, r" (\d:)", r" 0\1")
+
+
+def _bare(texts: Any) -> Any:
+    zeroed = pc.replace_substring_regex(texts, rf"^{UNIT}{SPACE}*-$|^-{SPACE}*{UNIT}$", "0")  # as ledgers write it
+    return pc.replace_substring_regex(zeroed, UNIT_AT_EDGE, r"\1\2")
 
 
 def _content(texts: Any) -> str:
@@ -155,7 +187,4 @@ def _plain(texts: Any, mark: str) -> Any:
 
 
 def _ambiguous(name: str, text: str, readings: str, example: str) -> InputError:
-    return InputError(
-        f"{text!r} in column {name!r} may have {readings}; write it like {example}, "
-        "or ignore the field or declare it a category"
-    )
+    return InputError(f"{text!r} in column {name!r} may have {readings}; write it like {example}, {OTHERWISE}")

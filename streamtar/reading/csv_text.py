@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,17 @@ import pyarrow.csv
 
 from streamtar.errors import InputError
 from streamtar.reading.cells import MISSING
-from streamtar.reading.csv_layout import LONGEST_ROW, SEPARATORS, Layout, find_layout
+from streamtar.reading.csv_layout import HEAD_BYTES, HEAD_ROWS, LONGEST_ROW, SEPARATORS, Layout, find_layout
 from streamtar.reading.csv_spelling import Respeller
 from streamtar.reading.fields import Fields, Unreadable
 from streamtar.reading.json_text import NOT_UTF8
 from streamtar.reading.lanes import TEXT
 from streamtar.reading.limits import Limits
-from streamtar.reading.roles import Roles
+from streamtar.reading.roles import Roles, fold
 
 WRONG_WIDTH = "the row has more or fewer cells than the header"
 OPEN_QUOTE = "a quote is never closed"
+HEADER = "the row repeats the header"
 TOTAL = "the row is a total"
 GARBLED = Unreadable(NOT_UTF8, "save it as UTF-8, or declare its charset")
 TOTALS = ("total", "totals", "grand total")
@@ -35,6 +37,9 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
         data = rest + chunk
         if table is None:
             layout = find_layout(data, roles.settings.goals)
+            if not last and _may_lack_header(data, layout, roles):
+                rest = data
+                continue
             if not layout.names:
                 if data.strip(b' \r\n"' + SEPARATORS.encode()):
                     raise InputError("the table has no header row")
@@ -48,13 +53,20 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
         yield fields
 
 
+def _may_lack_header(data: bytes, layout: Layout, roles: Roles) -> bool:
+    """A slow pipe may have given only a title so far, or half a line."""
+    goals = set(map(fold, roles.settings.goals))
+    found = data[: layout.start].endswith(b"\n") and not goals.isdisjoint(map(fold, layout.names))
+    return not found and len(data) < HEAD_BYTES and data.count(b"\n") < HEAD_ROWS
+
+
 class _Table:
     def __init__(self, layout: Layout, roles: Roles, limits: Limits) -> None:
         self.separator, self.roles, self.limits = layout.separator, roles, limits
         limits.check_shape(0, len(layout.names) - len(roles.ignored))
         named = [name or f"column {index}" for index, name in enumerate(layout.names, 1)]
         self.names = roles.tell_apart(named)
-        self.width = len(self.names)
+        self.header, self.width = layout.names, len(self.names)
         self.least = max((index for index, name in enumerate(layout.names, 1) if name), default=0)
         self.respeller = Respeller(layout.separator)
         self.garbled = 0  # rows so far
@@ -77,7 +89,9 @@ class _Table:
             parts.append(columns)
             size += len(columns[0])
             self.limits.check_shape(size, kept)
-        table = dict(zip(self.names, map(pa.concat_arrays, zip(*parts, strict=True)), strict=True))
+        columns = list(map(pa.concat_arrays, zip(*parts, strict=True)))
+        table = dict(zip(self.names, columns, strict=True))
+        faults |= dict.fromkeys(self._headers_in(columns), Unreadable(HEADER))
         if last and size > 1 and self.roles.goals_required and _ends_in_total(table[self.names[0]]):
             faults[size - 1] = Unreadable(TOTAL)
         table |= self.respeller.respell({name: table[name] for name in table if self._is_inferred(name)})
@@ -85,6 +99,11 @@ class _Table:
         for name, texts in table.items():
             fields.add_array(name, texts)
         return fields, unread
+
+    def _headers_in(self, columns: list[Any]) -> list[int]:
+        """Files that were joined with `cat` leave theirs among the rows."""
+        tests = [(texts, partial(_holds, name)) for texts, name in zip(columns, self.header, strict=True) if name]
+        return _rows_where(tests[::-1]) if len(tests) > 1 else []
 
     def _transpose(self, rows: list[Any]) -> list[Any]:
         cells = [cell for row in rows for cell in (row if type(row) is list else [""] * self.width)]
@@ -119,7 +138,7 @@ class _Table:
         if b'"' in data and len(table) != data.count(b"\n") + 1:
             return None
         columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
-        return None if _may_have_blank_row(columns) else columns
+        return None if _rows_where((texts, _is_blank) for texts in columns) else columns
 
     def _parse_rows(self, data: bytes, last: bool) -> tuple[list[Any], bytes]:
         lines = io.StringIO(data.decode(errors="surrogateescape"), newline="").readlines()
@@ -176,12 +195,20 @@ def _ends_in_total(texts: Any) -> bool:
     return label.strip(" :").lower() in TOTALS and pc.equal(texts, label).true_count == 1
 
 
-def _may_have_blank_row(columns: list[Any]) -> bool:
+def _rows_where(tests: Iterable[tuple[Any, Callable[[Any], Any]]]) -> list[int]:
+    """The rows in which each column passes its test. The first column usually rules all of them out."""
     rows = None
-    for texts in columns:
-        chosen = texts if rows is None else texts.take(rows)
-        blank = np.flatnonzero(pc.utf8_is_space(chosen).fill_null(True))
-        rows = blank if rows is None else rows[blank]
+    for texts, test in tests:
+        passed = np.flatnonzero(test(texts if rows is None else texts.take(rows)))
+        rows = passed if rows is None else rows[passed]
         if not len(rows):
-            return False
-    return True
+            break
+    return [] if rows is None else rows.tolist()
+
+
+def _is_blank(texts: Any) -> Any:
+    return pc.utf8_is_space(texts).fill_null(True)
+
+
+def _holds(name: str, texts: Any) -> Any:
+    return pc.equal(pc.utf8_trim(texts, ' "\ufeff'), name).fill_null(False)

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import select
 import shutil
 import tempfile
 import time
@@ -41,10 +42,14 @@ def read_file(
     on_progress: Callable[[int], None] | None = None,
     goals_required: bool = True,
     charset: str | None = None,
+    patience: float | None = None,
 ) -> Iterator[Reading]:
-    """Read a file in bounded memory. `on_progress` gets the number of bytes consumed so far."""
+    """Read a file in bounded memory. `on_progress` gets the number of bytes consumed so far.
+
+    With `patience`, text from a pipe waits at most that many seconds for its chunk to fill.
+    """
     with ExitStack() as stack:
-        file = _File(source, stack, charset)
+        file = _File(source, stack, charset, patience)
         for reading in readings(file.fields(Roles(settings, goals_required)), time.time, "the file"):
             if on_progress:
                 on_progress(round(file.raw.consumed * file.share))
@@ -67,16 +72,19 @@ def moot_settings(path: Path, charset: str | None = None) -> dict[str, Any]:
 
 
 class _File:
-    def __init__(self, source: Path | BinaryIO, stack: ExitStack, charset: str | None) -> None:
+    def __init__(
+        self, source: Path | BinaryIO, stack: ExitStack, charset: str | None, patience: float | None = None
+    ) -> None:
         self.stack, self.charset = stack, charset
         self.path = Path(source) if isinstance(source, str | PathLike) else None
         try:
             opened: Any = stack.enter_context(self.path.open("rb")) if self.path else source
         except OSError as error:
             raise InputError(f"{self.path} cannot be opened: {error.strerror}") from None
+        self.patience = patience if isinstance(opened, io.BufferedReader) and not opened.seekable() else None
         self.raw = self.stream = _Peeked(opened)
         if self.raw.head.startswith(formats.GZIP):
-            self.stream = _Peeked(gzip.GzipFile(fileobj=self.raw))
+            self.stream, self.patience = _Peeked(gzip.GzipFile(fileobj=self.raw)), None
         self.head = self.stream.head
         self.on_disk = self.path if self.path and self.path.is_file() and self.stream is self.raw else None
         self.share = 1.0  # of the consumed bytes, how much has been read into rows
@@ -98,8 +106,8 @@ class _File:
         codec = formats.codec_of(self.head, self.charset)
         decode, mark, last = codecs.getincrementaldecoder(codec)().decode, codecs.BOM_UTF8, False
         while not last:
-            chunk = self.stream.read(CHUNK_BYTES)
-            last = len(chunk) < CHUNK_BYTES
+            chunk = self.stream.read(CHUNK_BYTES, self.patience)
+            last = self.stream.ended
             try:
                 yield (chunk if codec == "utf-8" else decode(chunk, last).encode()).removeprefix(mark), last
             except UnicodeError:
@@ -139,24 +147,32 @@ class _File:
 
 
 class _Peeked(io.RawIOBase):
-    """A stream whose first bytes can be looked at, and whose reads are short only at its end."""
+    """A stream whose first bytes can be looked at, and whose reads are short only at its end, or out of patience."""
 
     def __init__(self, source: Any) -> None:
-        self._source, self._ahead, self.consumed = source, b"", 0
+        self._source, self._ahead, self.consumed, self.ended = source, b"", 0, False
+        # Only `read1` leaves nothing in a buffer, where `select` would not see it.
+        self._read = source.read1 if isinstance(source, io.BufferedReader) else source.read
         self.head = self._ahead = self.read(8)
         self.consumed = 0
 
     def readable(self) -> bool:
         return True
 
-    def read(self, size: int = -1) -> bytes:
+    def read(self, size: int = -1, patience: float | None = None) -> bytes:
         parts, self._ahead = [self._ahead[:size]], self._ahead[size:]
-        missing = size - len(parts[0])
+        missing, start = size - len(parts[0]), time.monotonic()
         try:
-            while missing and (part := self._source.read(min(missing, CHUNK_BYTES))):
-                parts.append(part)
-                missing -= len(part)
+            while missing and not self.ended:
+                if patience and missing < size and not self._has_more(start + patience - time.monotonic()):
+                    break
+                parts.append(self._read(min(missing, CHUNK_BYTES)) or b"")
+                start = time.monotonic() if missing == size else start  # patience runs from the first byte
+                missing, self.ended = missing - len(parts[-1]), not parts[-1]
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"the file cannot be read: {error}") from None
         self.consumed += size - missing
         return b"".join(filter(None, parts))
+
+    def _has_more(self, seconds: float) -> bool:
+        return seconds > 0 and bool(select.select([self._source], [], [], seconds)[0])

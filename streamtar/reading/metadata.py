@@ -12,31 +12,39 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 BYTE_ARRAY, DELTA_ENCODINGS = 6, frozenset({6, 7})  # as parquet.thrift numbers them
+LEAST_PAGE = 256  # bytes that any page counts for, which bounds the time that listing them takes
+DATA_PAGES = {0: 5, 3: 8}  # a page's type, and the field of its header that begins with the number of values
 
 
-class ParquetChunk(NamedTuple):
-    """One column of one row group."""
+class Part(NamedTuple):
+    """An Arrow batch or dictionary, or a page of a Parquet column."""
 
-    path: str
     size: int
     cells: int
-    is_text: bool
-    is_delta: bool
+    path: str = ""
+    is_text: bool = False
+    is_delta: bool = False
 
 
-def parquet_chunks(data: bytes) -> Iterator[ParquetChunk]:
-    footer = _Thrift(data[-8 - struct.unpack_from("<I", data, len(data) - 8)[0] : -8]).fields()
-    for group in footer[4]:
-        for about in (column[3] for column in group[1]):
-            path, is_delta = b".".join(about[3]).decode(), not DELTA_ENCODINGS.isdisjoint(about[2])
-            yield ParquetChunk(path, abs(about[6]), abs(about[5]), about[1] == BYTE_ARRAY, is_delta)
+def parquet_pages(data: bytes) -> Iterator[Part]:
+    """A page is unpacked to the size in its own header, whatever the footer says."""
+    reader = _Thrift(data)
+    footer = reader.fields_at(len(data) - 8 - struct.unpack_from("<I", data, len(data) - 8)[0])
+    for about in (column[3] for group in footer[4] for column in group[1]):
+        path, is_delta = b".".join(about[3]).decode(), not DELTA_ENCODINGS.isdisjoint(about[2])
+        at, remaining = about[11] if 0 < about.get(11, 0) < about[9] else about[9], about[5]
+        while remaining > 0:
+            header = reader.fields_at(at)
+            cells = abs(header[DATA_PAGES[header[1]]][1]) if header[1] in DATA_PAGES else 0
+            size = max(LEAST_PAGE, header[2], reader.tell() - at)
+            at, remaining = reader.tell() + header[3], remaining - cells
+            yield Part(size, cells, path, about[1] == BYTE_ARRAY, is_delta)
 
 
-def arrow_sizes(data: bytes, is_file: bool) -> Iterator[tuple[int, int]]:
-    """The bytes and the cells of each batch and dictionary."""
+def arrow_parts(data: bytes, is_file: bool) -> Iterator[Part]:
     for message in _listed_messages(data) if is_file else pa.ipc.MessageReader.open_stream(data):
         if message.type != "schema":
-            yield _declared_size(message)
+            yield Part(*_declared_size(message))
 
 
 def _listed_messages(data: bytes) -> Iterator[Any]:
@@ -87,7 +95,12 @@ class _Thrift:
     """Thrift's compact protocol, with a struct as a dict by field number."""
 
     def __init__(self, data: bytes) -> None:
-        self.read = io.BytesIO(data).read
+        self._data = io.BytesIO(data)
+        self.read, self.tell = self._data.read, self._data.tell
+
+    def fields_at(self, start: int) -> dict[int, Any]:
+        self._data.seek(start)
+        return self.fields()
 
     def fields(self) -> dict[int, Any]:
         found, number = {}, 0

@@ -143,3 +143,8 @@ def test_tar3_files_show_histograms_before_and_after(cli):
     [first, *_] = csv.DictReader(io.StringIO(cli("learn golf.names --method tar3 --format csv").out))
     assert first["text"] == "sky = sunny"
     assert "its own goal" in cli("learn golf.names --minimize wind", status=2).err
+
+
+def test_events_without_a_time_are_counted(cli, table):
+    assert cli("learn requests.csv --minimize ms --time-field tss").err.endswith("absent or unreadable: 3,000\n")
+    assert not cli("learn requests.csv --minimize ms --time-field ts").err

@@ -1,7 +1,11 @@
+import gzip
 import json
 import socket
+import subprocess
+import time
 from pathlib import Path
 
+from streamtar.reading import files
 from tests.cli.support import read_until, started, stop
 from tests.service.running import Running
 
@@ -76,3 +80,23 @@ def test_top_follows_a_stream(cli, table, service):
         cli("send requests.csv --to", url)
         assert json.loads(read_until(process, "\n"))["events"] == 6000
         assert stop(process) == (130, "")
+
+
+def test_send_passes_on_what_an_open_pipe_has_given(service):
+    url = f"{service.url}/v1/streams/tailed"
+    with started("send", "--minimize=ms", "--to", url, stdin=subprocess.PIPE) as process:
+        print('{"ms": 1}\n{"ms": "slow"}\n{"ms": 2}', file=process.stdin, flush=True)
+        assert process.stderr.readline().startswith("Skipping row 2: goal 'ms' is not a number")
+        while service.http.get(url).json().get("events") != 2:
+            assert process.poll() is None
+            time.sleep(0.05)
+        assert process.communicate('{"ms": 3}\n')[0] == "Sent 3 events to the stream tailed\n"
+
+
+def test_a_file_that_breaks_off_gives_no_answer_and_says_what_was_sent(cli, table, service, monkeypatch):
+    monkeypatch.setattr(files, "CHUNK_BYTES", 10_000)
+    Path("cut.csv.gz").write_bytes(gzip.compress(Path("requests.csv").read_bytes())[:-2000])
+    assert "cannot be read" in cli("learn cut.csv.gz --minimize ms --save cut.streamtar", status=1).err
+    assert not Path("cut.streamtar").exists()
+    err = cli("send cut.csv.gz --minimize ms --to", service.url, status=1).err
+    assert f"accepted the first {service.http.get('/v1/streams/cut').json()['events']:,} events" in err

@@ -223,3 +223,22 @@ def test_damaged_input_raises_nothing_but_input_errors():
         with suppress(InputError):
             read_whole += len(events(read(data))) == 2
     assert 100 < read_whole < 1_400
+
+
+def test_a_parquet_footer_that_understates_its_pages_is_refused_unread(monkeypatch):
+    out = io.BytesIO()
+    pq.write_table(pa.table({"y": [1], "a": ["x" * 500_000]}), out, compression="zstd", write_statistics=False)
+    data = out.getvalue()
+    size = 2 * pq.read_metadata(out).row_group(0).column(1).total_uncompressed_size  # as a zigzag varint
+    stated = bytes([size & 127 | 128, size >> 7 & 127 | 128, size >> 14])
+    forged = data.replace(stated, b"\x82\x80\x00")
+    assert pq.read_metadata(io.BytesIO(forged)).row_group(0).column(1).total_uncompressed_size == 1
+    monkeypatch.delattr(pq.ParquetFile, "read")
+    with pytest.raises(TooLargeError):
+        read(forged, limits=Limits(max_bytes=100_000))
+
+
+@pytest.mark.parametrize("body", ['{"y": {"0": 1, "1": 2}}', '{"columns": ["y"], "data": [[1], [2]]}'])
+def test_a_table_in_one_object_is_refused_with_the_way_to_write_it(body):
+    with pytest.raises(InputError, match="orient='records'"):
+        read(body)

@@ -112,3 +112,51 @@ def test_a_table_in_another_charset_is_refused_rather_than_thinned():
     with pytest.raises(InputError, match="declare its charset"):
         read(table)
     assert len(read(table, content_type="text/csv; charset=windows-1252").batch) == 3
+
+
+@pytest.mark.parametrize(
+    ("cells", "wanted"),
+    [
+        (["12.5%", "-7 %", "0.5", "100%"], [0.125, -0.07, 0.5, 1]),
+        (["12,5\u00a0%", "7%"], [0.125, 0.07]),
+        (["$1,200.50", "($4.00)", "-$3", " $(2.00)", " $-   ", "$ 7"], [1200.5, -4, -3, -2, 0, 7]),
+        (["1,50 €", "2.000,00 €", "-3 €", "- €"], [1.5, 2000, -3, 0]),
+    ],
+)
+def test_money_and_percentages_are_numbers(cells, wanted):
+    reading = read("a;y\n" + "".join(f"{cell};{cell}\n" for cell in cells))
+    assert outcomes(reading) == [event["a"] for event in events(reading)] == wanted
+
+
+def test_text_with_a_unit_in_it_stays_as_it_is():
+    found = events(read("a,b,y\n5%,$HOME,1\n6%,$PATH,1\nabout 7%,$1,1\n"))
+    assert found == [{"a": 0.05, "b": "$HOME"}, {"a": 0.06, "b": "$PATH"}, {"a": "about 7%", "b": "$1"}]
+
+
+def test_two_currencies_in_a_column_are_refused():
+    with pytest.raises(InputError, match=r"column 'a' mixes \$ and €"):
+        read("a,y\n$5,1\n€5,2\n")
+
+
+@pytest.mark.parametrize("cell", ["n/a", "<NA>", "NaT", "\\N", "#DIV/0!", "#VALUE!"])
+def test_what_tools_write_for_no_value_is_no_class(cell):
+    reading = read(f"a,y\n{cell},ok\n1,{cell}\n", Settings.of(goals={"y": {"best": "ok"}}))
+    assert (events(reading), reading.causes) == ([{}], {"goal 'y' is missing": 1})
+
+
+@pytest.mark.parametrize("header", ["a,y", '\ufeff"a","y"', "a, y"])
+def test_the_header_of_a_joined_file_is_no_event(header):
+    reading = read(f"{header}\n1,ok\n{header}\n2,y\n", Settings.of(goals={"y": {"best": "ok"}}))
+    assert (outcomes(reading), reading.causes) == ([1, 0], {"the row repeats the header": 1})
+
+
+@pytest.mark.parametrize("separator", " \t,")
+def test_a_table_from_r_has_row_numbers_that_its_header_lacks(separator):
+    reading = read('"a"|"y"\n"1"|"x z"|5\n"2"|"w"|6\n'.replace("|", separator))
+    assert events(reading) == [{"column 1": 1, "a": "x z"}, {"column 1": 2, "a": "w"}]
+    assert outcomes(reading) == [5, 6]
+
+
+def test_an_hour_of_one_digit_late_in_a_column():
+    rows = [f"1,2024-03-01 10:{minute:02}:00\n" for minute in range(40)]
+    assert events(read("".join(["y,t\n", *rows, "1,2024-03-02 9:05:00\n"])))[-1]["t.hour"] == 9

@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import os
+import threading
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -82,3 +84,18 @@ def test_moot_marks_give_settings_that_read_the_file(tmp_path):
     readings = list(read_file(path, Settings.of(**marked)))
     assert events(*readings) == [{"Doors": 4, "kind!": "van"}, {"kind!": "car"}]
     assert outcomes(*readings) == [3000, 2000]
+
+
+def test_a_slow_pipe_gives_its_rows_as_they_come():
+    out, into = os.pipe()
+    with os.fdopen(out, "rb") as pipe, os.fdopen(into, "wb", buffering=0) as writer:
+        readings = read_file(pipe, SETTINGS, patience=0.01)
+        writer.write(b"A title, first\ny,a")
+        later = threading.Timer(0.1, writer.write, [b"b\n1,x\n2,"])
+        later.start()
+        assert events(next(readings)) == [{"ab": "x"}]
+        later.join()
+        writer.write(b"z\n")
+        assert events(next(readings)) == [{"ab": "z"}]
+        writer.close()
+        assert list(readings) == []

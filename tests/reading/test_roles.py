@@ -110,3 +110,24 @@ def test_rows_line_up_when_goals_are_not_required(body):
 def test_a_bad_row_is_an_error_when_goals_are_not_required():
     with pytest.raises(InputError, match="row 2: the row is not an object"):
         read('[{"a": 1}, 5]', goals_required=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("14/Mar/2024:17:05:00 +0100", "2024-03-14T17:05+01:00"),
+        ("Thu, 14 Mar 2024 17:05:00 GMT", "2024-03-14T17:05Z"),
+        ("2024-03-14 17:05:00.5 -0700 PDT", "2024-03-14T17:05:00.5-07:00"),
+        ("Mar 14, 2024 @ 17:05:00.000", "2024-03-14T17:05"),
+        ("March 14, 2024 5:05 PM", "2024-03-14T17:05"),
+        ("2024/03/14 17:05:00", "2024-03-14T17:05"),
+        ("14.03.2024", "2024-03-14"),
+        ("03/04/2024", None),
+        ("31.02.2024", None),
+    ],
+)
+def test_the_time_field_takes_the_dates_of_logs_if_they_are_clear(text, iso):
+    settings = Settings.of(goals={"y": "min"}, time_field="t")
+    found, wanted = (read(ndjson({"y": 1, "t": t} for t in (each, 1e9, "soon")), settings) for each in (text, iso))
+    assert events(found) == events(wanted)
+    assert ("t" in events(found)[0]) == bool(iso)

@@ -15,6 +15,8 @@ from streamtar_service.cli.sources import Sources, is_on_disk, load, naming
 from streamtar_service.cli.terminal import tell, write
 from streamtar_service.client import Client, RemoteStream, ServiceError
 
+PATIENCE = 1.0  # seconds for which events from a pipe wait for more
+
 
 def send(given: Namespace) -> None:
     if given.batch_size < 1:
@@ -26,7 +28,7 @@ def send(given: Namespace) -> None:
             with naming(path, ServiceError):
                 into.merge(load(path))
         if sources.events:
-            with closing(sources.readings(settings, "Sending")) as readings:
+            with closing(sources.readings(settings, "Sending", PATIENCE)) as readings:
                 # A file without a usable row is refused at its end, and must not have created the stream by then.
                 usable = dropwhile(lambda reading: not len(reading.batch), readings)
                 first = list(islice(usable, 1))

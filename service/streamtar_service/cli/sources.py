@@ -3,6 +3,7 @@
 import glob
 import io
 import sys
+import time
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Generator, Iterator
@@ -11,10 +12,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from streamtar import codec
 from streamtar.errors import InputError, StreamtarError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import Problem, Reading, read_file
+from streamtar.reading.assembly import describe
 from streamtar.reading.files import CHUNK_BYTES
 from streamtar.settings import Settings
 from streamtar_service.cli import aims
@@ -36,6 +40,7 @@ class Sources:
         self.events = [path for path in paths if path not in saved]
         self._pipes: dict[Path, Any] = {}
         self._skipped: Counter[str] = Counter()
+        self._undated = 0
         self._examples: dict[str, tuple[Path, Problem]] = {}
 
     def start(self, settings: Settings | None = None) -> TreatmentLearner:
@@ -60,29 +65,41 @@ class Sources:
         self._pipes[path] = pipe = _Rewound(sys.stdin.buffer if path == STANDARD_INPUT else path.open("rb"))
         return io.BytesIO(pipe.head.getvalue())
 
-    def readings(self, settings: Settings, doing: str) -> Generator[Reading, None, None]:
+    def readings(self, settings: Settings, doing: str, patience: float | None = None) -> Generator[Reading, None, None]:
         sizes = [path.stat().st_size if is_on_disk(path) else None for path in self.events]
         with progress(doing, None if None in sizes else sum(filter(None, sizes))) as advance:
-            done = 0
+            done, start = 0, time.monotonic()
             for path, size in zip(self.events, sizes, strict=True):
                 source = self._pipes.get(path) or (sys.stdin.buffer if path == STANDARD_INPUT else path)
                 on_progress = partial(lambda before, consumed: advance(before + consumed), done)
                 with naming(path):
-                    for reading in read_file(source, settings, on_progress=on_progress, charset=self._given.charset):
-                        self._skipped.update(reading.causes)
-                        for problem in reading.problems:
-                            self._examples.setdefault(problem.cause, (path, problem))
+                    for reading in read_file(
+                        source, settings, on_progress=on_progress, charset=self._given.charset, patience=patience
+                    ):
+                        may_never_end = patience and size is None and time.monotonic() - start > patience
+                        self._note(path, reading, at_once=bool(may_never_end))
                         yield reading
                 done += size or 0
 
+    def _note(self, path: Path, reading: Reading, at_once: bool) -> None:
+        self._skipped.update(reading.causes)
+        self._undated += int(np.isnan(reading.batch.times).sum())
+        for problem in reading.problems:
+            if problem.cause not in self._examples:
+                self._examples[problem.cause] = (path, problem)
+                if at_once:
+                    tell(f"Skipping {describe(problem)}")
+
     def tell_skipped(self, causes: dict[str, int] | None = None) -> None:
-        """Say on standard error which rows were left out, and where to see one."""
+        """Say on standard error which rows were left out, and where to see one; and how many have no time."""
         for cause, count in Counter(self._skipped if causes is None else causes).most_common(10):
             where = ""
             if cause in self._examples:
                 path, problem = self._examples[cause]
                 where = f" (first: row {problem.row} of {_name(path)}{problem.detail and '; '}{problem.detail})"
             tell(f"Skipped {count:,} {'row' if count == 1 else 'rows'}: {cause}{where}{_hint(cause)}")
+        if self._undated:
+            tell(f"Events learned without a time, as their time field is absent or unreadable: {self._undated:,}")
 
 
 class _Rewound:
