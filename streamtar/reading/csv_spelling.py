@@ -70,7 +70,8 @@ class Respeller:
 
     def _unit(self, name: str, texts: Any) -> str | None:
         content = _content(texts)
-        found = [unit for unit in UNIT[1:-1] if unit in content]
+        present = (unit for unit in UNIT[1:-1] if unit in content)
+        found = [unit for unit in present if matches(texts, rf"^\PL*[{unit}]\PL*$").any()]  # in a cell without letters
         for unit in found:
             if self._units.setdefault(name, unit) != unit:
                 raise InputError(f"column {name!r} mixes {self._units[name]} and {unit}; use one unit, {OTHERWISE}")
@@ -79,7 +80,7 @@ class Respeller:
     def _numbers(self, columns: dict[str, Any]) -> dict[str, Any]:
         """A column's own cells show its decimal mark, or else the other columns do, or else the separator."""
         odd = {name: _signed(texts) for name, texts in columns.items() if _is_odd(texts)}
-        if not odd and "," not in self._marks.values():
+        if not odd and "," not in (self._usual_mark, *self._marks.values()):
             return {}
         trimmed = {name: pc.utf8_trim_whitespace(texts) for name, texts in columns.items()} | odd
         for name, texts in trimmed.items():
@@ -90,8 +91,10 @@ class Respeller:
         respelled = {}
         for name, texts in trimmed.items():
             mark = self._marks.get(name) or shared or (self._usual_mark if name in odd else ".")
-            if mark is None and (doubt := texts.filter(matches(texts, r"^[+-]?\d+,\d{3}$"))):
-                raise _ambiguous(name, doubt[0].as_py(), "a decimal comma or a thousands separator", "1234.5")
+            if mark is None:
+                _refuse_doubt(name, texts, ",")
+            elif self._usual_mark == "," and name not in odd and not self._marks:
+                _refuse_doubt(name, texts, ".")  # programs write decimal points between semicolons, too
             if name in odd or mark == ",":
                 respelled[name] = _plain(texts, mark or ".")
         return respelled
@@ -184,6 +187,12 @@ def _plain(texts: Any, mark: str) -> Any:
     else:
         return texts
     return pc.if_else(matches(texts, SHAPES[mark]), pc.replace_substring(bare, ",", "."), texts)
+
+
+def _refuse_doubt(name: str, texts: Any, mark: str) -> None:
+    if mark in _content(texts) and (doubt := texts.filter(matches(texts, rf"^[+-]?\d+[{mark}]\d{{3}}$"))):
+        word = "comma" if mark == "," else "point"
+        raise _ambiguous(name, doubt[0].as_py(), f"a decimal {word} or a thousands separator", "1234.5")
 
 
 def _ambiguous(name: str, text: str, readings: str, example: str) -> InputError:

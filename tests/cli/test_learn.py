@@ -148,3 +148,8 @@ def test_tar3_files_show_histograms_before_and_after(cli):
 def test_events_without_a_time_are_counted(cli, table):
     assert cli("learn requests.csv --minimize ms --time-field tss").err.endswith("absent or unreadable: 3,000\n")
     assert not cli("learn requests.csv --minimize ms --time-field ts").err
+
+
+def test_a_best_value_that_never_occurs_is_pointed_out(cli, table):
+    assert cli("learn requests.csv --best host=B").err.startswith("No event has host = B;")
+    assert not cli("learn requests.csv --best host=b").err

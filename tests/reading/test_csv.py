@@ -131,6 +131,7 @@ def test_money_and_percentages_are_numbers(cells, wanted):
 def test_text_with_a_unit_in_it_stays_as_it_is():
     found = events(read("a,b,y\n5%,$HOME,1\n6%,$PATH,1\nabout 7%,$1,1\n"))
     assert found == [{"a": 0.05, "b": "$HOME"}, {"a": 0.06, "b": "$PATH"}, {"a": "about 7%", "b": "$1"}]
+    assert events(read("a,y\n$5,1\n$6,1\n10% off,1\n")) == [{"a": 5}, {"a": 6}, {"a": "10% off"}]
 
 
 def test_two_currencies_in_a_column_are_refused():
@@ -160,3 +161,10 @@ def test_a_table_from_r_has_row_numbers_that_its_header_lacks(separator):
 def test_an_hour_of_one_digit_late_in_a_column():
     rows = [f"1,2024-03-01 10:{minute:02}:00\n" for minute in range(40)]
     assert events(read("".join(["y,t\n", *rows, "1,2024-03-02 9:05:00\n"])))[-1]["t.hour"] == 9
+
+
+def test_dots_between_semicolons_need_evidence():
+    assert outcomes(read("a;y\nx;1.200\nx;1.200.000\nx;950\n")) == [1200, 1_200_000, 950]
+    assert outcomes(read("a;y\n0.5;1.200\n")) == [1.2]
+    with pytest.raises(InputError, match=r"'1\.200' in column 'y' may have a decimal point or a thousands"):
+        read("a;y\nx;1.200 €\nx;950 €\n")

@@ -48,7 +48,7 @@ def learn(given: Namespace) -> None:
         if given.into:
             target.merge(learner)
     write(render("treatments", answer, learner.settings.goals, given.format))
-    sources.tell_skipped(learner.describe().problems)
+    _remark(learner, sources)
 
 
 def report(given: Namespace) -> None:
@@ -66,7 +66,7 @@ def report(given: Namespace) -> None:
     _learn(learner, sources, given)
     write(render(kind, getattr(learner, kind)(**query), learner.settings.goals, given.format))
     if kind != "describe":
-        sources.tell_skipped(learner.describe().problems)
+        _remark(learner, sources)
 
 
 def top(given: Namespace) -> None:
@@ -85,6 +85,15 @@ def top(given: Namespace) -> None:
             if not given.every:
                 return
             time.sleep(given.every)
+
+
+def _remark(learner: TreatmentLearner, sources: Sources) -> None:
+    seen = learner.describe()
+    sources.tell_skipped(seen.problems)
+    for outcome in seen.outcomes:
+        goal = learner.settings.goals[outcome.name]
+        if seen.events and not goal.direction and outcome.mean == 0:
+            tell(f"No event has {outcome.name} = {goal.labels[-1]}; check its spelling and letter case")
 
 
 def _query(kind: str, given: Namespace) -> dict[str, Any]:
