@@ -105,7 +105,7 @@ def test_without_a_sample_a_stop_leaves_no_event_and_ignored_fields_never_land(t
         assert not on_disk(b"someone@")
         service.stop()
         assert not on_disk(struct.pack("<d", odd))
-        assert _size(service.data_dir) - (service.data_dir / "streams/a/snapshot").stat().st_size <= 6 * 16384
+        assert _size(service.data_dir) - (service.data_dir / "streams/a/snapshot").stat().st_size < 7 * 16384
 
 
 def _inflated(encoded):

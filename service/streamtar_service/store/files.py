@@ -1,5 +1,6 @@
 """A stream's files beside its journal, and the file operations that must survive a crash."""
 
+import mmap
 import os
 import sqlite3
 import struct
@@ -76,21 +77,24 @@ class Mark:
 
     def __init__(self, directory: Path) -> None:
         self._path = directory / MARK
-        self._descriptor: int | None = None
+        self._mapped: mmap.mmap | None = None
 
     def read(self) -> int:
         return (self._path.exists() and _position_in(self._path.read_bytes())) or 0
 
     def write(self, position: int) -> None:
-        with suppress(OSError):  # the commit stands, so its sender must not be told to retry
-            if self._descriptor is None:
-                self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o666)
-            os.pwrite(self._descriptor, _header(position), 0)
+        if self._mapped is not None:
+            self._mapped[:] = _header(position)  # a system call here would slow every commit
+            return
+        # The commit stands whatever happens here, so its sender must not be told to retry.
+        with suppress(OSError), self._path.open("w+b") as file:
+            file.write(_header(position))
+            file.flush()
+            self._mapped = mmap.mmap(file.fileno(), HEADER.size)
 
     def close(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-            self._descriptor = None
+        if self._mapped is not None:
+            self._mapped.close()
 
 
 def _position_in(header: bytes) -> int | None:
