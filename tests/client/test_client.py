@@ -1,6 +1,8 @@
 import io
 import random
 import re
+import subprocess
+import sys
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
@@ -106,6 +108,12 @@ def test_batches_shrink_to_the_services_limits(stream):
     assert stream.send([{"note": f"x{row:0>900}", "ms": row} for row in range(3000)]).accepted == 3000
     assert stream.send([{}] + [{"ms": 1}] * 9000).skipped == 1
     assert (stream.describe().events, stream.describe().skipped) == (12_000, 1)
+
+
+def test_the_client_loads_neither_the_server_nor_its_store():
+    heavy = "{'fastapi', 'uvicorn', 'streamtar_service.store'}"
+    script = f"import sys, streamtar_service.client; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
 
 
 def test_refusals_name_their_cause(client, stream):

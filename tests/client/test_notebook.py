@@ -10,6 +10,7 @@ import pytest
 
 from streamtar import InputError, Treatment, TreatmentLearner
 from streamtar.grammar import parse
+from streamtar.sheet import Sheet
 from streamtar_service.api.tables import of_treatments
 from tests.cli.support import requests
 
@@ -105,3 +106,13 @@ def test_a_mask_indexes_its_frame_and_needs_no_goal():
     assert treatment("host is missing").mask([{}, {"host": "a"}]).tolist() == [True, False]
     with pytest.raises(InputError, match="no column 'sise'; did you mean 'size'"):
         treatment("sise < 3").mask(events)
+
+
+def test_a_narrow_screen_gets_whole_words():
+    columns, row = (
+        ["#", "treatment", "share", "95% interval", "change"],
+        ["1", "departure.hour >= 15", "7.0%", "32.5 to 37.4", "+28.5"],
+    )
+    text = Sheet("Worst", columns, [row], prose=frozenset([1])).as_text(40)
+    assert "treatment departure.hour >= 15" in text
+    assert max(map(len, text.splitlines())) <= 40

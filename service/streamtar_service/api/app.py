@@ -12,6 +12,7 @@ from streamtar_service.api import events, openapi, pages, questions, streams, wa
 from streamtar_service.api.call import Service
 from streamtar_service.api.replies import problem
 from streamtar_service.api.routing import PlainRoute, endpoint
+from streamtar_service.contract import SKIPPED
 
 # Routes are tried in order, so the busiest stand first.
 ROUTES = [*events.routes, *questions.routes, *streams.routes, *watches.routes, *pages.routes]
@@ -45,7 +46,7 @@ def create_app(service: Service) -> FastAPI:
                 "Content-Encoding",
                 "Idempotency-Key",
                 "If-None-Match",
-                "Streamtar-Skipped",
+                SKIPPED,
             ],
             expose_headers=["ETag", "Retry-After"],
         )

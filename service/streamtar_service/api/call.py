@@ -16,8 +16,9 @@ from streamtar_service.api.admission import Admission, Share
 from streamtar_service.api.answers import Answers
 from streamtar_service.api.metrics import Metrics
 from streamtar_service.config import MB, Config
+from streamtar_service.contract import NAME
 from streamtar_service.errors import StalledError
-from streamtar_service.store.directory import NAME, Store
+from streamtar_service.store.directory import Store
 from streamtar_service.store.stream import Stream
 from streamtar_service.store.writer import limits_of
 

@@ -20,9 +20,10 @@ from streamtar_service.api.access import Right
 from streamtar_service.api.call import Call
 from streamtar_service.api.replies import JSON, reply, to_json
 from streamtar_service.api.routing import STREAM, Content, Route, Routes
+from streamtar_service.contract import SKIPPED, Accepted, Merged
 from streamtar_service.errors import ConflictError, NotFoundError
 from streamtar_service.store.stream import Stream
-from streamtar_service.store.writer import Accepted, Key, Merged, Post
+from streamtar_service.store.writer import Key, Post
 
 routes = Routes()
 
@@ -66,7 +67,7 @@ class Aims(BaseModel):
         f"{STREAM}/events",
         Right.WRITE,
         (Aims,),
-        ("Idempotency-Key", "Streamtar-Skipped"),
+        ("Idempotency-Key", SKIPPED),
         takes=EVENT_BODIES,
         gives={200: (Content(JSON, Accepted, {"accepted": 2, "skipped": 0, "problems": [], "total_events": 2}),)},
     )
@@ -190,11 +191,11 @@ async def _key(call: Call, body: bytes) -> Key | None:
 
 
 def _skipped_by_sender(call: Call) -> dict[str, int]:
-    text = call.headers.get("streamtar-skipped")
+    text = call.headers.get(SKIPPED.lower())
     try:
         return CAUSES.validate_json(text) if text else {}
     except ValidationError:
-        raise InputError('Streamtar-Skipped counts rows by cause, as in {"no latency": 3}') from None
+        raise InputError(f'{SKIPPED} counts rows by cause, as in {{"no latency": 3}}') from None
 
 
 def _check_goals(stream: Stream, aims: Settings) -> None:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from streamtar_service.api.access import Right
 from streamtar_service.api.replies import PROBLEM, STATUSES, ProblemDocument
 from streamtar_service.api.routing import Content, Handler, Route
-from streamtar_service.store.directory import NAME
+from streamtar_service.contract import NAME, SKIPPED
 
 Json: TypeAlias = dict[str, Any]
 
@@ -26,7 +26,7 @@ IN_PATH = {
 }
 IN_HEADER = {
     "Idempotency-Key": "Any unique text. A retry under the same key counts once and gets the first reply.",
-    "Streamtar-Skipped": "Rows that the sender left out, as a JSON object of counts by cause. They count as skipped.",
+    SKIPPED: "Rows that the sender left out, as a JSON object of counts by cause. They count as skipped.",
     "If-None-Match": "The ETag of an earlier answer. The reply is 304 while that answer stands.",
 }
 REFUSAL = (Content(PROBLEM, ProblemDocument),)

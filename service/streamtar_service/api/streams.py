@@ -12,19 +12,11 @@ from streamtar_service.api.call import Call
 from streamtar_service.api.questions import answer, question
 from streamtar_service.api.replies import JSON, reply
 from streamtar_service.api.routing import STREAM, Content, Route, Routes
+from streamtar_service.contract import StreamEntry
 from streamtar_service.errors import ConflictError
 from streamtar_service.store.stream import Stream
 
 routes = Routes()
-
-
-@dataclass(frozen=True, slots=True)
-class StreamEntry:
-    """A stream in brief. Its `settings` are a body that would create it."""
-
-    name: str
-    events: int
-    settings: Settings
 
 
 @dataclass(frozen=True, slots=True)

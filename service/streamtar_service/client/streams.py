@@ -22,11 +22,9 @@ from streamtar.reading.assembly import MOST_PROBLEMS
 from streamtar.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
 from streamtar.settings import Settings
 from streamtar.treatment import Answer, Treatment
-from streamtar_service.api.streams import StreamEntry
 from streamtar_service.client.connection import Connection, ServiceError
 from streamtar_service.client.wire import ARROW, to_arrow
-from streamtar_service.store.directory import NAME
-from streamtar_service.store.writer import Accepted, Merged
+from streamtar_service.contract import NAME, SKIPPED, Accepted, Merged, StreamEntry
 
 BATCH_SIZE = 20_000
 BATCH_BYTES = 8 * 2**20
@@ -144,7 +142,7 @@ class RemoteStream:
         size, done = max(1, min(size, len(events) * BATCH_BYTES // max(events.nbytes, 1))), 0
         while done < len(events) or skipped:
             part = events.take(slice(done, done + size))
-            headers = {"Content-Type": ARROW} | ({"Streamtar-Skipped": json.dumps(skipped)} if skipped else {})
+            headers = {"Content-Type": ARROW} | ({SKIPPED: json.dumps(skipped)} if skipped else {})
             try:
                 yield self._call("POST", path, headers=headers, content=to_arrow(part, self.settings))
                 done, skipped = done + size, None

@@ -2,7 +2,6 @@
 
 import asyncio
 import fcntl
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -12,12 +11,12 @@ from uuid import uuid4
 from streamtar.errors import LimitError, suggest
 from streamtar.settings import Settings
 from streamtar_service.config import Config
+from streamtar_service.contract import NAME
 from streamtar_service.errors import NotFoundError, StoreError
 from streamtar_service.store.files import sync_directory, writing
 from streamtar_service.store.journal import Journal
 from streamtar_service.store.stream import Stream
 
-NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 ASIDE = ".aside-"  # a stream is built and dismantled under this prefix, so that it comes and goes in one step
 TIDY_SECONDS = 60
 SAVED_AT_ONCE = 4  # at a stop; each holds its whole snapshot in memory

@@ -11,10 +11,11 @@ from typing import TypeVar
 from streamtar import TreatmentLearner, View
 from streamtar.reports import WatchReport
 from streamtar_service.config import MB, Config
+from streamtar_service.contract import Accepted, Merged
 from streamtar_service.errors import NotFoundError, StoreError, log_fault
 from streamtar_service.store.files import DRAFT, write_snapshot
 from streamtar_service.store.records import Unwatch, Watch
-from streamtar_service.store.writer import Accepted, Key, Merged, Post, Writer
+from streamtar_service.store.writer import Key, Post, Writer
 
 MAX_GROUP = 128  # posts in one commit
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from streamtar import TreatmentLearner
 from streamtar.errors import InputError, LimitError
-from streamtar.reading import Limits, Problem, Reading, read_small_bodies
+from streamtar.reading import Limits, Reading, read_small_bodies
 from streamtar.reports import WatchReport
 from streamtar_service.config import MB, Config
+from streamtar_service.contract import Accepted, Merged
 from streamtar_service.errors import KeyReusedError, NotFoundError, StoreError, log_fault
 from streamtar_service.store.files import read_snapshot
 from streamtar_service.store.follower import Follower
@@ -34,24 +35,6 @@ class Post:
 
     events: Reading | bytes
     key: Key | None
-
-
-@dataclass(frozen=True, slots=True)
-class Accepted:
-    """The reply to a batch of events, which is now on disk."""
-
-    accepted: int
-    skipped: int
-    problems: list[Problem]
-    total_events: int
-
-
-@dataclass(frozen=True, slots=True)
-class Merged:
-    """The reply to a summary, which is now on disk."""
-
-    merged: int
-    total_events: int
 
 
 def limits_of(config: Config) -> Limits:
