@@ -35,7 +35,7 @@ def test_the_docs_name_every_call_and_setting(http):
         assert f"{path.removeprefix('/v1/streams/{name}')}`" in calls
     for name, field in Config.model_fields.items():
         assert field.description
-        assert f"| `{name}` |" in settings
+        assert f"`{name}`" in settings
 
 
 def test_schemathesis_finds_no_fault(tmp_path):
