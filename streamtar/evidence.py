@@ -87,6 +87,10 @@ class Evidence:
     def pseudocount(self) -> float:
         return fit_pseudocount(self) if self.settings.pseudocount == "auto" else self.settings.pseudocount
 
+    @property
+    def whole(self) -> "Evidence":
+        return self._whole or self
+
     def require_sample(self, what: str) -> None:
         if not self.has_sample:
             raise QueryError(f"{what} {NO_SAMPLE}")

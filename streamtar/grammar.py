@@ -63,8 +63,13 @@ def _phrase(condition: Condition) -> str:
 
 
 def quoted(word: str, force: bool = False) -> str:
-    plain = PLAIN.fullmatch(word) and word.lower() not in KEYWORDS and not force
+    plain = PLAIN.fullmatch(word) and word.lower() not in KEYWORDS and word == _truth(word) and not force
     return word if plain else json.dumps(word, ensure_ascii=False)
+
+
+def _truth(word: str) -> str:
+    """Booleans may be typed in any letter case, as they may be sent."""
+    return word.lower() if word.lower() in ("true", "false") else word
 
 
 class _Tokens:
@@ -94,7 +99,7 @@ class _Tokens:
         except ValueError:
             self.refuse(f"{role} with JSON's escapes")
         self.left.pop()
-        return word[1:-1].replace("''", "'") if token[0] == "'" else word
+        return word[1:-1].replace("''", "'") if token[0] == "'" else word if token[0] == '"' else _truth(word)
 
     def refuse(self, wanted: str) -> NoReturn:
         found = repr(self.left[-1]) if self.left else "the end"

@@ -70,11 +70,7 @@ class TreatmentLearner(Estimator):
         if now - self._records_since > BUFFERED_SECONDS:
             self._drain()
             self._records_since = now
-        if isinstance(y, dict):  # its other targets are no attributes
-            x = {**x, **{name: y[name] for name in self.settings.goals if name in y}}
-        elif y is not None:
-            x = {**x, self._only_goal(): y}
-        if self._records.append(x) == BUFFERED:
+        if self._records.append(x if y is None else self._with_goal(x, y)) == BUFFERED:
             self._drain()
 
     def learn_many(self, X: Any, y: Any = None) -> None:
@@ -134,8 +130,12 @@ class TreatmentLearner(Estimator):
 
     # Watching
 
-    def watch(self, treatment: str | Treatment, toward: Literal["best", "worst"] = "best") -> WatchReport:
-        """Count every later event against a treatment, expecting it to lead `toward` that side."""
+    def watch(self, treatment: str | Treatment, toward: Literal["best", "worst"] | None = None) -> WatchReport:
+        """Count every later event against a treatment, expecting it to lead `toward` that side.
+
+        By default that is the side on which a found treatment lies, and `best` for a typed one.
+        """
+        toward = toward or ("best" if isinstance(treatment, str) else self._side_of(treatment))
         if toward not in ("best", "worst"):
             raise QueryError(f"toward is 'best' or 'worst', not {toward!r}")
         conditions = parse(treatment) if isinstance(treatment, str) else treatment.conditions
@@ -202,18 +202,32 @@ class TreatmentLearner(Estimator):
             reading = self._records.drain(self.settings, arrival=self._records_since)
             self.learn_batch(reading.batch, reading.causes)
 
+    def _side_of(self, treatment: Treatment) -> Literal["best", "worst"]:
+        lead = 0.0
+        for name, outcome in treatment.outcomes.items():
+            sign = -1 if name in self.settings.goals and self.settings.goals[name].direction == "min" else 1
+            lead += sign * (outcome.mean - outcome.baseline) / (outcome.interval[1] - outcome.interval[0] or 1e-12)
+        return "best" if lead >= 0 else "worst"
+
     def _only_goal(self) -> str:
         if len(self.settings.goals) > 1:
             raise InputError(f"with several goals, y names each: {', '.join(self.settings.goals)}")
         return next(iter(self.settings.goals))
 
+    def _with_goal(self, x: Mapping[Any, Any], y: Any) -> dict[Any, Any]:
+        if isinstance(y, dict):  # its other targets are no attributes
+            return {**x, **{name: y[name] for name in self.settings.goals if name in y}}
+        return {**x, self._only_goal(): y}
+
     def _with_goals(self, X: Any, y: Any) -> Any:
+        if len(X) != len(y):
+            raise InputError(f"X has {len(X):,} rows, and y has {len(y):,}")
+        if isinstance(X, list):
+            return list(map(self._with_goal, X, y))
         import narwhals  # one way to add a column to any kind of frame
 
         frame = narwhals.from_native(X, eager_only=True)
         goals = {name: y[name] for name in self.settings.goals} if hasattr(y, "columns") else {self._only_goal(): y}
-        if any(len(values) != len(frame) for values in goals.values()):
-            raise InputError(f"X has {len(frame)} rows, and y has another number")
         backend = frame.implementation
         return frame.with_columns(
             narwhals.new_series(name, v, backend=backend) for name, v in goals.items()

@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 UNWRAPPED = 10_000  # columns, where there is no screen to fit
+PROSE_WIDTH = 16  # the least that leaves words whole
 # What a terminal would obey rather than show: controls, line separators, and changes of writing direction.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -26,18 +27,10 @@ class Sheet:
 
     def as_text(self, width: int = UNWRAPPED) -> str:
         console = Console(file=(text := io.StringIO()), width=width, height=1, color_system=None, force_jupyter=False)
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for at, name in enumerate(self.columns):
-            # Figures keep their width for as long as that leaves room for the prose.
-            fixed = at not in self.prose and self._figures_width() + 16 * len(self.prose) <= width
-            table.add_column(
-                Text(printable(name)), justify="left" if at in self.prose else "right", overflow="fold", no_wrap=fixed
-            )
-        for row in self.rows:
-            table.add_row(*(Text(printable(cell)) for cell in row))
         console.print(Text(printable(self.heading)))
         if self.rows:
-            console.print(table)
+            fits = self._figures_width() + PROSE_WIDTH * bool(self.prose) <= width
+            console.print(self._table() if fits else self._stacked())
         for note in self.notes:
             console.print(Text(printable(note)))
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
@@ -53,6 +46,23 @@ class Sheet:
         notes = "".join(f"<p><small>{_escaped(note)}</small></p>" for note in self.notes)
         # The classes keep MathJax from reading `$5 to $10` as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore"><p>{_escaped(self.heading)}</p>{table}{notes}</div>'
+
+    def _table(self) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for at, name in enumerate(self.columns):
+            prose = at in self.prose
+            table.add_column(
+                Text(printable(name)), justify="left" if prose else "right", overflow="fold", no_wrap=not prose
+            )
+        for row in self.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        return table
+
+    def _stacked(self) -> Text:
+        """For a narrow screen: each row as a paragraph of named cells."""
+        rows = (zip(self.columns, row, strict=True) for row in self.rows)
+        paragraphs = (", ".join(f"{name} {cell}".strip() for name, cell in cells if cell) for cells in rows)
+        return Text("\n" + "\n\n".join(map(printable, paragraphs)) + "\n")
 
     def _figures_width(self) -> int:
         columns = enumerate(zip(self.columns, *self.rows, strict=True))

@@ -27,8 +27,6 @@ from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 from streamtar.treatment import Answer, Coverage
 
-UNSAMPLED = "No sampled event is among those asked about. There may be some, but too few or too old to be sampled."
-
 
 class View:
     def __init__(self, stream: Stream) -> None:
@@ -48,7 +46,7 @@ class View:
             window=coverage, given=to_text(given) or None,
         )  # fmt: skip
         if not answer.events or (evidence.has_sample and not len(evidence.rows)):
-            notes = [UNSAMPLED] if evidence.has_sample and not evidence.complete else []
+            notes = [self._why_empty(evidence, given)] if self.events else []
             return replace(answer, status="no_signal" if answer.events else "empty", notes=notes)
         found, recent = methods.find(evidence, query), self._recent(given)
         reporter = Reporter(evidence, lambda conditions: is_stale(conditions, evidence, recent))
@@ -76,10 +74,7 @@ class View:
         if not later:
             raise QueryError(f"no change has been detected, so name the later window. {EXAMPLES}")
         earlier = later.preceding()
-        start, end = (
-            read_time("baseline_from", query.baseline_from),
-            read_time("baseline_to", query.baseline_to),
-        )
+        start, end = (read_time(name, getattr(query, name), self._now) for name in ("baseline_from", "baseline_to"))
         if start is not None or end is not None:
             if end is None and not later.by_time:
                 raise QueryError("baseline_to is needed too, since the later window is not a stretch of time")
@@ -133,12 +128,17 @@ class View:
         if window := self._window(query):
             summary, coverage = self._within(window)
             return Evidence(summary, given, self.evidence), coverage
-        whole = (
-            self._coverage([*(old.dates for old in self._slices), self._tail_dates], self.summary)
-            if query.window
-            else None
-        )
+        whole = self._coverage(self._dates, self.summary) if query.window else None
         return Evidence(self.summary, given) if given else self.evidence, whole
+
+    def _why_empty(self, evidence: Evidence, given: Sequence[Condition]) -> str:
+        if evidence.events or not evidence.summary.exact or (evidence.summary.events and not evidence.complete):
+            return "The events asked about, if there are any, are too few or too old to have been kept."
+        if evidence.summary.events:
+            return f"No event meets {to_text(given)}. Values are matched in their own letter case."
+        if self.settings.time_field and not any(dates.timed for dates in self._dates):
+            return f"No event has a readable time in {self.settings.time_field!r}."
+        return "No event lies in this window."
 
     def _recent(self, given: Sequence[Condition]) -> Evidence:
         size = recent_events(self._own, self._regime)
@@ -150,11 +150,11 @@ class View:
     def _now(self, tolerance: float) -> float:
         if not self.settings.time_field:
             return time.time()
-        return latest_time([*(old.dates for old in self._slices), self._tail_dates], tolerance)
+        return latest_time(self._dates, tolerance)
 
     @cached_property
-    def _tail_dates(self) -> Dates:
-        return Dates.of(self._tail.times)
+    def _dates(self) -> list[Dates]:
+        return [*(old.dates for old in self._slices), Dates.of(self._tail.times)]
 
     def _within(self, window: Window) -> tuple[Summary, Coverage]:
         parts = [part for old in self._slices if (part := old.within(window))]

@@ -17,6 +17,8 @@ from streamtar.search.gain.proposals import Objective
 from streamtar.sql import TIME_PARTS, to_sql
 from streamtar.summary.summary import Summary
 
+NEARLY_ALL = 0.9
+
 
 def contrast(
     before: Summary, after: Summary, ask: Search, given: Sequence[Condition], whole: Evidence
@@ -33,15 +35,30 @@ def contrast(
         return [], []
     weights = np.concatenate([before.sample.weights, after.sample.weights])[kept]
     weights /= np.where(later, weights[later].sum(), weights[~later].sum())  # the windows count alike
+
+    def shares(conditions: Sequence[Condition]) -> list[float]:
+        inside = matches(conditions, rows)
+        return [min(float(weights[inside & side].sum()), 1.0) for side in (~later, later)]
+
     aim = Objective.of(ask, 2, len(rows))
     discovery = Discovery(rows, weights, later.astype(float), attributes, ask, aim, in_order=False)
     ranked = discovery.ranked()
-    listed = discovery.pick(ranked, max(ask.top, FEWEST_LISTED), significant=True)[: ask.top]
+    most, listed, spent = max(ask.top, FEWEST_LISTED), list[Finding](), set[str]()
+    # What tells the windows apart perfectly, as a counter does, would explain everything else away.
+    while len(listed) < most // 3 and (first := discovery.pick(ranked, 1, significant=True)):
+        listed += first
+        was, is_ = shares(first[0].conditions)
+        if is_ - was < NEARLY_ALL:
+            break
+        spent |= {condition.attribute for condition in first[0].conditions}
+        discovery.shortlist.forget_effects()
+        ranked = discovery.ranked(without=spent)
+    listed += discovery.pick(ranked, most - len(listed), significant=True)
+    listed = sorted(listed, key=lambda finding: -finding.score)[: ask.top]
 
     def change(rank: int, finding: Finding) -> Change:
         conditions = finding.conditions
-        inside = matches(conditions, rows)
-        was, is_ = (min(float(weights[inside & side].sum()), 1.0) for side in (~later, later))
+        was, is_ = shares(conditions)
         ratio, sql = is_ / was if was else None, to_sql(conditions, whole.timestamps)
         return Change(rank, to_text(conditions), finding.score, conditions, was, is_, ratio, sql)
 

@@ -19,12 +19,15 @@ class Dates:
     timed: int  # how many of the events have a time
     marks: Floats  # their quantiles, from the earliest to the latest
     newest: Floats
+    last: Floats  # the quartiles of its last few arrivals, which say where the stream has really got to
 
     @classmethod
     def of(cls, times: Floats) -> "Dates":
-        known = np.sort(times[~np.isnan(times)])
+        arrived = times[~np.isnan(times)]
+        known, last = np.sort(arrived), np.sort(arrived[-2 * MOST_STRAY - 1 :])
+        quartiles = last[np.arange(1, 4) * len(last) // 4] if len(last) else np.full(3, -np.inf)
         ranks = np.linspace(0, len(known) - 1, MARKS if len(known) else 0).round().astype(int)
-        return cls(len(known), known[ranks], known[-NEWEST:].copy())
+        return cls(len(known), known[ranks], known[-NEWEST:].copy(), quartiles)
 
     @classmethod
     def merge(cls, parts: Sequence["Dates"]) -> "Dates":
@@ -35,7 +38,8 @@ class Dates:
         order = np.argsort(marks, kind="stable")
         reached = np.cumsum(np.concatenate([np.full(len(part.marks), part.timed) for part in parts])[order])
         picked = np.searchsorted(reached, np.linspace(0, reached[-1], MARKS))
-        return cls(timed, marks[order[picked]], np.sort(np.concatenate([part.newest for part in parts]))[-NEWEST:])
+        newest = np.sort(np.concatenate([part.newest for part in parts]))[-NEWEST:]
+        return cls(timed, marks[order[picked]], newest, max(parts, key=lambda part: part.last[1]).last)
 
 
 def latest_time(parts: Sequence[Dates], tolerance: float) -> float:
@@ -43,9 +47,12 @@ def latest_time(parts: Sequence[Dates], tolerance: float) -> float:
     whole = Dates.merge(parts) if parts else None
     if not (whole and whole.timed):
         return 0.0
-    times, horizon = whole.newest, time.time() + AHEAD
-    if times[-1] > horizon >= whole.marks[MARKS // 2]:
-        known = np.concatenate([some for part in parts for some in (part.marks, part.newest)])
+    marks, last, times = whole.marks, whole.last, whole.newest
+    horizon = max(last[1], marks[MARKS // 2]) + max(tolerance, 2 * (marks[-4] - marks[3]), 4 * (last[2] - last[0]))
+    if marks[MARKS // 2] <= time.time() + AHEAD:
+        horizon = min(horizon, time.time() + AHEAD)
+    if times[-1] > horizon:
+        known = np.concatenate([last, *(some for part in parts for some in (part.marks, part.newest))])
         times = np.unique(known[known <= horizon])[-NEWEST:]
     for at in range(max(len(times) - MOST_STRAY, (len(times) + 1) // 2, 2), len(times)):
         if times[at] - times[at - 1] > max(tolerance, 20 * (times[at - 1] - times[0])):

@@ -24,8 +24,6 @@ ERA = 150
 FIRST_LESSON = 10 * ERA  # at the start and after a change: short, to be watching again soon
 LATER_LESSON = 40 * ERA  # for fainter causes, and for interactions
 BETWEEN_LESSONS = 2000 * ERA
-SHORT_LIVED = 40 * ERA
-WAITS = (0, 0, 200 * ERA, 600 * ERA)  # by how many probes in a row were short-lived; a lesson costs as much as 50 eras
 STRIDE = 60 * ERA  # signals are computed this far ahead, since a change may make them void
 MOST_ERAS, ERAS_CARRIED = 2048, 256
 MOST_CHANGES = 256
@@ -34,6 +32,11 @@ SIGNALS: tuple[Literal["mean", "cause", "spread"], ...] = ("cause", "mean", "spr
 
 def _no_signals() -> Floats:
     return np.empty((len(SIGNALS), 0))
+
+
+def _by_era(signals: Floats) -> Floats:
+    closed = signals.shape[1] // ERA
+    return np.asarray(signals[:, : closed * ERA].reshape(len(SIGNALS), closed, ERA).sum(axis=2) / np.sqrt(ERA))
 
 
 @dataclass
@@ -46,8 +49,6 @@ class Monitor:
     lesson: list[Batch] = field(default_factory=list)
     lesson_start: int = 0
     lesson_size: int = FIRST_LESSON
-    fitted: int = 0  # the ordinal at which the probe was fitted; 0 once a change has outdated it
-    haste: int = 0  # how many probes in a row were short-lived
 
     def __post_init__(self) -> None:
         self._detectors: list[ADWIN] = []
@@ -64,7 +65,7 @@ class Monitor:
             before, changed = self.seen, self._watch(settings, piece)
             done += self.seen - before
             if changed:
-                self._start_afresh()
+                self._schedule(0, FIRST_LESSON)
             elif learning:
                 self.lesson.append(piece)
                 if self.seen == lesson_end:
@@ -82,8 +83,7 @@ class Monitor:
             return False
         carried = self.open_era.shape[1]
         signals = np.concatenate([self.open_era, self.probe.signals(settings, events)], axis=1)
-        closed = signals.shape[1] // ERA
-        eras = signals[:, : closed * ERA].reshape(len(SIGNALS), closed, ERA).sum(axis=2) / np.sqrt(ERA)
+        eras = _by_era(signals)
         if alarm := self._detect(eras):
             read = (alarm[0] + 1) * ERA - carried
             self.seen += read
@@ -93,7 +93,7 @@ class Monitor:
             self._restart()
             return True
         self.seen += len(events)
-        self.open_era = signals[:, closed * ERA :].copy()
+        self.open_era = signals[:, eras.shape[1] * ERA :].copy()
         return False
 
     def _detect(self, eras: Floats) -> tuple[int, int] | None:
@@ -105,7 +105,7 @@ class Monitor:
         if not self._detectors:
             from river.drift import ADWIN  # it takes most of a second to import, and a short stream never needs it
 
-            self._detectors = [ADWIN(clock=1) for _ in SIGNALS]
+            self._detectors = [ADWIN(clock=1, min_window_length=2) for _ in SIGNALS]
             for detector, earlier in zip(self._detectors, self.eras.tolist(), strict=True):
                 for value in earlier:
                     detector.update(value)
@@ -121,21 +121,15 @@ class Monitor:
 
     def _learn(self, settings: Settings) -> None:
         first = self.lesson_size == FIRST_LESSON
-        probe = Probe.fit(settings, Batch.concat(self.lesson).compact(), thorough=not first)
-        # A new probe starts with blind detectors, so a later lesson must find a clearly stronger cause.
+        lesson = Batch.concat(self.lesson).compact()
+        probe = Probe.fit(settings, lesson, thorough=not first)
+        # A new probe's detectors have little history, so a later lesson must find a clearly stronger cause.
         if first or not self.probe or abs(probe.effect) > 1.25 * abs(self.probe.effect):
-            self.probe, self.fitted = probe, self.seen
+            self.probe = probe
             self._restart()
-        self._schedule(0 if first and not (probe.treatment or self.haste) else BETWEEN_LESSONS, LATER_LESSON)
-
-    def _start_afresh(self) -> None:
-        """After a change. If probes keep failing at once, the stream has no regimes to learn, and lessons wait."""
-        if self.fitted:
-            self.haste = self.haste + 1 if self.seen - self.fitted < SHORT_LIVED else 0
-            self.fitted = 0
-            self._schedule(WAITS[min(self.haste, len(WAITS) - 1)], FIRST_LESSON)
-        else:
-            self._schedule(max(self.lesson_start - self.seen, 0), FIRST_LESSON)
+            # The lesson is that history, or a change just after it would go unseen. A short one counts twice.
+            self.eras = np.tile(_by_era(probe.signals(settings, lesson)), 2 if first else 1)
+        self._schedule(0 if first and not probe.treatment else BETWEEN_LESSONS, LATER_LESSON)
 
     def _schedule(self, wait: int, size: int) -> None:
         self.lesson, self.lesson_start, self.lesson_size = [], self.seen + wait, size

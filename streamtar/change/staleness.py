@@ -9,7 +9,7 @@ from streamtar.evidence import Evidence
 
 MOST_RECENT = 8192
 FEWEST_RECENT = 200
-AROUND_A_CHANGE = 900  # a change is detected about this late, so that many events are already new
+AROUND_A_CHANGE = 600  # a change is detected about this late, so that many events are already new
 FEWEST_MATCHES = 10
 SURE = 3.0  # standard errors
 

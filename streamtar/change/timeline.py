@@ -56,8 +56,8 @@ class Slice:
             share = ((marks >= window.low) & (marks < window.high)).mean() * self.dates.timed / summary.events
         if share >= 1:
             return self
-        if not summary.settings.sample_size:  # nothing to cut it by
-            return self if share >= 0.5 else None
+        if not summary.settings.sample_size and share >= 0.5:  # there is nothing to cut it by
+            return replace(self, summary=replace(summary, exact=False))
         inside = np.flatnonzero(window.holds(sample.ordinals, sample.events.times))
         if not len(inside):  # if the slice is sampled, that does not prove that it has no event inside
             return Slice(

@@ -25,7 +25,7 @@ MOST_POINTS = 240
 ALPHA = 0.05
 FEWEST = 30  # events on either side of the treatment before there is an interval
 TUNED_FOR = 100  # the interval is tightest at about eight times this many events
-NEGLIGIBLE = 0.1  # standard deviations between the events inside and outside
+NEGLIGIBLE = 0.1  # of a standard deviation, or of the mean's distance from the nearer extreme if that is less
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +36,16 @@ class Watch:
     centre: Floats
     sums: Floats  # points, by outside and inside, by sums
     times: Floats  # of each point's last event
+    ends: Floats  # each measure's lowest and highest value, about the centre
     stride: int = 100  # events a point
     events: int = 0
 
     @classmethod
     def of(cls, settings: Settings, treatment: Pinned, toward: Literal["best", "worst"], since: int) -> "Watch":
         size = measures_of(settings).size
-        return cls(treatment, toward, since, np.zeros(size), np.zeros((0, 2, 1 + 2 * size)), np.empty(0))
+        return cls(
+            treatment, toward, since, np.zeros(size), np.zeros((0, 2, 1 + 2 * size)), np.empty(0), np.zeros((2, size))
+        )
 
     @property
     def id(self) -> str:
@@ -52,7 +55,8 @@ class Watch:
         measures = measures_of(settings)
         watch = self if self.events else replace(self, centre=measures.centre(events.outcomes[:1]))
         inside, terms = self.treatment.mask(events), measures.terms(events.outcomes, watch.centre)
-        done = 0
+        offsets = np.vstack([watch.ends, terms[:, 1 : 1 + measures.size]])
+        watch, done = replace(watch, ends=np.array([[x.min() for x in offsets.T], [x.max() for x in offsets.T]])), 0
         while done < len(events):
             if watch.events == MOST_POINTS * watch.stride:
                 sums, times = watch.sums[::2] + watch.sums[1::2], watch.times[1::2]
@@ -91,7 +95,8 @@ class Watch:
             )
             for at, name in enumerate(settings.goals)
         }
-        verdict = "undecided" if reach is None else self._verdict(settings, gaps, reach, variances[2])
+        room = np.abs((self.ends + self.centre)[:, shown] - means[2]).min(axis=0)  # a rare outcome's is its mean
+        verdict = "undecided" if reach is None else self._verdict(settings, gaps, reach, variances[2], room)
         text, conditions, series = self.treatment.text, self.treatment.conditions, self._series(settings)
         return WatchReport(
             self.id,
@@ -117,7 +122,7 @@ class Watch:
         return reach
 
     def _verdict(
-        self, settings: Settings, gaps: Floats, reach: Floats, variances: Floats
+        self, settings: Settings, gaps: Floats, reach: Floats, variances: Floats, room: Floats
     ) -> Literal["holds", "fails", "undecided"]:
         """Several goals count alike, each in its own standard deviations."""
         varied = variances > 0
@@ -125,7 +130,8 @@ class Watch:
             return "undecided"
         wanted = [(goal.direction == "min") == (self.toward == "worst") for goal in settings.goals.values()]
         gain, doubt = ((x[varied] / np.sqrt(variances[varied])).mean() for x in (np.where(wanted, gaps, -gaps), reach))
-        return "holds" if gain > doubt else "fails" if gain + doubt < NEGLIGIBLE else "undecided"
+        negligible = NEGLIGIBLE * np.minimum(room[varied] / np.sqrt(variances[varied]), 1).mean()
+        return "holds" if gain > doubt else "fails" if gain + doubt < negligible else "undecided"
 
     def _series(self, settings: Settings) -> list[WatchPoint]:
         shown, names, both = measures_of(settings).shown, list(settings.goals), self.sums.sum(axis=1)

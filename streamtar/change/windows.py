@@ -15,6 +15,7 @@ from streamtar.query import Span
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 DURATION = r"([0-9]{1,12}(?:\.[0-9]+)?)(ms|s|m|h|d|w)"
 EXAMPLES = "Examples: window=15m, window=50000, window=regime, from=2026-03-01T14:00:00Z, to=1772373600000."
+EARLIEST = 1e8  # epoch seconds, in 1973
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -38,10 +39,10 @@ class Window:
 
 def resolve(span: Span, events: int, regime: int, now: Callable[[float], float]) -> Window | None:
     """None means every event. `now` reads the stream's clock, given the stretch that is of interest."""
-    start, end = read_time("from", span.start), read_time("to", span.end)
+    start, end = read_time("from", span.start, now), read_time("to", span.end, now)
     if span.window is None:
         return None if start is None and end is None else between(start, end, now)
-    word = span.window.strip().lower()
+    word = span.window.strip()
     timed = re.fullmatch(f"(?:{DURATION})+", word)
     if start is not None or (end is not None and not timed):
         raise QueryError(f"window goes with neither from nor to, except a duration with to. {EXAMPLES}")
@@ -65,11 +66,13 @@ def between(start: float | None, end: float | None, now: Callable[[float], float
     return Window(True, low, high, 0 if start is None else max((now(0) if end is None else end) - start, 0))
 
 
-def read_time(name: str, text: str | None) -> float | None:
+def read_time(name: str, text: str | None, now: Callable[[float], float]) -> float | None:
     """Epoch seconds. A time without a zone is UTC."""
     if text is None:
         return None
     if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]*)?", text):
+        if 0 < float(text) < EARLIEST * 1000 and now(0) > 10 * EARLIEST:  # seconds, a year, or a date without dashes
+            raise QueryError(f"{name}: {text} is a time before 1974, since numbers are epoch milliseconds. {EXAMPLES}")
         return float(text) / 1000
     try:
         # An unescaped + in a URL arrives as a space.

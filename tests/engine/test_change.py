@@ -59,8 +59,8 @@ def test_from_and_to_take_epoch_milliseconds_and_iso(moved, start):
 
 @pytest.mark.parametrize(
     "query",
-    [{"window": w} for w in ("0", "15x", "-5m", "", "m")]
-    + [{"start": "noon"}, {"start": 5, "end": 4}, {"window": "5m", "start": 0}],
+    [{"window": w} for w in ("0", "15x", "-5m", "", "m", "1M")]
+    + [{"start": "noon"}, {"start": START}, {"end": "20990101"}, {"start": 5, "end": 4}, {"window": "5m", "start": 0}],
 )
 def test_a_bad_window_shows_an_example(moved, query):
     with pytest.raises(QueryError, match="window=15m"):
@@ -82,7 +82,7 @@ def test_stragglers_in_old_slices_do_not_thin_a_recent_window():
     assert high - low < 0.25
 
 
-@pytest.mark.parametrize(("wild", "count"), [(START + 86_400 * 400, 3), (7e9, 500), (1.0, 500)])
+@pytest.mark.parametrize(("wild", "count"), [(START + 7200, 3), (START + 86_400 * 400, 200), (7e9, 500), (1.0, 500)])
 def test_wild_timestamps_move_neither_the_clock_nor_history(wild, count):
     frame = timed(caused(0, 60_000))
     frame = frame.with_columns(frame["ts"].scatter(np.arange(count) * 7, wild))
@@ -175,3 +175,48 @@ def test_a_watch_interval_stays_valid_under_polling(outcome):
         missed |= {id_ for id_, ends in intervals.items() if ends and not ends[0] <= 0 <= ends[1]}
     assert all(intervals.values())
     assert len(missed) <= 3
+
+
+def test_quick_successive_changes_are_each_named():
+    causes = {"region = r1": pl.col("region") == "r1", "hour < 6": EARLY_HOURS, "cached = true": pl.col("cached")}
+    learner = TreatmentLearner({"y": "min"})
+    for turn, (text, cause) in enumerate(list(causes.items()) * 3):
+        learner.learn_many(caused(turn, 4000, cause))
+        assert learner.treatments(window="regime", toward="worst")[0].text == text
+    assert len(learner.drifts()) == 8
+
+
+def test_a_sampled_window_has_no_false_leak(moved):
+    answer = moved[1].treatments(start=(START + 1000) * 1000, end=(START + 1300) * 1000)
+    assert (answer.window.exact, answer.notes) == (False, [])
+
+
+def test_without_a_sample_a_cut_window_is_not_exact():
+    learner = learned(timed(caused(0, 300_000)), time_field="ts", sample_size=0)
+    past = learner.treatments(start=(START + 100) * 1000, end=(START + 110) * 1000)
+    assert (past.status, past.window.exact) == ("empty", False)
+    assert "too old" in past.notes[0]
+    assert not learner.treatments(window=3000).window.exact
+
+
+def test_a_counter_does_not_hide_other_changes():
+    frame = pl.concat([caused(0, 5000), caused(1, 5000).with_columns(cached=pl.col("cached") | EARLY_HOURS)])
+    changes = learned(frame.with_columns(uptime=pl.int_range(10_000) * 1.5)).contrast(window=5000).changes
+    assert [change.text for change in changes[:2]] == ["uptime >= 7500", "cached = true and hour < 6"]
+
+
+def test_a_watch_on_a_rare_failure_does_not_fail_a_true_effect():
+    rng, learner, verdicts = np.random.default_rng(0), TreatmentLearner({"y": "min"}), []
+    learner.watch("x < 0.25", "worst")
+    for _ in range(40):
+        x = rng.random(5000)
+        learner.learn_many(pl.DataFrame({"x": x, "y": rng.random(5000) < 0.001 * (1 + 2 * (x < 0.25))}))
+        verdicts.append(learner.watches()[0].verdict)
+    assert "fails" not in verdicts
+    assert verdicts[-1] == "holds"
+
+
+@pytest.mark.parametrize("toward", ["best", "worst"])
+def test_a_found_treatment_is_watched_toward_its_own_side(toward):
+    learner = learned(caused(0, 5000))
+    assert learner.watch(learner.treatments(toward=toward)[0]).toward == toward

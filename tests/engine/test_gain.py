@@ -8,7 +8,7 @@ from benchmarks.quality import planted
 from benchmarks.quality.false_alarms import ever_reports
 from benchmarks.quality.streams import OUTCOMES, PLANTED, causes, in_runs, noise
 from benchmarks.quality.tasks import flights, recount
-from streamtar import QueryError, TreatmentLearner
+from streamtar import QueryError, TreatmentLearner, Values
 from tests.engine.support import caused, learned, texts
 
 
@@ -185,3 +185,49 @@ def test_a_bad_question_names_its_cause(query, message):
 def test_an_empty_learner_answers():
     answer = TreatmentLearner({"y": "min"}).treatments(exclude="anything", window="5m")
     assert (answer.status, answer.events, answer.treatments) == ("empty", 0, [])
+
+
+def test_a_table_grouped_by_its_cause_is_not_taken_for_luck():
+    rng = np.random.default_rng(0)
+    frame = noise(rng, 20_000).with_columns(group=pl.format("g{}", pl.int_range(20_000) // 100))
+    frame = frame.with_columns(pl.col("y") + np.repeat(rng.normal(size=200), 100))
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=0)
+    assert learned(frame).treatments()[0].text == learned(shuffled).treatments()[0].text
+
+
+@pytest.mark.parametrize("sample_size", [0, 32768])
+def test_further_causes_on_one_attribute_are_listed(sample_size):
+    bad = [f"h{at}" for at in range(12)]
+    answer = learned(caused(0, 60_000, pl.col("host").is_in(bad), 3), sample_size=sample_size).treatments(
+        toward="worst"
+    )
+    assert sorted(value for t in answer for value in t.conditions[0].values) == sorted(bad)
+    bands = learned(caused(0, 20_000, pl.col("hour") % 8 == 4), sample_size=sample_size).treatments(toward="worst")
+    assert sorted(texts(bands)) == ["12 <= hour < 13", "20 <= hour < 21", "4 <= hour < 5"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_rule_is_padded_with_idle_values(seed):
+    frame = caused(seed, 5000, pl.col("load") >= 0.7).with_columns(pl.col("y") + 1.5 * (pl.col("region") == "r1"))
+    conditions = [c for t in learned(frame).treatments(toward="worst") for c in t.conditions if c.attribute == "region"]
+    assert set(conditions) == {Values("region", ("r1",))}
+
+
+def test_a_few_extreme_outcomes_are_traced_in_a_sampled_stream():
+    cause = (pl.col("host") == "h7") & (pl.col("region") == "r1")
+    worst = learned(caused(0, 250_000, cause, 10)).treatments(toward="worst")[0]
+    assert worst.text == "host = h7 and region = r1"
+
+
+def test_a_trickle_of_sentinels_does_not_hide_a_cause():
+    frame = caused(0, 100_000)
+    frame = frame.with_columns(frame["y"].scatter(np.arange(50) * 1999, 1e9))
+    assert texts(learned(frame).treatments(toward="worst")) == ["region = r1"]
+
+
+def test_dead_ends_name_their_cause():
+    learner = learned(caused(0, 500), time_field="tss")
+    assert learner.treatments(given="cached = True").events == learner.treatments(given="cached = true").events > 0
+    assert "No event meets region = R1" in learner.treatments(given="region = R1").notes[0]
+    assert "readable time in 'tss'" in learner.treatments(window="5m").notes[0]
+    assert "best value of region, 'R1'" in learned(caused(0, 500), {"region": {"best": "R1"}}).treatments().notes[0]

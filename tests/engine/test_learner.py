@@ -113,7 +113,8 @@ def test_bad_goal_values_are_skipped_and_counted():
 def test_other_targets_in_y_are_no_attributes():
     learner = TreatmentLearner({"y": "min"})
     learner.learn_one({"k": 1}, {"y": 2, "other": 3})
-    assert learner.field_names == {"k"}
+    learner.learn_many([{"k": 2}], [5])
+    assert (learner.field_names, learner.describe().outcomes[0].mean) == ({"k"}, 3.5)
 
 
 @pytest.mark.parametrize("convert", [lambda frame: frame, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow])

@@ -29,7 +29,7 @@ class Rule:
 
 
 class Effort(NamedTuple):
-    width: int = 14
+    width: int = 8
     retunings: int = 3
     pairs: bool = True
 
@@ -45,6 +45,8 @@ class Beam:
     def search(self, max_size: int, effort: Effort) -> list[Rule]:
         """Every rule that was met, best first."""
         level = self._grow((), self.members.overall[self.active], self.active, most=4 * len(self.active))
+        for proposal in self.proposer.successors(self.members.overall[self.active], self.active):
+            self.rules[proposal.part,] = Rule((proposal.part,), proposal.merit, proposal.tally)
         seeds: list[Part] = []
         if max_size > 1:
             promising = list(dict.fromkeys([*(rule.parts[0].axis for rule in level), *self.active.tolist()]))

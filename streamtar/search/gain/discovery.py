@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -11,16 +12,17 @@ from streamtar.conditions import Condition, Interval, matches
 from streamtar.query import Search
 from streamtar.search.findings import Finding
 from streamtar.search.gain.axes import axes_of
-from streamtar.search.gain.beam import Beam, Effort, Rule, without_each
+from streamtar.search.gain.beam import Beam, Effort, Rule
 from streamtar.search.gain.members import Bits, Members, bits_of, rows_of
 from streamtar.search.gain.proposals import Objective, Proposer
 from streamtar.search.gain.redundancy import Shortlist
-from streamtar.search.gain.significance import Chance, Runs, threshold
+from streamtar.search.gain.runs import Runs
+from streamtar.search.gain.significance import Chance, threshold
 from streamtar.search.gain.singles import Single, Singles
 from streamtar.search.gain.tallies import EXCESS, ROWS, WEIGHT, tallies_of
+from streamtar.search.gain.vetting import has_idle_part, is_padded
 from streamtar.summary.fields import Attribute
 
-MARGIN = 3.0  # of z squared, by which a condition must beat its cost
 FEWEST_LISTED = 10  # a shorter list is the head of this one, so that `top` never changes the order
 MOST_TENTATIVE = 3
 EXAMINED = 40  # candidates, for each place in the list
@@ -52,7 +54,8 @@ class Discovery:
         self.events, self.attributes, self.ask, self.objective = events, attributes, ask, objective
         tallies = tallies_of(targets, weights * (objective.total / weights.sum()))
         self.chance = Chance.of(tallies[:, EXCESS])
-        self.runs = Runs(tallies[:, WEIGHT], tallies[:, EXCESS]) if in_order else None
+        columns = (events.column(attribute.name) for attribute in attributes)
+        self.runs = Runs(tallies[:, WEIGHT], tallies[:, EXCESS], columns) if in_order else None
         self.exact = singles
         self.exact_chance = singles.chance(targets) if singles else self.chance
         self.singles = singles.best(attributes, self.exact_chance) if singles else []
@@ -93,11 +96,9 @@ class Discovery:
         """Add up to `most` to the list: significant ones, or else those that are not."""
         picked: list[Finding] = []
         for candidate in self._candidates(ranked, significant, EXAMINED * most):
-            if self.shortlist.explains(candidate.bits, candidate.tally):
-                continue
-            inflation = self.runs.inflation(rows_of(candidate.bits)) if self.runs else 1.0
+            inflation = self.runs.inflation(rows_of(candidate.bits)) if self.runs and self.runs.exist else 1.0
             if self._is_significant(candidate, inflation) == significant:
-                self.shortlist.add(candidate.bits, {condition.attribute for condition in candidate.conditions})
+                self.shortlist.add(candidate.bits, _attributes(candidate.conditions))
                 score = self.objective.score(candidate.tally[WEIGHT], candidate.tally[EXCESS])
                 in_runs = not significant and self._is_significant(candidate, 1.0)
                 picked.append(Finding(candidate.conditions, score, (IN_RUNS,) if in_runs else ()))
@@ -105,44 +106,50 @@ class Discovery:
                     break
         return sorted(picked, key=lambda finding: -finding.score)
 
-    def _candidates(self, ranked: Sequence[Rule | Single], significant: bool, most: int) -> Iterator[Candidate]:
-        """Those that pass the cheap checks, which come first."""
-        for proposed in ranked:
-            if most <= 0:
-                return
-            if isinstance(proposed, Single):
-                if significant and not self._holds_exactly(proposed.tally, proposed.needed):
-                    continue
-                most -= 1
-                bits = bits_of(matches([proposed.condition], self.events))
-                if not self.shortlist.overlaps(bits, self.attributes_of(proposed)):
-                    yield Candidate((proposed.condition,), bits, proposed.tally, proposed.needed)
-                continue
-            alternatives = [self.axes[part.axis].log_alternatives(part) for part in proposed.parts]
-            needed = threshold(alternatives, len(self.attributes))
-            if significant and not self.chance.may_be_surprised(proposed.tally[EXCESS], proposed.tally[ROWS], needed):
-                continue
-            most -= 1
-            bits = self.members.of(proposed.parts)
-            if not self.shortlist.overlaps(bits, self.attributes_of(proposed)) and self._each_part_earns_its_place(
-                proposed
-            ):
-                conditions = tuple(self.axes[part.axis].condition(part) for part in proposed.parts)
-                if not (self.exact and len(conditions) == 1 and self.exact.covers(conditions[0])):
-                    yield Candidate(conditions, bits, proposed.tally, needed)
+    def adopt(self, finding: Finding) -> Finding | None:
+        """Add to the list what another search found significant, if it is new and raises this one's target."""
+        bits, attributes = bits_of(matches(finding.conditions, self.events)), _attributes(finding.conditions)
+        tally = self.members.tally(bits)
+        if tally[EXCESS] <= 0 or self.shortlist.overlaps(bits, attributes) or self.shortlist.explains(bits, tally):
+            return None
+        self.shortlist.add(bits, attributes)
+        return Finding(finding.conditions, self.objective.score(tally[WEIGHT], tally[EXCESS]))
 
-    def _each_part_earns_its_place(self, rule: Rule) -> bool:
-        if len(rule.parts) == 1:
-            return True
-        for part, rest in zip(rule.parts, without_each(rule.parts), strict=True):
-            wider, spread = self.members.tally_and_spread(rest)
-            # Among the events that meet the rest of the rule, could a random choice have done as well?
-            surplus = rule.tally[EXCESS] - rule.tally[WEIGHT] * wider[EXCESS] / wider[WEIGHT]
-            share = rule.tally[ROWS] / wider[ROWS]
-            stands_out = surplus > np.sqrt(share * (1 - share) * spread * (self.proposer.cost(part) + MARGIN))
-            if not stands_out or self.proposer.merit(rest, wider) >= rule.merit:
-                return False
-        return True
+    def _candidates(self, ranked: Sequence[Rule | Single], significant: bool, most: int) -> Iterator[Candidate]:
+        """Of the first `most` that may be significant, or of any, those that say something new."""
+        hopeful = (
+            pair
+            for pair in zip(ranked, map(self._needed, ranked), strict=True)
+            if not significant or self._may_hold(*pair)
+        )
+        for proposed, needed in islice(hopeful, max(most, 0)):
+            if isinstance(proposed, Single):
+                conditions, bits = (proposed.condition,), bits_of(matches([proposed.condition], self.events))
+                if self._is_new(proposed, bits):
+                    yield Candidate(conditions, bits, proposed.tally, needed)
+            elif self._is_new(proposed, bits := self.members.of(proposed.parts)):
+                found = tuple(self.axes[part.axis].condition(part) for part in proposed.parts)
+                if not (self.exact and len(found) == 1 and self.exact.covers(found[0])):
+                    yield Candidate(found, bits, proposed.tally, needed)
+
+    def _is_new(self, proposed: Rule | Single, bits: Bits) -> bool:
+        """The cheap checks come first."""
+        rule = proposed if isinstance(proposed, Rule) else None
+        return not (
+            self.shortlist.overlaps(bits, self.attributes_of(proposed))
+            or (rule and has_idle_part(rule, self.members, self.proposer))
+            or self.shortlist.explains(bits, proposed.tally)
+            or (rule and is_padded(rule, self.members, self.proposer))
+        )
+
+    def _needed(self, proposed: Rule | Single) -> float:
+        if isinstance(proposed, Single):
+            return proposed.needed
+        return threshold([self.axes[part.axis].log_alternatives(part) for part in proposed.parts], len(self.attributes))
+
+    def _may_hold(self, proposed: Rule | Single, needed: float) -> bool:
+        chance = self.exact_chance if isinstance(proposed, Single) else self.chance
+        return chance.may_be_surprised(proposed.tally[EXCESS], proposed.tally[ROWS], needed)
 
     def _holds_exactly(self, tally: Floats, needed: float) -> bool:
         return self.exact_chance.is_surprised(tally[EXCESS], tally[WEIGHT], needed)
@@ -158,3 +165,7 @@ class Discovery:
 
     def tentative(self, ranked: Sequence[Rule | Single], listed: int) -> list[Finding]:
         return self.pick(ranked, min(MOST_TENTATIVE, self.ask.top - listed), significant=False)
+
+
+def _attributes(conditions: Sequence[Condition]) -> set[str]:
+    return {condition.attribute for condition in conditions}

@@ -4,6 +4,8 @@ import itertools
 import math
 from collections.abc import Collection, Iterator, Sequence
 
+import numpy as np
+
 from streamtar.conditions import Condition
 from streamtar.query import Search
 from streamtar.search.findings import Finding, Findings
@@ -20,13 +22,22 @@ def from_tables_alone(singles: Singles, attributes: Sequence[Field], ask: Search
     chance = singles.chance(None)
     sure: dict[str, Single] = {}
     unsure: dict[str, Single] = {}
+    further: list[Single] = []  # on an attribute that has a better one, with no event in common
     for single in singles.best(attributes, chance):
-        holds = chance.is_surprised(single.tally[EXCESS], single.tally[WEIGHT], single.needed)
-        (sure if holds else unsure).setdefault(single.condition.attribute, single)
-    shares = {single.condition: single.tally[WEIGHT] / singles.objective.total for single in sure.values()}
+        name, holds = (
+            single.condition.attribute,
+            chance.is_surprised(single.tally[EXCESS], single.tally[WEIGHT], single.needed),
+        )
+        best = (sure if holds else unsure).setdefault(name, single)
+        if holds and best is not single:
+            cells = singles.fields[name].entries[0]
+            taken = np.any([s.condition.mask(cells) for s in (best, *further) if s.condition.attribute == name], axis=0)
+            further += [] if (single.condition.mask(cells) & taken).any() else [single]
+    shares = {single.condition: single.tally[WEIGHT] / singles.objective.total for single in (*sure.values(), *further)}
+    found = [*_conjunctions(singles, list(sure.values()), ask.max_size), *_conjunctions(singles, further, 1)]
     listed: list[Finding] = []
     leaky = 0
-    for finding in sorted(_conjunctions(singles, list(sure.values()), ask.max_size), key=lambda f: -f.score):
+    for finding in sorted(found, key=lambda f: -f.score):
         uses_leak = any(condition.attribute in leaks for condition in finding.conditions)
         alike = any(_overlap(finding, other, shares) > MOST_OVERLAP for other in listed)
         if len(listed) < ask.top and not alike and not (uses_leak and leaky >= max(1, ask.top // 3)):

@@ -25,10 +25,12 @@ from streamtar.search.gain.axes import (
     Axis,
     Part,
 )
-from streamtar.search.gain.tallies import noise
+from streamtar.search.gain.tallies import EXCESS, noise
 
 MOST_VALUES = 5  # in one condition, to keep it readable
 MOST_EXCLUDED = 3
+MOST_SUCCESSORS = 9
+STANDS_OUT = 20  # z squared
 SLOTS = 4  # proposals an axis
 PRICE = 2.0  # of a choice, in units of z squared for each e-fold of alternatives
 PRICE_OF_A_PART = 2.0
@@ -86,10 +88,29 @@ class Proposer:
                 part = Part(int(active[at // SLOTS]), int(form), tuple(sorted(map(int, bins[: int(count)]))))
                 yield Proposal(part, math.sqrt(squared), rows[at, -4:])
 
+    def successors(self, histograms: Floats, active: Rows) -> Iterator[Proposal]:
+        """Further single conditions: on each axis, the best of what earlier ones left, for as long as it stands out."""
+        histograms = histograms.copy()
+        for turn in range(MOST_SUCCESSORS + 1):
+            best: dict[int, Proposal] = {}
+            for proposal in self.propose(histograms, active, (), SLOTS * len(active)):
+                if proposal.part.form in (BETWEEN, AMONG):
+                    best.setdefault(proposal.part.axis, proposal)
+            places = []
+            for place, axis in enumerate(active.tolist()):
+                if (found := best.get(axis)) and found.tally[EXCESS] ** 2 > STANDS_OUT * noise(*found.tally[EXCESS:]):
+                    places.append(place)
+                    histograms[place, self.axes[axis].allowed(found.part), EXCESS] = -np.inf  # taken
+                    if turn:
+                        yield found
+            if not places:
+                return
+            histograms, active = histograms[places], active[places]
+
 
 @kernel
 def _squared_merit(weight: float, excess: float, squares: float, rows: float, cost: float, aim: Objective) -> float:
-    if excess <= 0 or rows < 0.5 or weight < aim.least:
+    if not excess > 0 or rows < 0.5 or weight < aim.least:
         return 0.0
     share = weight / aim.total
     lift = excess / (weight + aim.pseudocount)

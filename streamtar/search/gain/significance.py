@@ -6,15 +6,13 @@ do not. Bonferroni's correction covers the search.
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
-from streamtar.arrays import Floats, Rows, kernel
+from streamtar.arrays import Floats, kernel
 
 ALPHA = 0.003  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
 STEPS = 64  # the middle of the outcomes is kept in this many groups, and the tails ever more finely
-FEWEST_STRETCHES = 16
 
 
 def threshold(log_alternatives: Sequence[float], attributes: int) -> float:
@@ -79,55 +77,3 @@ def _surprise(terms: Floats, counts: Floats, share: float, excess: float, guess:
         best = max(best, exponent)
         low, high = (tilt, high) if slope > 0 else (low, tilt)
     return best
-
-
-class Runs:
-    """Events that come in runs are fewer than they seem: neighbours share both their luck and their attributes."""
-
-    def __init__(self, weights: Floats, excesses: Floats) -> None:
-        self.weights, self.excesses = weights.copy(), excesses.copy()  # in order of arrival
-
-    @cached_property
-    def exist(self) -> bool:
-        products = self.excesses[1:] * self.excesses[:-1]
-        return bool(products.sum() > 3 * math.sqrt((products * products).sum()))
-
-    def inflation(self, rows: Rows) -> float:
-        """How many times the variance of these events' excess exceeds what it would be if they were shuffled.
-
-        At each time scale, the outcomes' variation meets that of the rule's membership (as Haar details).
-        """
-        if not self.exist or not 0 < len(rows) < len(self.weights):
-            return 1.0
-        return max(_inflation(self.weights, self.excesses, rows), 1.0)
-
-
-@kernel
-def _inflation(weights: Floats, excesses: Floats, rows: Rows) -> float:
-    size, members = len(weights), np.zeros(len(weights))
-    weight = excess = total = shuffled = 0.0
-    for row in rows:
-        members[row], weight, excess = 1, weight + weights[row], excess + excesses[row]
-    for at in range(size):
-        total += weights[at]
-    # Take out the rule's own effect, so that a stream sorted by its cause is not mistaken for luck.
-    share, outcomes = weight / total, np.empty(size)
-    effect, unexplained = excess / (weight * (1 - share)), len(rows) * (1 - len(rows) / size)
-    for at in range(size):
-        outcomes[at] = excesses[at] - weights[at] * (members[at] - share) * effect
-        shuffled += outcomes[at] ** 2
-    shuffled *= unexplained / size
-    variance = level = finer = 0.0
-    span = 1  # events in each of the sums that are left
-    while size >= 2 * FEWEST_STRETCHES:
-        size, span, finer, level, met = size // 2, 2 * span, level, 0.0, 0.0
-        for at in range(size):
-            one, other = np.uint64(2 * at), np.uint64(2 * at + 1)
-            level += (outcomes[one] - outcomes[other]) ** 2
-            met += (members[one] - members[other]) ** 2
-            outcomes[at], members[at] = outcomes[one] + outcomes[other], members[one] + members[other]
-        level /= span * size
-        variance += level * met / span
-        unexplained -= met / span
-    # Scales too long to measure are taken to be like the longest that were.
-    return (variance + max(level, finer) * unexplained) / shuffled if shuffled else 1.0

@@ -65,20 +65,14 @@ class Singles:
         histograms = np.array([sum_by(axis.bins.astype(np.int32), tallies, 255) for axis in axes])
         if field.table.texts and field.table.texts.floor:  # evicted values are among the others
             histograms[:, -2] += self.tallies(field.table.texts.evicted)
-        singles = []
-        for found in Proposer(axes, self.objective, attributes).propose(histograms, np.arange(len(axes)), (), 8):
+        proposer, active, singles = Proposer(axes, self.objective, attributes), np.arange(len(axes)), []
+        for found in [*proposer.propose(histograms, active, (), 8), *proposer.successors(histograms, active)]:
             axis = axes[found.part.axis]
             alternatives = axis.log_alternatives(found.part)
             if field.table.texts and found.part.form != BETWEEN:
                 alternatives += len(found.part.bins) * math.log1p(field.table.texts.evicted[0] / axis.choices)
-            singles.append(
-                Single(
-                    axis.condition(found.part),
-                    found.merit,
-                    found.tally,
-                    threshold([alternatives], attributes),
-                )
-            )
+            needed = threshold([alternatives], attributes)
+            singles.append(Single(axis.condition(found.part), found.merit, found.tally, needed))
         return list({single.condition: single for single in singles}.values())
 
 
