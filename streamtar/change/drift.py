@@ -121,8 +121,8 @@ class Monitor:
 
     def _learn(self, settings: Settings) -> None:
         first = self.lesson_size == FIRST_LESSON
-        lesson = Batch.concat(self.lesson).compact()
-        probe = Probe.fit(settings, lesson, thorough=not first)
+        lesson = Batch.concat(self.lesson) if len(self.lesson) > 1 else self.lesson[0]
+        probe = Probe.fit(settings, lesson, self.probe, thorough=not first)
         # A new probe's detectors have little history, so a later lesson must find a clearly stronger cause.
         if first or not self.probe or abs(probe.effect) > 1.25 * abs(self.probe.effect):
             self.probe = probe

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamtar.arrays import Floats, Mask, kernel
 from streamtar.change.pinned import Pinned
-from streamtar.columns import Batch
+from streamtar.columns import Batch, Column
 from streamtar.goals import bore
 from streamtar.grammar import to_text
 from streamtar.query import Search
@@ -18,6 +18,7 @@ from streamtar.summary.extremes import Extremes
 from streamtar.summary.fields import Attribute
 
 CLIP = 3.0  # standard deviations: a skewed outcome's tail is no change
+FEWEST_CHANGES = 10
 ASK = Search(top=1, max_size=2)
 
 
@@ -32,18 +33,24 @@ class Probe:
     effect: float  # the correlation between up and the treatment
 
     @classmethod
-    def fit(cls, settings: Settings, lesson: Batch, thorough: bool) -> "Probe":
+    def fit(cls, settings: Settings, lesson: Batch, old: "Probe | None", thorough: bool) -> "Probe":
+        """Unless `thorough`, the old probe's treatment is kept for as long as it holds."""
         lows, highs = Extremes.of(lesson.outcomes).tamed(len(lesson))
         slack = np.where(lows == highs, np.abs(lows) + 1, 0)  # a goal that never varied may yet
         lows, highs = lows - slack, highs + slack
         up = bore(tuple(settings.goals.values()), lesson.outcomes, lows, highs)
         mean, deviation = float(up.mean()), max(float(up.std()), 1e-9)
-        treatment = _top_treatment(lesson, up, thorough)
-        inside = treatment.mask(lesson) if treatment else np.zeros(len(lesson), bool)
-        if not 0 < (share := float(inside.mean())) < 1:
-            return cls(lows, highs, mean, deviation, None, 0.0, 0.0)
-        effect = float((up[inside].mean() - mean) / deviation * np.sqrt(share / (1 - share)))
-        return cls(lows, highs, mean, deviation, treatment, share, effect)
+
+        def watching(treatment: Pinned | None) -> "Probe":
+            inside = treatment.mask(lesson) if treatment else np.zeros(len(lesson), bool)
+            if not 0 < (share := float(inside.mean())) < 1:
+                return cls(lows, highs, mean, deviation, None, 0.0, 0.0)
+            effect = float((up[inside].mean() - mean) / deviation * np.sqrt(share / (1 - share)))
+            return cls(lows, highs, mean, deviation, treatment, share, effect)
+
+        if old and not thorough and (kept := watching(old.treatment)).effect * old.effect > old.effect**2 / 2:
+            return kept
+        return watching(_top_treatment(lesson.compact(), up, thorough))
 
     def signals(self, settings: Settings, events: Batch) -> Floats:
         """Three rows, for the cause, the mean and the spread. Each keeps its average while nothing changes."""
@@ -57,7 +64,7 @@ def _top_treatment(lesson: Batch, up: Floats, thorough: bool) -> Pinned | None:
     attributes = [
         Attribute(name, "category" if column.numbers is None else "number", declared=False)
         for name, column in lesson.columns.items()
-        if column.instants is None
+        if column.instants is None and not _is_a_clock(column)
     ]
     if not (attributes and np.ptp(up)):
         return None
@@ -67,6 +74,12 @@ def _top_treatment(lesson: Batch, up: Floats, thorough: bool) -> Pinned | None:
     discovery = Discovery(lesson, np.ones(len(lesson)), targets, attributes, ASK, aim, in_order=False)
     found = discovery.pick(discovery.ranked(effort=Effort(width=1, retunings=0, pairs=thorough)), 1, significant=True)
     return Pinned(to_text(found[0].conditions), tuple(c.attribute for c in found[0].conditions)) if found else None
+
+
+def _is_a_clock(column: Column) -> bool:
+    """Whether a field hardly ever changes from one event to the next. A rule on it would only name a moment."""
+    cells = column.codes if column.numbers is None else column.numbers
+    return cells is None or np.count_nonzero(cells[1:] != cells[:-1]) < FEWEST_CHANGES
 
 
 @kernel

@@ -16,7 +16,6 @@ from streamtar.reading.fields import Field, Fields, Unreadable
 from streamtar.reading.lanes import Lanes
 from streamtar.reading.outcomes import declared_type, read_outcomes, why_not
 from streamtar.reading.result import Problem, Reading
-from streamtar.reading.roles import lineage
 from streamtar.reading.stamps import from_epoch
 from streamtar.reading.values import read_array, read_list
 
@@ -105,6 +104,8 @@ class Assembly:
         if meant is None or (self.roles.ignores(found.name) and meant not in self.roles.needed):
             self._put(found.name, found)
             return
+        if self.roles.ignores(meant):  # in any spelling and in every row, since it may be private
+            return
         exact = self._rows_with(meant)
         self._put(meant, found, ~exact if exact.any() else None)
         if exact.any():
@@ -113,7 +114,7 @@ class Assembly:
     def _rows_with(self, name: str) -> Mask:
         rows = np.zeros(self.size, bool)
         for found in (*self.fields.found, *self.fields.dropped):
-            if found.name == name or (name in self.roles.ignored and name in lineage(found.name)):
+            if found.name == name:
                 rows[slice(None) if found.rows is None else found.rows] = True
         return rows
 

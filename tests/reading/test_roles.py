@@ -131,3 +131,10 @@ def test_the_time_field_takes_the_dates_of_logs_if_they_are_clear(text, iso):
     found, wanted = (read(ndjson({"y": 1, "t": t} for t in (each, 1e9, "soon")), settings) for each in (text, iso))
     assert events(found) == events(wanted)
     assert ("t" in events(found)[0]) == bool(iso)
+
+
+def test_an_ignored_field_goes_in_every_spelling():
+    settings = Settings.of(goals={"y": "min"}, ignore=["email"])
+    assert events(read('{"y": 1, "email": "a@b", "Email": "a@b", "EMAIL": {"home": "c@d"}, "k": 2}', settings)) == [
+        {"k": 2}
+    ]

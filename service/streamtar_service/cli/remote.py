@@ -5,7 +5,7 @@ import re
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from itertools import chain, dropwhile, islice
+from itertools import chain
 
 from streamtar.learner import TreatmentLearner
 from streamtar.settings import Settings
@@ -30,9 +30,12 @@ def send(given: Namespace) -> None:
         if sources.events:
             with closing(sources.readings(settings, "Sending", PATIENCE)) as readings:
                 # A file without a usable row is refused at its end, and must not have created the stream by then.
-                usable = dropwhile(lambda reading: not len(reading.batch), readings)
-                first = list(islice(usable, 1))
-                sent = into.stream(settings).send_readings(chain(first, usable), given.batch_size)
+                first = []
+                for reading in readings:
+                    first.append(reading)
+                    if len(reading.batch):
+                        break
+                sent = into.stream(settings).send_readings(chain(first, readings), given.batch_size)
             write(f"Sent {sent.accepted:,} events to the stream {into.name}")
     sources.tell_skipped()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamtar.arrays import Floats, sum_by
+from streamtar.arrays import Floats
 from streamtar.search.gain.members import Bits, Members, bits_of, most_overlap, rows_of
 from streamtar.search.gain.tallies import EXCESS, WEIGHT, noise
 
@@ -17,7 +17,7 @@ class Shortlist:
     def __init__(self, members: Members) -> None:
         self.members = members
         # Thinning events in proportion to their weights leaves a uniform sample, in which bits can just be counted.
-        weights = members.tallies[:, WEIGHT]
+        self._weights = weights = members.tallies[:, WEIGHT].copy()
         spread = np.arange(len(weights)) * GOLDEN
         heavy = min(weights.max(), 2 * (weights * weights).sum() / weights.sum())  # a few heavier ones do not count
         self._uniform = bits_of((spread - np.floor(spread)) * heavy <= weights)
@@ -27,8 +27,9 @@ class Shortlist:
 
     def forget_effects(self) -> None:
         """From now on, the rules listed so far explain nothing. Later ones still may not overlap them."""
-        self._strata = np.zeros(len(self.members.tallies), np.int32)  # each event's first rule, from 1
-        self._lifts: Floats = np.zeros(1)
+        self._strata = np.zeros(len(self.members.tallies), np.int64)  # each event's first rule, from 1
+        self._unlisted = self.members.everyone
+        self._tallies: Floats = self.members.tally(self._unlisted)[None]  # by stratum
 
     def overlaps(self, bits: Bits, attributes: set[str]) -> bool:
         uniform = bits & self._uniform
@@ -43,8 +44,9 @@ class Shortlist:
         rows = rows_of(bits)
         if not len(rows):
             return False
-        weights = self.members.tallies[:, WEIGHT][rows]
-        expected = tally[WEIGHT] * (weights * self._lifts.take(self._strata[rows])).sum() / weights.sum()
+        weights = np.bincount(self._strata.take(rows), self._weights.take(rows), len(self._tallies))
+        lifts = self._tallies[:, EXCESS] / np.maximum(self._tallies[:, WEIGHT], 1e-9)
+        expected = tally[WEIGHT] * (weights * lifts).sum() / weights.sum()
         own = tally[EXCESS] - expected
         return bool(own < MOSTLY_OWN * tally[EXCESS] and own < NEWS * np.sqrt(noise(*tally[EXCESS:])))
 
@@ -52,7 +54,7 @@ class Shortlist:
         self._attributes.append(attributes)
         self._bits = np.vstack([self._bits, bits])
         self._uniform_bits = self._bits & self._uniform
-        rows = rows_of(bits)
-        self._strata[rows[self._strata[rows] == 0]] = len(self._lifts)
-        sums = sum_by(self._strata, self.members.tallies, len(self._lifts))
-        self._lifts = sums[:, EXCESS] / np.maximum(sums[:, WEIGHT], 1e-300)
+        fresh, self._unlisted = bits & self._unlisted, self._unlisted & ~bits
+        self._strata[rows_of(fresh)] = len(self._tallies)
+        tally = self.members.tally(fresh)
+        self._tallies = np.vstack([self._tallies[0] - tally, self._tallies[1:], tally])

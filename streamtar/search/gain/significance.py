@@ -50,7 +50,7 @@ class Chance:
         if not self.may_be_surprised(excess, events, needed):
             return False
         tilt = excess / self._variance(events)  # the best one if outcomes were normal
-        return _surprise(self.terms, self.counts, events / self.events, excess, tilt) >= needed
+        return _reaches(self.terms, self.counts, events / self.events, excess, tilt, needed)
 
     def may_be_surprised(self, excess: float, events: float, needed: float) -> bool:
         """A quick screen: whether normal outcomes would give half the surprise."""
@@ -63,17 +63,18 @@ class Chance:
 
 
 @kernel
-def _surprise(terms: Floats, counts: Floats, share: float, excess: float, guess: float) -> float:
-    """Chernoff's exponent when each event is chosen with probability `share`. Any tilt gives a valid bound."""
-    low, high, best = guess / 4096, guess * 16, 0.0
+def _reaches(terms: Floats, counts: Floats, share: float, excess: float, guess: float, needed: float) -> bool:
+    """Whether Chernoff's exponent reaches `needed` at any tilt, each event being chosen with probability `share`."""
+    low, tilt, high = guess / 4096, guess, guess * 16
     for _ in range(12):
-        tilt = math.sqrt(low * high)
         exponent, slope = tilt * excess, excess
         for at in range(len(terms)):
             x = tilt * terms[at]
             chosen, passed = share * math.exp(min(x, 0.0)), (1 - share) * math.exp(min(-x, 0.0))
             exponent -= counts[at] * (math.log(chosen + passed) + max(x, 0.0) - share * x)
             slope -= counts[at] * terms[at] * (chosen / (chosen + passed) - share)
-        best = max(best, exponent)
+        if exponent >= needed:
+            return True
         low, high = (tilt, high) if slope > 0 else (low, tilt)
-    return best
+        tilt = math.sqrt(low * high)
+    return False
