@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from collections.abc import Callable
 from functools import cache
 
@@ -68,7 +69,7 @@ def _written(write: Callable[[io.BytesIO], object]) -> bytes:
 
 
 def ndjson(frame: pl.DataFrame) -> bytes:
-    return _written(frame.write_ndjson)
+    return re.sub(rb',"\w+":null', b"", _written(frame.write_ndjson))  # senders leave absent fields out
 
 
 def _read_ndjson(body: bytes) -> pl.DataFrame:

@@ -44,10 +44,12 @@ def bodies_of(frame: pl.DataFrame, kind: str = "NDJSON", size: int = BATCH) -> l
     return [FORMATS[kind][1](batch) for batch in frame[: len(frame) // size * size].iter_slices(size)]
 
 
-def ingest_rate(service: Running, paths: Sequence[str], requests: Sequence[bytes], connections: int) -> float:
+def ingest_rate(
+    service: Running, paths: Sequence[str], requests: Sequence[bytes], connections: int, duration: float = DURATION
+) -> float:
     """Events a second, until every one is on disk and learned."""
     start = time.perf_counter()
-    load.run(service.url, DURATION, (requests, connections))
+    load.run(service.url, duration, (requests, connections))
     events = sum(service.http.get(path).json()["events"] for path in paths)
     return events / (time.perf_counter() - start)
 
@@ -95,13 +97,13 @@ def ingest() -> None:
         )
         for name, make in SHAPES.items():
             shaped = make()
-            size = min(BATCH, 400_000 // shaped.width)
+            size = min(BATCH, 400_000 * len(shaped) // sum(cells.count() for cells in shaped))  # by cells present
             bodies = bodies_of(shaped[: 5 * size], size=size)
             rate = batch_rate(service, bodies, "NDJSON", goals_of(shaped), 2)
             show_rate(f"NDJSON, {name}", rate, "polars' reader", parser_rate(bodies, "NDJSON", size))
         paths, bodies = [new_stream(service) for _ in range(200)], bodies_of(frame[:2000], size=1000)
         requests = [post for body in bodies for path in paths for post in posts(path, [body])]
-        rate = ingest_rate(service, paths, requests, 4)
+        rate = ingest_rate(service, paths, requests, 4, duration=20)
         show_rate("NDJSON, 1,000 a batch, 200 streams", rate, "polars' reader", parser_rate(bodies, "NDJSON", 1000))
 
 

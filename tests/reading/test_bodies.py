@@ -120,7 +120,7 @@ def test_only_the_first_problems_are_listed():
         ("{}", {"content_encoding": "br"}, UnsupportedTypeError, "'br'"),
         ("{}", {"content_type": "text/csv; charset=zlib"}, UnsupportedTypeError, "charset"),
         (b"PK\x03\x04", {}, UnsupportedTypeError, "Excel"),
-        (gzip.compress(b"{}")[:-5], {}, InputError, "decompressed"),
+        (gzip.compress(b"{}", mtime=0)[:-5], {}, InputError, "decompressed"),
         ("{}", {"content_type": "application/vnd.apache.parquet"}, InputError, "Parquet"),
         ('{"y": ', {}, InputError, "row 1: the row is not valid JSON"),
         ('{"events": [{"y": 1}]}', {}, InputError, "the fields are 'events'"),
