@@ -1,18 +1,14 @@
 """An immutable picture of a stream at one moment. Every question is answered on one, while the stream moves on."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from streamtar import codec
 from streamtar.change.contrast import contrast
-from streamtar.change.dates import Dates, latest_time
+from streamtar.change.history import History, coverage_of
 from streamtar.change.staleness import is_stale, recent_events
-from streamtar.change.timeline import Slice
-from streamtar.change.windows import EXAMPLES, Window, between, read_time, resolve, write_time
+from streamtar.change.windows import EXAMPLES, Window, between, read_time
 from streamtar.columns import Batch
 from streamtar.conditions import Condition
 from streamtar.errors import QueryError
@@ -23,7 +19,6 @@ from streamtar.reporting import Reporter
 from streamtar.reports import Contrast, Description, Drift, GoalReport, Prediction, Range, WatchReport
 from streamtar.search import methods
 from streamtar.stream import Stream
-from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 from streamtar.treatment import Answer, Coverage
 
@@ -35,8 +30,6 @@ class View:
         self._closed, self._tail, self._tail_start = stream.summary, stream.tail, stream.closed
         self._slices, self._watches, self._skipped = stream.timeline.slices, stream.watches, stream.skipped
         self._entrants, self._changes = stream.entrants, stream.monitor.changes
-        self._own = stream.closed + len(stream.tail)  # without those that were merged in
-        self._regime = self._changes[-1].event if self._changes else 0
 
     def treatments(self, query: Query) -> Answer:
         given = parse(query.given) if query.given else ()
@@ -70,17 +63,18 @@ class View:
 
     def contrast(self, query: ContrastQuery) -> Contrast:
         self.evidence.require_sample("a contrast")
-        later = self._window(query) or (self._regime and self._window(Span.of(window="regime")))
+        history = self._history
+        later = history.window(query) or history.window(Span.of(window="regime"))
         if not later:
             raise QueryError(f"no change has been detected, so name the later window. {EXAMPLES}")
         earlier = later.preceding()
-        start, end = (read_time(name, getattr(query, name), self._now) for name in ("baseline_from", "baseline_to"))
+        start, end = (read_time(name, getattr(query, name), history.now) for name in ("baseline_from", "baseline_to"))
         if start is not None or end is not None:
             if end is None and not later.by_time:
                 raise QueryError("baseline_to is needed too, since the later window is not a stretch of time")
-            earlier = between(start, later.low if end is None else end, self._now)
+            earlier = between(start, later.low if end is None else end, history.now)
         given = parse(query.given) if query.given else ()
-        (before, covered_before), (after, covered_after) = self._within(earlier), self._within(later)
+        (before, covered_before), (after, covered_after) = history.within(earlier), history.within(later)
         if not (before.events and after.events):
             return Contrast(covered_before, covered_after, "empty", [], [])
         self.evidence.check(given)
@@ -118,6 +112,11 @@ class View:
         return Evidence(self.summary)
 
     @cached_property
+    def _history(self) -> History:
+        regime = self._changes[-1].event if self._changes else 0
+        return History(self.summary, self._slices, self._tail, self._tail_start, regime)
+
+    @cached_property
     def _current(self) -> Answer:
         return self.treatments(Query())
 
@@ -125,10 +124,10 @@ class View:
         if given:
             self.evidence.require_sample("`given`")
             self.evidence.check(given)
-        if window := self._window(query):
-            summary, coverage = self._within(window)
+        if window := self._history.window(query):
+            summary, coverage = self._history.within(window)
             return Evidence(summary, given, self.evidence), coverage
-        whole = self._coverage(self._dates, self.summary) if query.window else None
+        whole = coverage_of(self._history.dates, self.summary) if query.window else None
         return Evidence(self.summary, given) if given else self.evidence, whole
 
     def _why_empty(self, evidence: Evidence, given: Sequence[Condition]) -> str:
@@ -136,46 +135,11 @@ class View:
             return "The events asked about, if there are any, are too few or too old to have been kept."
         if evidence.summary.events:
             return f"No event meets {to_text(given)}. Values are matched in their own letter case."
-        if self.settings.time_field and not any(dates.timed for dates in self._dates):
+        if self.settings.time_field and not any(dates.timed for dates in self._history.dates):
             return f"No event has a readable time in {self.settings.time_field!r}."
         return "No event lies in this window."
 
     def _recent(self, given: Sequence[Condition]) -> Evidence:
-        size = recent_events(self._own, self._regime)
-        return Evidence(self._within(Window(False, self._own - size, self._own, size))[0], given, self.evidence)
-
-    def _window(self, span: Span) -> Window | None:
-        return resolve(span, self._own, self._regime, self._now)
-
-    def _now(self, tolerance: float) -> float:
-        if not self.settings.time_field:
-            return time.time()
-        return latest_time(self._dates, tolerance)
-
-    @cached_property
-    def _dates(self) -> list[Dates]:
-        return [*(old.dates for old in self._slices), Dates.of(self._tail.times)]
-
-    def _within(self, window: Window) -> tuple[Summary, Coverage]:
-        parts = [part for old in self._slices if (part := old.within(window))]
-        inside = np.flatnonzero(window.holds(np.arange(self._tail_start, self._own), self._tail.times))
-        if len(inside):
-            parts.append(Slice.of(self._tail.take(inside).compact(), self._tail_start + int(inside[0]), self._closed))
-        summaries = [part.summary for part in parts] or [Summary.empty(self.settings)]
-        summary = Summary.merge(summaries, samples=self._samples(window, summaries))
-        return summary, self._coverage([part.dates for part in parts], summary)
-
-    def _samples(self, window: Window, parts: Sequence[Summary]) -> list[Sample]:
-        """The slices' samples or, of a long window, the all-time sample's rows: whichever have the lower weights."""
-        sample = self.summary.sample
-        if not self.settings.sample_size:
-            return [sample]
-        if sum(part.events * (part.sample.threshold - sample.threshold) for part in parts) > 0:
-            return [sample.take(np.flatnonzero(window.holds(sample.ordinals, sample.events.times)))]
-        return Sample.levelled([part.sample for part in parts], self.settings.sample_size)
-
-    @staticmethod
-    def _coverage(dates: Sequence[Dates], summary: Summary) -> Coverage:
-        marks = Dates.merge(dates).marks if dates else np.empty(0)
-        start, end = (write_time(marks[at]) if len(marks) else None for at in (0, -1))
-        return Coverage(start, end, summary.events, summary.exact)
+        events = self._history.events
+        size = recent_events(events, self._history.regime)
+        return Evidence(self._history.within(Window(False, events - size, events, size))[0], given, self.evidence)

@@ -58,7 +58,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ClusterError("this needs Dask: pip install 'streamtar[dask]'") from None
+        raise ClusterError("this needs Dask: pip install distributed") from None
     try:
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -55,4 +55,4 @@ def test_the_demo_and_the_page_work_outside_the_checkout(request, repository, tm
     with started(
         flights, "--minimize=arr_delay", "--dask=none", command=[programs / "streamtar", "learn"], **place
     ) as learn:
-        assert learn.communicate()[1] == "streamtar: this needs Dask: pip install 'streamtar[dask]'\n"
+        assert learn.communicate()[1] == "streamtar: this needs Dask: pip install distributed\n"
