@@ -80,11 +80,12 @@ class Journal:
         with self._reading():
             if self._trimmed > after:
                 raise FormatError("the snapshot beside it is missing or too old")
-            rows = self._database.execute("SELECT * FROM records WHERE position > ? ORDER BY 1", [after])
-            for expected, (position, kind, content) in enumerate(rows, after + 1):
-                if position != expected or kind not in KINDS:
-                    raise FormatError(f"it is damaged at record {expected}")
-                yield codec.decode(content, KINDS[kind])
+            query = "SELECT * FROM records WHERE position > ? ORDER BY 1"
+            with closing(self._database.execute(query, [after])) as rows:  # or a refusal would keep the file open
+                for expected, (position, kind, content) in enumerate(rows, after + 1):
+                    if position != expected or kind not in KINDS:
+                        raise FormatError(f"it is damaged at record {expected}")
+                    yield codec.decode(content, KINDS[kind])
 
     def append(self, after: int, records: Sequence[Record], receipts: Sequence[Receipt]) -> None:
         """Put all of them on disk, with one sync, or none."""
@@ -125,9 +126,8 @@ class Journal:
         if not self._path.stat().st_size:  # SQLite would start it afresh, and discard its log
             raise FormatError("it is damaged: the file is empty")
         log = self._path.with_name(f"{JOURNAL}-wal")
-        mode = (
-            "ro" if log.exists() else "rw"
-        )  # at closing, a writer would remove this log, and a reader leave a new one
+        # At closing, a writer would remove this log, and a reader would leave a new one.
+        mode = "ro" if log.exists() else "rw"
         with closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?mode={mode}", uri=True)) as database:
             [(application, version)] = database.execute("SELECT * FROM pragma_application_id, pragma_user_version")
             if application != APPLICATION:
