@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from benchmarks.quality import planted
-from benchmarks.quality.false_alarms import ever_reports
+from benchmarks.quality.false_alarms import false_polls
 from benchmarks.quality.streams import OUTCOMES, PLANTED, causes, in_runs, noise
 from benchmarks.quality.tasks import flights, recount
 from streamtar import QueryError, TreatmentLearner, Values
@@ -24,7 +24,7 @@ def test_a_planted_cause_comes_first_and_alone(name):
 @pytest.mark.parametrize("events", [200, 50_000])
 def test_nothing_is_found_in_noise(outcome, events):
     rng = np.random.default_rng(7)
-    assert not ever_reports(noise(rng, events).with_columns(y=OUTCOMES[outcome](rng, events)), polls=20)
+    assert not false_polls(noise(rng, events).with_columns(y=OUTCOMES[outcome](rng, events)), polls=20)
 
 
 def test_nothing_is_found_in_runs_of_noise():
@@ -56,9 +56,9 @@ def test_flights_are_reported_truly_and_distinctly(all_flights, toward):
     assert max((a & b).sum() / (a | b).sum() for a, b in combinations(masks, 2)) <= 0.75
     for treatment, mask in zip(answer, masks, strict=True):
         outcome = treatment.outcomes["arr_delay"]
-        low, high = outcome.interval
+        (low, high), share_error = outcome.interval, (mask.mean() * (1 - mask.mean()) / 32768) ** 0.5
         assert outcome.baseline == pytest.approx(delays.mean())
-        assert treatment.share == pytest.approx(mask.mean(), rel=1e-12 if treatment.exact else 0.06)
+        assert treatment.share == pytest.approx(mask.mean(), abs=1e-12 if treatment.exact else 4 * share_error)
         assert outcome.mean == pytest.approx(delays[mask].mean(), abs=1e-9 if treatment.exact else high - low)
         assert all((part.effects["arr_delay"] < 0) == (toward == "best") for part in treatment.contributions)
     assert texts(learner.treatments(toward=toward, top=3)) == texts(answer)[:3]
@@ -231,3 +231,9 @@ def test_dead_ends_name_their_cause():
     assert "No event meets region = R1" in learner.treatments(given="region = R1").notes[0]
     assert "readable time in 'tss'" in learner.treatments(window="5m").notes[0]
     assert "best value of region, 'R1'" in learned(caused(0, 500), {"region": {"best": "R1"}}).treatments().notes[0]
+
+
+def test_several_bands_are_found_in_a_stream_sorted_by_their_attribute():
+    frame = caused(0, 20_000, (pl.col("load") * 10).floor() % 4 == 1).sort("load")
+    found = sorted(texts(learned(frame).treatments(toward="worst")))
+    assert found == ["0.1 <= load < 0.2", "0.5 <= load < 0.6", "load >= 0.9"]

@@ -54,7 +54,7 @@ class Discovery:
         self.events, self.attributes, self.ask, self.objective = events, attributes, ask, objective
         tallies = tallies_of(targets, weights * (objective.total / weights.sum()))
         self.chance = Chance.of(tallies[:, EXCESS])
-        columns = (events.column(attribute.name) for attribute in attributes)
+        columns = {attribute.name: events.column(attribute.name) for attribute in attributes}
         self.runs = Runs(tallies[:, WEIGHT], tallies[:, EXCESS], columns) if in_order else None
         self.exact = singles
         self.exact_chance = singles.chance(targets) if singles else self.chance
@@ -96,8 +96,7 @@ class Discovery:
         """Add up to `most` to the list: significant ones, or else those that are not."""
         picked: list[Finding] = []
         for candidate in self._candidates(ranked, significant, EXAMINED * most):
-            inflation = self.runs.inflation(rows_of(candidate.bits)) if self.runs and self.runs.exist else 1.0
-            if self._is_significant(candidate, inflation) == significant:
+            if self._is_significant(candidate, self._inflation(candidate)) == significant:
                 self.shortlist.add(candidate.bits, _attributes(candidate.conditions))
                 score = self.objective.score(candidate.tally[WEIGHT], candidate.tally[EXCESS])
                 in_runs = not significant and self._is_significant(candidate, 1.0)
@@ -154,12 +153,19 @@ class Discovery:
     def _holds_exactly(self, tally: Floats, needed: float) -> bool:
         return self.exact_chance.is_surprised(tally[EXCESS], tally[WEIGHT], needed)
 
+    def _inflation(self, candidate: Candidate) -> float:
+        if not (self.runs and self.runs.exist):
+            return 1.0
+        others = [condition for condition in candidate.conditions if condition.attribute not in self.runs.sorted_by]
+        bits = candidate.bits if len(others) == len(candidate.conditions) else bits_of(matches(others, self.events))
+        return self.runs.inflation(rows_of(bits))
+
     def _is_significant(self, candidate: Candidate, inflation: float) -> bool:
         sampled = self.members.tally(candidate.bits)
         if self.chance.is_surprised(sampled[EXCESS], sampled[ROWS], candidate.needed * inflation):
             return True
-        # The stream has that many more events in each run than the sample has, whose own noise hides up to half.
-        inflation = 1 + 2 * (inflation - 1) * self.objective.total / len(self.events)
+        # The stream has that many more events in each run than the sample has, whose own noise hides much of them.
+        inflation = 1 + 3 * (inflation - 1) * self.objective.total / len(self.events)
         from_tables = candidate.tally[ROWS] > sampled[ROWS] + 0.5
         return from_tables and self._holds_exactly(candidate.tally, candidate.needed * inflation)
 

@@ -34,6 +34,7 @@ STANDS_OUT = 20  # z squared
 SLOTS = 4  # proposals an axis
 PRICE = 2.0  # of a choice, in units of z squared for each e-fold of alternatives
 PRICE_OF_A_PART = 2.0
+TWO_ENDS = 3  # choices: a second end costs double, or noise would often trim a tail
 
 
 class Objective(NamedTuple):
@@ -68,7 +69,7 @@ class Proposer:
     def cost(self, part: Part) -> float:
         choices = len(part.bins)
         if part.form == BETWEEN:
-            choices = (part.bins[0] > 0) + (part.bins[1] < self.axes[part.axis].size - 1)
+            choices = TWO_ENDS if part.bins[0] > 0 and part.bins[1] < self.axes[part.axis].size - 1 else 1
         return self.part_cost + choices * float(self.choice_costs[part.axis])
 
     def merit(self, parts: Sequence[Part], tally: Floats) -> float:
@@ -143,7 +144,7 @@ def _intervals(bins: Floats, size: int, cost: float, end_cost: float, aim: Objec
             at = 0 if first == 0 else 1 if at_top else 2
             if aim.breadth == 0.5 and e * e <= found[at, 0] * w * aim.total:  # it loses even without a discount
                 continue
-            if _offer(found[at], w, e, s, r, cost + (2 if at == 2 else 1) * end_cost, aim):
+            if _offer(found[at], w, e, s, r, cost + (TWO_ENDS if at == 2 else 1) * end_cost, aim):
                 found[at, 1], found[at, 2], found[at, 3], found[at, 4] = BETWEEN, 2, first, last
 
 

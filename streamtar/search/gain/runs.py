@@ -1,7 +1,7 @@
 """Events that come in runs are fewer than they seem: neighbours share both their luck and their attributes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,15 +9,18 @@ from streamtar.arrays import Floats, Rows, kernel
 from streamtar.columns import Column
 
 FEWEST_STRETCHES = 16
+LEAKAGE = 1.2  # neighbouring details are not quite independent, so their sum falls short by about this much
 
 
 class Runs:
-    def __init__(self, weights: Floats, excesses: Floats, columns: Iterable[Column]) -> None:
+    def __init__(self, weights: Floats, excesses: Floats, columns: Mapping[str, Column]) -> None:
         """Events are in order of arrival."""
         self.weights, self.excesses = weights.copy(), excesses.copy()
         products = self.excesses[1:] * self.excesses[:-1]
         alike = products.sum() > 3 * math.sqrt((products * products).sum())
-        self.exist = bool(alike) and not any(self._follow(column, products.mean()) for column in columns)
+        self.exist = bool(alike) and not any(self._follow(column, products.mean()) for column in columns.values())
+        # Where the stream is sorted by a number, a stretch of it is a range of that number, and no coincidence.
+        self.sorted_by = {name for name, column in columns.items() if self.exist and _is_sorted(column)}
 
     def _follow(self, column: Column, likeness: float) -> bool:
         """Whether the runs are just this attribute's values, as in a table that is grouped by its cause.
@@ -36,31 +39,45 @@ class Runs:
         return bool(within > 0.85 * likeness and across < 0.4 * likeness)
 
     def inflation(self, rows: Rows) -> float:
-        """How many times the variance of these events' excess exceeds what it would be if they were shuffled.
-
-        At each time scale, the outcomes' variation meets that of the rule's membership (as Haar details).
-        """
+        """How many times less surprising these events' excess is than it would be if they were shuffled."""
         if not 0 < len(rows) < len(self.weights):
             return 1.0
-        return max(_inflation(self.weights, self.excesses, rows), 1.0)
+        as_is, without_rule, shuffled = _variances(self.weights, self.excesses, rows)
+        if not without_rule > 0:
+            return 1.0
+        # Without the rule's own effect, a stream sorted by its cause is not mistaken for luck. But among few runs a
+        # search can fit much of the luck itself. As in Student's t, the truth is the logarithmic mean of the two.
+        fitted = max(as_is / without_rule - 1, 1e-9)
+        return 1 + LEAKAGE * max(without_rule / shuffled * fitted / math.log1p(fitted) - 1, 0)
+
+
+def _is_sorted(column: Column) -> bool:
+    if column.numbers is None:
+        return False
+    earlier, later = column.numbers[:-1], column.numbers[1:]
+    return bool((earlier <= later).all() or (earlier >= later).all())
 
 
 @kernel
-def _inflation(weights: Floats, excesses: Floats, rows: Rows) -> float:
+def _variances(weights: Floats, excesses: Floats, rows: Rows) -> tuple[float, float, float]:
+    """Of the rows' excess by chance: as outcomes are; without the rows' own effect; and that, if shuffled.
+
+    At each time scale, the outcomes' variation meets that of membership (as Haar details).
+    """
     size, members = len(weights), np.zeros(len(weights))
     weight = excess = total = shuffled = 0.0
     for row in rows:
         members[row], weight, excess = 1, weight + weights[row], excess + excesses[row]
     for at in range(size):
         total += weights[at]
-    # Take out the rule's own effect, so that a stream sorted by its cause is not mistaken for luck.
     share, outcomes = weight / total, np.empty(size)
     effect, unexplained = excess / (weight * (1 - share)), len(rows) * (1 - len(rows) / size)
     for at in range(size):
         outcomes[at] = excesses[at] - weights[at] * (members[at] - share) * effect
         shuffled += outcomes[at] ** 2
     shuffled *= unexplained / size
-    variance = level = finer = 0.0
+    own = (effect * total / size) ** 2  # what a step in membership adds to the outcomes' variation
+    variance = fitted = level = finer = 0.0
     span = 1  # events in each of the sums that are left
     while size >= 2 * FEWEST_STRETCHES:
         size, span, finer, level, met = size // 2, 2 * span, level, 0.0, 0.0
@@ -69,8 +86,8 @@ def _inflation(weights: Floats, excesses: Floats, rows: Rows) -> float:
             level += (outcomes[one] - outcomes[other]) ** 2
             met += (members[one] - members[other]) ** 2
             outcomes[at], members[at] = outcomes[one] + outcomes[other], members[one] + members[other]
-        level /= span * size
-        variance += level * met / span
-        unexplained -= met / span
+        level, met = level / (span * size), met / span
+        variance, fitted, unexplained = variance + level * met, fitted + own * met * met / size, unexplained - met
     # Scales too long to measure are taken to be like the longest that were.
-    return (variance + max(level, finer) * unexplained) / shuffled if shuffled else 1.0
+    variance += max(level, finer) * unexplained
+    return variance + fitted + own * unexplained**2 / size, variance, shuffled
