@@ -15,10 +15,13 @@ def request(method: str, path: str, body: bytes = b"", headers: dict[str, str] |
     return f"{method} {path} HTTP/1.1\r\n{head}\r\n".encode() + body
 
 
-def run(url: str, duration: float, *loads: tuple[Sequence[bytes], int]) -> list[list[float]]:
-    """Send each load's requests round and round, over its number of connections. Gives each load's latencies."""
+def run(url: str, duration: float, *loads: tuple[Sequence[bytes], int], pause: float = 0) -> list[list[float]]:
+    """Send each load's requests round and round, over its number of connections. Gives each load's latencies.
 
-    async def connection(requests: cycle, latencies: list[float], stop: float) -> None:
+    Every load but the first waits `pause` seconds after each reply.
+    """
+
+    async def connection(requests: cycle, latencies: list[float], stop: float, rest: float) -> None:
         reader, writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
         while (start := time.perf_counter()) < stop:
             writer.write(next(requests))
@@ -28,6 +31,8 @@ def run(url: str, duration: float, *loads: tuple[Sequence[bytes], int]) -> list[
             if head[9:12] not in (b"200", b"304"):
                 raise RuntimeError(head + body)
             latencies.append(time.perf_counter() - start)
+            if rest:
+                await asyncio.sleep(rest)
         writer.close()
 
     async def everything() -> list[list[float]]:
@@ -36,7 +41,7 @@ def run(url: str, duration: float, *loads: tuple[Sequence[bytes], int]) -> list[
             for (requests, connections), latencies in zip(loads, found, strict=True):
                 shared = cycle(requests)
                 for _ in range(connections):
-                    group.create_task(connection(shared, latencies, stop))
+                    group.create_task(connection(shared, latencies, stop, 0 if latencies is found[0] else pause))
         return found
 
     return uvloop.run(everything())

@@ -113,8 +113,11 @@ def polls() -> None:
         path = new_stream(service)
         writes, poll = posts(path, bodies_of(flights())), load.request("GET", f"{path}/treatments")
         health = load.request("GET", "/healthz")
+        # The pause lets new events in, so that every poll needs a search of its own.
         for name, request in (("a poll", poll), ("/healthz", health)):
-            _, latencies = load.run(service.url, 10 if request is poll else DURATION, (writes, 2), ([request], 1))
+            _, latencies = load.run(
+                service.url, 20 if request is poll else DURATION, (writes, 2), ([request], 1), pause=0.1
+            )
             show_time(f"{name} during full-rate ingest, p99", float(np.quantile(latencies, 0.99)))
         tag = service.http.get(f"{path}/treatments").headers["etag"]
         conditional = load.request("GET", f"{path}/treatments", headers={"if-none-match": tag})

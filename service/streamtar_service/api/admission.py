@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -11,6 +11,7 @@ from streamtar_service.errors import BusyError
 
 # Parsing and searching each have this many threads, of which one stream may take half.
 THREADS = 4
+HEAD_START = 0.06  # seconds
 
 Result = TypeVar("Result")
 
@@ -33,6 +34,7 @@ class Share:
     def __init__(self, whole: Admission) -> None:
         self._whole = whole
         self._bytes = self._queries = 0
+        self._answered = asyncio.Event()  # pulses as each question ends
         self._parsers = asyncio.Semaphore(THREADS // 2)
         self._searchers = asyncio.Semaphore(THREADS // 2)
 
@@ -49,6 +51,9 @@ class Share:
         self._whole.bytes += size
 
     async def parse(self, job: Callable[[], Result]) -> Result:
+        if self._queries:  # a search beside full-rate parsing takes five times as long, so it gets a head start
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._answered.wait(), HEAD_START)
         async with self._parsers, self._whole.parsers:
             return await asyncio.to_thread(job)
 
@@ -62,3 +67,5 @@ class Share:
                 yield
         finally:
             self._queries -= 1
+            self._answered.set()
+            self._answered.clear()
