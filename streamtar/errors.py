@@ -1,12 +1,14 @@
 """Everything that streamtar raises on purpose. Each message names its cause."""
 
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from pydantic import ValidationError
+    from pydantic import BaseModel, ValidationError
+
+Model = TypeVar("Model", bound="BaseModel")
 
 
 class StreamtarError(ValueError):
@@ -50,3 +52,12 @@ def explain(error: "ValidationError") -> str:
         (".".join(map(str, found["loc"])), found["msg"].removeprefix("Value error, ")) for found in error.errors()
     )
     return "; ".join(f"{field}: {cause}" if field else cause for field, cause in findings)
+
+
+def validated(model: type[Model], given: dict[str, Any], refusal: type[StreamtarError]) -> Model:
+    from pydantic import ValidationError  # late, so that the command line's help need not load it
+
+    try:
+        return model(**given)
+    except ValidationError as error:
+        raise refusal(explain(error)) from None

@@ -2,9 +2,9 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from streamtar.errors import QueryError, explain
+from streamtar.errors import QueryError, validated
 
 # The settings that only some methods have.
 METHODS_OF = {
@@ -36,10 +36,7 @@ class Span(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        try:
-            return cls(**given)
-        except ValidationError as error:
-            raise QueryError(explain(error)) from None
+        return validated(cls, given, QueryError)
 
 
 class Selection(Span):

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from streamtar.errors import SettingsError, explain
+from streamtar.errors import SettingsError, validated
 from streamtar.goals import Goal
 
 FieldName = Annotated[str, Field(min_length=1, max_length=256)]
@@ -52,7 +52,4 @@ class Settings(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        try:
-            return cls(**given)
-        except ValidationError as error:
-            raise SettingsError(explain(error)) from None
+        return validated(cls, given, SettingsError)

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from streamtar.errors import SettingsError, explain
+from streamtar.errors import SettingsError, validated
 
 MB = 2**20
 
@@ -74,7 +74,4 @@ class Config(BaseSettings):
     @classmethod
     def of(cls, **given: Any) -> Self:
         """The given settings, over those of the environment."""
-        try:
-            return cls(**given)
-        except ValidationError as error:
-            raise SettingsError(explain(error)) from None
+        return validated(cls, given, SettingsError)
