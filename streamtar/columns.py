@@ -38,6 +38,11 @@ class Column:
                 found |= ~np.isnan(lane)
         return found
 
+    def changes(self) -> Mask | None:
+        """Where a cell differs from the one before it, by number or else by text. None if it has neither."""
+        cells = self.codes if self.numbers is None else self.numbers
+        return None if cells is None else cells[1:] != cells[:-1]
+
     def take(self, rows: Rows | slice) -> "Column":
         size = len(range(self.size)[rows]) if isinstance(rows, slice) else len(rows)
         return Column(size, _at(self.numbers, rows), _at(self.codes, rows), self.labels, _at(self.instants, rows))

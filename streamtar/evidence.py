@@ -52,7 +52,7 @@ class Evidence:
         self.fields = self._fields(self.tables)
         sample = summary.sample
         self.rows: Batch = replace(sample.events, columns={name: f.sampled for name, f in self.fields.items()})
-        self.weights, self.ordinals = sample.weights, sample.ordinals
+        self.weights = sample.weights
         # Goals by sampled events: what reported means average.
         self.shown = np.array([goal.shown(x) for goal, x in zip(self.goals, self.rows.outcomes.T, strict=True)])
         self.has_sample = self.settings.sample_size > 0
@@ -66,7 +66,7 @@ class Evidence:
     def _narrow(self, given: Sequence[Condition]) -> None:
         self.events = self.figures(given).count
         kept = np.flatnonzero(self.mask(given))
-        self.rows, self.weights, self.ordinals = self.rows.take(kept), self.weights[kept], self.ordinals[kept]
+        self.rows, self.weights = self.rows.take(kept), self.weights[kept]
         self.shown, self.given, self._masks, self._figures = self.shown.take(kept, 1), tuple(given), {}, {}
 
     def _fields(self, tables: Tables) -> dict[str, Field]:
@@ -130,8 +130,8 @@ class Evidence:
             return np.where(bounded, extremes.ends[0], lows), np.where(bounded, extremes.ends[-1], highs)
         return extremes.ends[0], extremes.ends[-1]
 
-    def up(self, outcomes: Floats, tamed: bool = False) -> Floats:
-        return bore(self.goals, outcomes, *self.extremes(tamed))
+    def up(self, outcomes: Floats) -> Floats:
+        return bore(self.goals, outcomes, *self.extremes(tamed=False))
 
     @property
     def tables_know_up(self) -> bool:

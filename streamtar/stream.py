@@ -120,9 +120,9 @@ class Stream:
         yield len(self.tail) < self.block
 
     def check_merge(self, other: Settings) -> None:
-        ours, theirs = (settings.model_dump(mode="json") for settings in (self.settings, other))
         for name in MUST_MATCH:
             if getattr(self.settings, name) != getattr(other, name):
+                ours, theirs = (settings.model_dump(mode="json") for settings in (self.settings, other))
                 raise MergeError(f"cannot merge: {name} is {ours[name]!r} here and {theirs[name]!r} there")
 
     def merge(self, other: Summary) -> None:

@@ -78,8 +78,8 @@ def _top_treatment(lesson: Batch, up: Floats, thorough: bool) -> Pinned | None:
 
 def _is_a_clock(column: Column) -> bool:
     """Whether a field hardly ever changes from one event to the next. A rule on it would only name a moment."""
-    cells = column.codes if column.numbers is None else column.numbers
-    return cells is None or int(np.count_nonzero(cells[1:] != cells[:-1])) < FEWEST_CHANGES
+    changes = column.changes()
+    return changes is None or int(np.count_nonzero(changes)) < FEWEST_CHANGES
 
 
 @kernel

@@ -12,7 +12,7 @@ from streamtar.arrays import Floats, Labels, Mask
 from streamtar.columns import NO_LABELS, Column
 from streamtar.conditions import Condition, Interval, Missing, Values
 from streamtar.reports import FieldReport
-from streamtar.spelling import read_number, spell
+from streamtar.spelling import read_number
 from streamtar.summary.tables import FieldTable
 
 NA = "NA"
@@ -94,16 +94,6 @@ class Field(Attribute):
             return False
         positions = [_position(texts.labels, label) for label in condition.labels] if texts and texts.floor else []
         return not texts or all(at >= 0 and not texts.slack[at] for at in positions)
-
-    def categories(self) -> tuple[list[str], Floats]:
-        """Each value that is counted on its own, as text, and its sums. Of a number field: its words."""
-        column, sums = self.entries
-        numbers = self.table.numbers
-        labels: list[str] = [] if self.declared and self.type == "number" else column.labels.to_pylist()
-        first = len(numbers.edges) if numbers else 0
-        if numbers and not numbers.level and self.type == "category":
-            return [*map(spell, numbers.edges), *labels], sums[:-1]
-        return labels, sums[first : first + len(labels)]
 
     @cached_property
     def unused(self) -> str | None:

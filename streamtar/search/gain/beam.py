@@ -43,7 +43,7 @@ class Beam:
         self._attribute_of = np.unique(names, return_inverse=True)[1]
 
     def search(self, max_size: int, effort: Effort) -> list[Rule]:
-        """Every rule that was met, best first."""
+        """Every rule that was met."""
         level = self._grow((), self.members.overall[self.active], self.active, most=4 * len(self.active))
         for proposal in self.proposer.successors(self.members.overall[self.active], self.active):
             self.rules[proposal.part,] = Rule((proposal.part,), proposal.merit, proposal.tally)
@@ -63,7 +63,7 @@ class Beam:
                 rest for parts in best for rest in [*without_each(parts), parts] if len(rest) < max_size
             ):
                 break
-        return sorted(self.rules.values(), key=lambda rule: -rule.merit)
+        return list(self.rules.values())
 
     def _grow_all(self, parents: Iterable[Parts]) -> list[Rule]:
         children = []

@@ -63,7 +63,7 @@ class Discovery:
         self.axes = [
             axis
             for field in attributes
-            for axis in axes_of(field, events.column(field.name), tallies, cuts.get(field.name, ()))
+            for axis in axes_of(field, columns[field.name], tallies, cuts.get(field.name, ()))
         ]
         self.members = Members(self.axes, tallies)
         self.proposer = Proposer(self.axes, objective, len(attributes))

@@ -17,8 +17,9 @@ class Runs:
         """Events are in order of arrival."""
         self.weights, self.excesses = weights.copy(), excesses.copy()
         products = self.excesses[1:] * self.excesses[:-1]
+        likeness = products.mean() if len(products) else 0.0
         alike = products.sum() > 3 * math.sqrt((products * products).sum())
-        self.exist = bool(alike) and not any(self._follow(column, products.mean()) for column in columns.values())
+        self.exist = bool(alike) and not any(self._follow(column, likeness) for column in columns.values())
         # Where the stream is sorted by a number, a stretch of it is a range of that number, and no coincidence.
         self.sorted_by = {name for name, column in columns.items() if self.exist and _is_sorted(column)}
 
@@ -27,11 +28,11 @@ class Runs:
 
         Then a value's events are all about as alike as neighbours are, and the likeness ends where the value does.
         """
-        cells = column.codes if column.numbers is None else column.numbers
-        if cells is None or 2 * np.count_nonzero(changes := cells[1:] != cells[:-1]) > len(cells):
+        changes = column.changes()
+        if changes is None or 2 * np.count_nonzero(changes) > column.size:
             return False
         starts = np.flatnonzero(np.append(True, changes))
-        sizes, sums = np.diff(starts, append=len(cells)), np.add.reduceat(self.excesses, starts)
+        sizes, sums = np.diff(starts, append=column.size), np.add.reduceat(self.excesses, starts)
         squares = np.add.reduceat(self.excesses * self.excesses, starts)
         within = ((sums * sums - squares) / sizes).sum() / (sizes - 1).sum()
         means, pairs = sums / sizes, np.minimum(sizes[1:], sizes[:-1])
