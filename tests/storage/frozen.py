@@ -1,0 +1,36 @@
+"""The frozen fixtures of format 1, and how to compare figures with those that were recorded beside them."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+V1 = Path(__file__).parent / "fixtures/v1"
+EXPECTED = json.loads((V1 / "expected.json").read_text())
+
+
+def stored(name):
+    with zipfile.ZipFile(V1 / "stored.zip") as archive:
+        return archive.read(name)
+
+
+def killed_data_dir(parent):
+    """Unpack the data directory that `kill -9` left."""
+    with zipfile.ZipFile(V1 / "stored.zip") as archive:
+        archive.extractall(parent, [name for name in archive.namelist() if name.startswith("data/")])
+    return parent / "data"
+
+
+def assert_same(found, expected, path="figures"):
+    """Equal, but for rounding. Only the settings may have gained names since."""
+    if isinstance(expected, dict):
+        assert found.keys() >= expected.keys() if ".settings" in path else found.keys() == expected.keys(), path
+        for name, value in expected.items():
+            assert_same(found[name], value, f"{path}.{name}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), path
+        for at, value in enumerate(expected):
+            assert_same(found[at], value, f"{path}[{at}]")
+    else:
+        assert found == (pytest.approx(expected, rel=1e-9) if isinstance(expected, float) else expected), path
