@@ -7,9 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from streamtar.averages import RunningAverage, implied_pseudocount, laplace
+    from streamtar.answers.answer import Answer
+    from streamtar.answers.treatment import Treatment
     from streamtar.classifier import SawtoothClassifier
-    from streamtar.conditions import Interval, Missing, Values
+    from streamtar.core.averages import RunningAverage, implied_pseudocount, laplace
+    from streamtar.core.conditions import Interval, Missing, Values
+    from streamtar.core.queries import Query
+    from streamtar.core.settings import Settings
+    from streamtar.engine.view import View
     from streamtar.errors import (
         FormatError,
         InputError,
@@ -20,10 +25,6 @@ if TYPE_CHECKING:
         StreamtarError,
     )
     from streamtar.learner import TreatmentLearner
-    from streamtar.query import Query
-    from streamtar.settings import Settings
-    from streamtar.treatment import Answer, Treatment
-    from streamtar.view import View
     from streamtar.warming import warm_up
 
 __all__ = [
@@ -50,15 +51,25 @@ __all__ = [
     "warm_up",
 ]
 
-# Lightest first.
-_MODULES = ("errors", "averages", "query", "settings", "conditions", "treatment", "learner", "warming", "classifier")
+_HOMES = {
+    "answers.answer": ("Answer",),
+    "answers.treatment": ("Treatment",),
+    "classifier": ("SawtoothClassifier",),
+    "core.averages": ("RunningAverage", "implied_pseudocount", "laplace"),
+    "core.conditions": ("Interval", "Missing", "Values"),
+    "core.queries": ("Query",),
+    "core.settings": ("Settings",),
+    "engine.view": ("View",),
+    "errors": tuple(name for name in __all__ if name.endswith("Error")),
+    "learner": ("TreatmentLearner",),
+    "warming": ("warm_up",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for module in _MODULES:
-            if found := getattr(import_module(f"streamtar.{module}"), name, None):
-                return found
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"streamtar.{module}"), name)
     raise AttributeError(f"module 'streamtar' has no attribute {name!r}")
 
 

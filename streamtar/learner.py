@@ -6,20 +6,22 @@ from typing import Any, Literal, Self
 
 from river.base import Estimator
 
-from streamtar import codec
-from streamtar.change.pinned import Pinned
-from streamtar.change.watch import Watch
-from streamtar.columns import Batch
+from streamtar.answers.answer import Answer
+from streamtar.answers.treatment import Treatment
+from streamtar.core.columns import Batch
+from streamtar.core.grammar import parse
+from streamtar.core.queries import ContrastQuery, Query, RangesQuery
+from streamtar.core.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
+from streamtar.core.settings import Settings
+from streamtar.engine.stream import Stream
+from streamtar.engine.view import View
 from streamtar.errors import FormatError, InputError, QueryError
-from streamtar.grammar import parse
-from streamtar.query import ContrastQuery, Query, RangesQuery
+from streamtar.history.pinned import Pinned
+from streamtar.history.watches import Watch
 from streamtar.reading import RecordBuffer, read_frame
-from streamtar.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
-from streamtar.settings import Settings
-from streamtar.stream import Stream
+from streamtar.storage import codec
+from streamtar.storage.export import export
 from streamtar.summary.summary import Summary
-from streamtar.treatment import Answer, Treatment
-from streamtar.view import View
 
 BUFFERED = 8192  # single events are read together, since columns are far quicker than rows
 BUFFERED_SECONDS = 0.25  # they share an arrival time, so they may not be further apart
@@ -175,7 +177,7 @@ class TreatmentLearner(Estimator):
     def to_bytes(self, history: bool = True) -> bytes:
         """The whole state or, without `history`, the all-time summary alone."""
         if not history:
-            return self.view().export()
+            return export(self.view())
         self._drain()
         self._stream.catch_up()
         return codec.encode(self._stream if self.settings.sample_size else self._stream.without_events())

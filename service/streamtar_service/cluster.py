@@ -8,10 +8,10 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any
 
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError, StreamtarError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import read_file
-from streamtar.settings import Settings
 
 FAN_IN = 8  # summaries that one task merges
 

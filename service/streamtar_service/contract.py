@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from streamtar.core.settings import Settings
 from streamtar.reading import Problem
-from streamtar.settings import Settings
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 SKIPPED = "Streamtar-Skipped"  # the header in which a sender counts the rows that it left out

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import narwhals
 import numpy as np
 
-from streamtar.arrays import Floats
+from streamtar.core.arrays import Floats
 from streamtar.reading.cells import plain
 
 LARGEST = 1e100  # squares stay finite below it; anything larger counts as missing

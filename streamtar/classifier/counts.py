@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from streamtar.arrays import Floats, Rows
 from streamtar.classifier import loops
 from streamtar.classifier.cells import NUMBER, Frame, Key, cells_of
-from streamtar.ranges import equal_frequency
+from streamtar.core.arrays import Floats, Rows
+from streamtar.evidence.ranges import equal_frequency
 from streamtar.summary.numbers import NumberTable
 
 Events: TypeAlias = tuple[Rows, Floats]  # as `loops` takes them

@@ -2,7 +2,7 @@
 
 import math
 
-from streamtar.averages import RunningAverage
+from streamtar.core.averages import RunningAverage
 
 Z = 2.326  # one side of 99%
 

@@ -7,8 +7,8 @@ the bin's end in `ends`. A Gaussian feature has three rows: counts, means and su
 
 import numpy as np
 
-from streamtar import bayes
-from streamtar.arrays import Floats, Rows, kernel
+from streamtar.core import bayes
+from streamtar.core.arrays import Floats, Rows, kernel
 
 GAUSSIAN_ROWS = 3
 TIE = 1e-9  # logarithms this close are equal, so that the order of features decides nothing

@@ -8,10 +8,10 @@ import numpy as np
 from river.base import Classifier
 from river.utils.dataframe import to_native_frame, to_native_series
 
-from streamtar.arrays import Floats
 from streamtar.classifier.cells import Frame
 from streamtar.classifier.counts import Counts, Events
 from streamtar.classifier.eras import Eras
+from streamtar.core.arrays import Floats
 from streamtar.errors import InputError, SettingsError
 from streamtar.reading.cells import plain
 

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from streamtar.arrays import Mask, Rows
-from streamtar.columns import Batch, Column
+from streamtar.core.arrays import Mask, Rows
+from streamtar.core.columns import Batch, Column
 from streamtar.errors import InputError, suggest
 from streamtar.reading.cells import Rule
 from streamtar.reading.dates import clear_date

@@ -9,7 +9,8 @@ from contextlib import suppress
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
-from streamtar.columns import Batch
+from streamtar.core.columns import Batch
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import formats
 from streamtar.reading.assembly import Assembly, Tally
@@ -20,7 +21,6 @@ from streamtar.reading.json_text import parse_small, read_json
 from streamtar.reading.limits import DEFAULT_LIMITS, Limits, UnsupportedTypeError
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
-from streamtar.settings import Settings
 
 
 def read_body(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from streamtar.core.settings import Settings
 from streamtar.errors import LimitError
 from streamtar.reading.assembly import Assembly
 from streamtar.reading.cells import plain
@@ -14,7 +15,6 @@ from streamtar.reading.fields import NOT_AN_OBJECT, TOO_DEEP, Unreadable
 from streamtar.reading.frames import record_fields
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
-from streamtar.settings import Settings
 
 TOO_WIDE = "the rows have too many different fields"
 IMMUTABLE = frozenset(

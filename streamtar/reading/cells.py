@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import msgspec
 import numpy as np
 
+from streamtar.core.spelling import LARGEST_WHOLE, read_number, spell
 from streamtar.reading.stamps import STAMP, Stamp, parse_stamp
-from streamtar.spelling import LARGEST_WHOLE, read_number, spell
 
 Cell: TypeAlias = float | str | Stamp | None
 

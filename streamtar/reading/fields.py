@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.arrays import Rows
+from streamtar.core.arrays import Rows
 from streamtar.reading.cells import JSON_TYPES, encodable, plain
 from streamtar.reading.limits import Limits
 from streamtar.reading.roles import Roles

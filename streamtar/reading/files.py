@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import formats
 from streamtar.reading.binary import ARROW_FILE, chunk_rows, refusing
@@ -28,7 +29,6 @@ from streamtar.reading.json_text import stream_json
 from streamtar.reading.limits import OWN_DATA
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
-from streamtar.settings import Settings
 
 CHUNK_BYTES = 2**23
 SUFFIXES: dict[str, formats.Format] = {".json": "json", ".jsonl": "json", ".ndjson": "json", ".tsv": "csv"}

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading.assembly import Assembly
 from streamtar.reading.binary import chunk_rows, refusing
@@ -17,7 +18,6 @@ from streamtar.reading.fields import Fields
 from streamtar.reading.limits import OWN_DATA, within_limits
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
-from streamtar.settings import Settings
 
 CHUNK_RECORDS = 16_384
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streamtar.arrays import Rows, kernel
+from streamtar.core.arrays import Rows, kernel
 
 QUOTE, ESCAPE, COMMA, COLON, NEWLINE, SPACE = b'"\\,:\n '
 OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST = b"{}[]"

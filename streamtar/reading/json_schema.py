@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.limits import Limits
 from streamtar.reading.roles import fold
-from streamtar.spelling import LARGEST_WHOLE
 
 SAMPLED_ROWS = 32
 SAMPLED_BYTES = 2**16

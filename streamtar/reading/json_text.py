@@ -19,13 +19,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from streamtar.arrays import Rows
+from streamtar.core.arrays import Rows
+from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.fields import TOO_DEEP, Fields, Unreadable
 from streamtar.reading.json_rows import RowFinder
 from streamtar.reading.json_schema import sample_rows, schema_of
 from streamtar.reading.limits import Limits, within_limits
 from streamtar.reading.roles import Roles
-from streamtar.spelling import LARGEST_WHOLE
 
 SMALL = 2**15  # bytes below which dicts are the quicker way
 PIECE = 2**18  # bytes that one odd row sends the slower way

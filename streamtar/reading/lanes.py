@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from streamtar.arrays import Codes, Floats, Labels, Mask, Rows
-from streamtar.columns import NO_LABELS, Column, unite
+from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows
+from streamtar.core.columns import NO_LABELS, Column, unite
 from streamtar.reading.cells import Cell
 from streamtar.reading.stamps import Stamp
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from streamtar.arrays import Floats
-from streamtar.goals import Goal
+from streamtar.core.arrays import Floats
+from streamtar.core.goals import Goal
 from streamtar.reading.cells import Rule, read_text
 from streamtar.reading.lanes import Lanes
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from streamtar.columns import Batch
+from streamtar.core.columns import Batch
 
 
 @dataclass(frozen=True, slots=True)

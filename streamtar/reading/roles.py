@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
-from streamtar.settings import Settings
 
 
 def fold(name: str) -> str:

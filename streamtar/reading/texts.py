@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.arrays import Codes, Floats, Labels, Mask, Rows
+from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows
+from streamtar.core.spelling import LARGEST_WHOLE, NUMBER, read_number
 from streamtar.reading.cells import ANY_NUMBER, BOOLEANS, CUT, MISSING, NUMBER_STARTS, Rule, read_text
 from streamtar.reading.lanes import TEXT, Lanes
 from streamtar.reading.stamps import STAMP, parse_stamps
-from streamtar.spelling import LARGEST_WHOLE, NUMBER, read_number
 
 FEW = 128  # up to here, a Python loop beats the fixed cost of Arrow's calls
 _STARTS_NUMBER = np.isin(np.arange(256), list(NUMBER_STARTS.encode()))

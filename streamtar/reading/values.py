@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.arrays import Floats
+from streamtar.core.arrays import Floats
+from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.cells import Rule, as_text, read_cell, read_text
 from streamtar.reading.lanes import TEXT, Lanes
 from streamtar.reading.stamps import on_the_clock
 from streamtar.reading.texts import FEW, positions, read_texts
-from streamtar.spelling import LARGEST_WHOLE
 
 NUMERIC = frozenset({int, float, NoneType})
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}

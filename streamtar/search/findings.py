@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from streamtar.conditions import Condition
+from streamtar.core.conditions import Condition
 
 
 @dataclass(frozen=True, slots=True)

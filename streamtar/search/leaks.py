@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamtar.arrays import Floats
-from streamtar.evidence import Evidence
-from streamtar.grammar import quoted
+from streamtar.core.arrays import Floats
+from streamtar.core.grammar import quoted
+from streamtar.evidence.evidence import Evidence
 from streamtar.summary.fields import Field
 
 NEARLY_ALL = 0.7  # of a goal's variance

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from streamtar.arrays import Floats
-from streamtar.columns import Batch
+from streamtar.core.arrays import Floats
+from streamtar.core.columns import Batch
 from streamtar.summary.grid import COARSEST
 from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary

@@ -8,8 +8,8 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from streamtar.arrays import Codes, Floats, Rows, kernel
-from streamtar.columns import Batch
+from streamtar.core.arrays import Codes, Floats, Rows, kernel
+from streamtar.core.columns import Batch
 
 Words = NDArray[np.uint64]
 

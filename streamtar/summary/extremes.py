@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamtar.arrays import Floats, Mask
+from streamtar.core.arrays import Floats, Mask
 
 MOST_WILD = 16  # at either end of a goal; the inner range lies between the outcomes next in line
 REACH = 3  # a wild outcome lies more than this many inner ranges outside the inner range

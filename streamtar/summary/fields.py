@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from streamtar.arrays import Floats, Labels, Mask
-from streamtar.columns import NO_LABELS, Column
-from streamtar.conditions import Condition, Interval, Missing, Values
-from streamtar.reports import FieldReport
-from streamtar.spelling import read_number
+from streamtar.core.arrays import Floats, Labels, Mask
+from streamtar.core.columns import NO_LABELS, Column
+from streamtar.core.conditions import Condition, Interval, Missing, Values
+from streamtar.core.reports import FieldReport
+from streamtar.core.spelling import read_number
 from streamtar.summary.tables import FieldTable
 
 NA = "NA"

@@ -7,7 +7,7 @@ all finer ones. So tables come out the same in any order, merge without error, a
 
 import numpy as np
 
-from streamtar.arrays import Floats, kernel
+from streamtar.core.arrays import Floats, kernel
 
 DIGITS = 12
 STEPS = np.array([0.0, *(factor * 10.0**power for power in range(DIGITS) for factor in (1, 5))][:-1])

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from streamtar.arrays import Floats
-from streamtar.goals import Goal, bore
+from streamtar.core.arrays import Floats
+from streamtar.core.goals import Goal, bore
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamtar.arrays import Floats, group, sum_by
+from streamtar.core.arrays import Floats, group, sum_by
 from streamtar.summary.grid import COARSEST, lower_edges
 
 

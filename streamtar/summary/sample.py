@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from streamtar.arrays import Floats, Rows
-from streamtar.columns import Batch
+from streamtar.core.arrays import Floats, Rows
+from streamtar.core.columns import Batch
 from streamtar.summary.draws import draws
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamtar.arrays import Floats
-from streamtar.columns import Batch
-from streamtar.settings import Settings
+from streamtar.core.arrays import Floats
+from streamtar.core.columns import Batch
+from streamtar.core.settings import Settings
 from streamtar.summary.extremes import Extremes
 from streamtar.summary.measures import Measures, moments
 from streamtar.summary.sample import Sample

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamtar.arrays import Floats, sum_by
-from streamtar.columns import Column
+from streamtar.core.arrays import Floats, sum_by
+from streamtar.core.columns import Column
 from streamtar.summary.measures import recentre
 from streamtar.summary.numbers import NumberTable
 from streamtar.summary.texts import TextTable

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from streamtar.arrays import Codes, Floats, Labels, Rows, sum_by
-from streamtar.columns import unite
+from streamtar.core.arrays import Codes, Floats, Labels, Rows, sum_by
+from streamtar.core.columns import unite
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from streamtar import Query, Settings
-from streamtar.query import ContrastQuery, RangesQuery
+from streamtar.core.queries import ContrastQuery, RangesQuery
 from streamtar_service.cli.parser import COMMANDS, REPEATABLE, SETTINGS, parse
 from streamtar_service.config import Config
 from tests.cli.support import COMMAND

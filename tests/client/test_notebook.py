@@ -9,8 +9,8 @@ import pyarrow as pa
 import pytest
 
 from streamtar import InputError, Treatment, TreatmentLearner
-from streamtar.grammar import parse
-from streamtar.sheet import Sheet
+from streamtar.answers.sheet import Sheet
+from streamtar.core.grammar import parse
 from streamtar_service.api.tables import of_treatments
 from tests.cli.support import requests
 

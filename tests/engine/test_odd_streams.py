@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from streamtar import QueryError, TreatmentLearner
-from streamtar.grammar import parse
+from streamtar.core.grammar import parse
 
 POOLS = [
     [1, 2, 3],

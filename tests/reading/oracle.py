@@ -5,10 +5,10 @@ import math
 import re
 from datetime import UTC, datetime
 
-from streamtar.columns import Batch
+from streamtar.core.columns import Batch
+from streamtar.core.settings import Settings
+from streamtar.core.spelling import read_number, spell
 from streamtar.reading import read_body
-from streamtar.settings import Settings
-from streamtar.spelling import read_number, spell
 
 SETTINGS = Settings.of(goals={"y": "min"})
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from streamtar.columns import Batch
+from streamtar.core.columns import Batch
 from streamtar.errors import InputError, LimitError
 from streamtar.reading import (
     Limits,

@@ -4,9 +4,9 @@ import io
 
 import pytest
 
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import Limits, files, read_file
-from streamtar.settings import Settings
 from tests.reading.oracle import SETTINGS, events, outcomes, read
 
 SAVED = {

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import binary, files, moot_settings, read_file
-from streamtar.settings import Settings
 from tests.reading.oracle import SETTINGS, events, ndjson, outcomes
 
 ROWS = [{"y": None if row < 300 or row == 900 else row, "a": f"two\nlines {row}"} for row in range(1_000)]

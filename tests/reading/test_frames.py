@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import RecordBuffer, binary, read_frame
-from streamtar.settings import Settings
 from tests.reading.oracle import SETTINGS, events, expected, outcomes, read
 
 EVENING = datetime(2024, 7, 6, 22, 30, 0, 250_000, ZoneInfo("America/New_York"))  # Sunday in UTC

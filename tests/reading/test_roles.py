@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
-from streamtar.settings import Settings
 from tests.reading.oracle import events, ndjson, outcomes, read
 
 

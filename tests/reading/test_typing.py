@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from streamtar.core.settings import Settings
+from streamtar.core.spelling import spell
 from streamtar.reading import RecordBuffer, csv_text, files, json_text, read_file, read_frame, read_small_bodies
-from streamtar.settings import Settings
-from streamtar.spelling import spell
 from tests.reading.oracle import events, expected, ndjson, outcomes, read
 
 ODD = [

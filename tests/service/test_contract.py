@@ -14,7 +14,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from streamtar.query import Query
+from streamtar.core.queries import Query
 from streamtar_service.config import Config
 from tests.service.running import Running
 from tests.service.samples import create, events, get, ndjson

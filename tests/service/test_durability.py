@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from benchmarks import kills
-from streamtar import codec
+from streamtar.storage import codec
 from streamtar_service.config import Config
 from streamtar_service.errors import StoreError
 from streamtar_service.store import files

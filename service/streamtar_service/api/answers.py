@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 from streamtar import View
 from streamtar_service.api.admission import Share
 from streamtar_service.config import MB
-from streamtar_service.store.stream import Stream
+from streamtar_service.store.stream import OpenStream
 
 KEPT_ANSWERS = 32  # for each stream
 KEPT_BYTES = 2 * MB
@@ -39,10 +39,10 @@ class Search:
 class Answers:
     def __init__(self) -> None:
         self.searches = 0
-        self._kept: WeakKeyDictionary[Stream, OrderedDict[object, Search]] = WeakKeyDictionary()
+        self._kept: WeakKeyDictionary[OpenStream, OrderedDict[object, Search]] = WeakKeyDictionary()
 
     async def get(
-        self, stream: Stream, share: Share, question: object, render: Callable[[View], bytes], timed: bool
+        self, stream: OpenStream, share: Share, question: object, render: Callable[[View], bytes], timed: bool
     ) -> Rendered:
         """An answer that includes every batch acknowledged before this call."""
         kept = self._kept.setdefault(stream, OrderedDict())
@@ -62,7 +62,7 @@ class Answers:
                 return search.task.result()
 
     async def _run(
-        self, search: Search, stream: Stream, share: Share, render: Callable[[View], bytes], timed: bool
+        self, search: Search, stream: OpenStream, share: Share, render: Callable[[View], bytes], timed: bool
     ) -> Rendered:
         async with share.turn_to_search():
             self.searches += 1

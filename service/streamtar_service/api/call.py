@@ -19,7 +19,7 @@ from streamtar_service.config import MB, Config
 from streamtar_service.contract import NAME
 from streamtar_service.errors import StalledError
 from streamtar_service.store.directory import Store
-from streamtar_service.store.stream import Stream
+from streamtar_service.store.stream import OpenStream
 from streamtar_service.store.writer import limits_of
 
 MAX_DOCUMENT = 256 * 1024  # a body that holds no events is read on the event loop
@@ -56,7 +56,7 @@ class Call:
         return name
 
     @property
-    def stream(self) -> Stream:
+    def stream(self) -> OpenStream:
         return self.service.store[self.name]
 
     @cached_property

@@ -10,19 +10,21 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from starlette.responses import Response
 
-from streamtar import TreatmentLearner, codec
+from streamtar import TreatmentLearner
+from streamtar.core.goals import Goal
+from streamtar.core.reports import Prediction
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError, QueryError
-from streamtar.goals import Goal
 from streamtar.reading import Reading, TooLargeError, read_body
-from streamtar.reports import Prediction
-from streamtar.settings import Settings
+from streamtar.storage import codec
+from streamtar.storage.export import export
 from streamtar_service.api.access import Right
 from streamtar_service.api.call import Call
 from streamtar_service.api.replies import JSON, reply, to_json
 from streamtar_service.api.routing import STREAM, Content, Route, Routes
 from streamtar_service.contract import SKIPPED, Accepted, Merged
 from streamtar_service.errors import ConflictError, NotFoundError
-from streamtar_service.store.stream import Stream
+from streamtar_service.store.stream import OpenStream
 from streamtar_service.store.writer import Key, Post
 
 routes = Routes()
@@ -121,7 +123,7 @@ async def export_summary(call: Call) -> Response:
     """The all-time summary as bytes. It holds the sample of raw events, so it needs the write token."""
     stream = call.stream
     async with call.share.turn_to_search():
-        summary = await asyncio.to_thread((await stream.view()).export)
+        summary = await asyncio.to_thread(export, await stream.view())
     saved_as = {"Content-Disposition": f'attachment; filename="{stream.name}.streamtar"'}
     return Response(summary, headers=saved_as, media_type=BYTES)
 
@@ -198,7 +200,7 @@ def _skipped_by_sender(call: Call) -> dict[str, int]:
         raise InputError(f'{SKIPPED} counts rows by cause, as in {{"no latency": 3}}') from None
 
 
-def _check_goals(stream: Stream, aims: Settings) -> None:
+def _check_goals(stream: OpenStream, aims: Settings) -> None:
     def gist(goals: dict[str, Goal]) -> object:  # a URL can spell neither bounds nor a value's type
         return {name: (goal.direction, goal.labels) for name, goal in goals.items()}
 

@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from streamtar import View
+from streamtar.answers.answer import Answer
+from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Search, Span
+from streamtar.core.reports import Contrast, Drift, Range
 from streamtar.errors import LimitError
-from streamtar.query import ContrastQuery, Query, RangesQuery, Search, Span
-from streamtar.reports import Contrast, Drift, Range
-from streamtar.treatment import Answer
 from streamtar_service.api import tables
 from streamtar_service.api.access import Right
 from streamtar_service.api.call import Call

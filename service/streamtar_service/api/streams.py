@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from starlette.responses import Response
 
 from streamtar import View
-from streamtar.reports import Description
-from streamtar.settings import Settings
+from streamtar.core.reports import Description
+from streamtar.core.settings import Settings
 from streamtar_service.api.access import Right
 from streamtar_service.api.call import Call
 from streamtar_service.api.questions import answer, question
@@ -14,7 +14,7 @@ from streamtar_service.api.replies import JSON, reply
 from streamtar_service.api.routing import STREAM, Content, Route, Routes
 from streamtar_service.contract import StreamEntry
 from streamtar_service.errors import ConflictError
-from streamtar_service.store.stream import Stream
+from streamtar_service.store.stream import OpenStream
 
 routes = Routes()
 
@@ -69,5 +69,5 @@ async def delete_stream(call: Call) -> Response:
     return Response(status_code=204)
 
 
-def _entry(stream: Stream) -> StreamEntry:
+def _entry(stream: OpenStream) -> StreamEntry:
     return StreamEntry(stream.name, stream.events, stream.settings)

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from streamtar.reports import Contrast, Range, WatchReport
-from streamtar.treatment import Answer
+from streamtar.answers.answer import Answer
+from streamtar.core.reports import Contrast, Range, WatchReport
 
 Cell: TypeAlias = str | float | bool | None
 

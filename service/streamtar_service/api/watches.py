@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import Response
 
 from streamtar import View
-from streamtar.reports import WatchReport
+from streamtar.core.reports import WatchReport
 from streamtar_service.api import tables
 from streamtar_service.api.access import Right
 from streamtar_service.api.call import Call

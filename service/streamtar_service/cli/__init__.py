@@ -48,7 +48,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _fail(error: BaseException, causes: list[str], status: int) -> int:
-    from streamtar.sheet import printable
+    from streamtar.answers.sheet import printable
 
     if parts := [*causes, *getattr(error, "__notes__", ())]:
         print("streamtar:", printable("; ".join(parts)), file=sys.stderr)

@@ -5,10 +5,10 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from streamtar.core.goals import Goal
+from streamtar.core.settings import Settings
 from streamtar.errors import SettingsError
-from streamtar.goals import Goal
 from streamtar.reading import moot_settings
-from streamtar.settings import Settings
 from streamtar_service.cli.parser import REPEATABLE, SETTINGS, UsageError
 
 NO_GOAL = "name a goal: --minimize FIELD, --maximize FIELD, --best FIELD=VALUE or --order FIELD=WORST,...,BEST"

@@ -10,11 +10,11 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from streamtar.change.windows import resolve
+from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Span
+from streamtar.core.settings import Settings
 from streamtar.errors import QueryError
+from streamtar.history.windows import resolve
 from streamtar.learner import TreatmentLearner
-from streamtar.query import ContrastQuery, Query, RangesQuery, Span
-from streamtar.settings import Settings
 from streamtar_service import cluster
 from streamtar_service.cli import aims
 from streamtar_service.cli.flags import given_for

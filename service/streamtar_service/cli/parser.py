@@ -133,7 +133,7 @@ def _files(parser: ArgumentParser, text: str) -> None:
 
 
 def _question(parser: ArgumentParser, model: str | None) -> None:
-    from streamtar import query
+    from streamtar.core import queries as query
     from streamtar_service.cli.flags import add_flags
 
     group = parser.add_argument_group("the question")

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 
+from streamtar.core.settings import Settings
 from streamtar.learner import TreatmentLearner
-from streamtar.settings import Settings
 from streamtar_service.cli import aims
 from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.sources import Sources, is_on_disk, load, naming

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from streamtar import notebook
-from streamtar.goals import Goal
-from streamtar.reports import Contrast, Description, Drift, Range
-from streamtar.sheet import Sheet, figure, percent
+from streamtar.answers import layout
+from streamtar.answers.sheet import Sheet, figure, percent
+from streamtar.core.goals import Goal
+from streamtar.core.reports import Contrast, Description, Drift, Range
 from streamtar_service.api import tables
 from streamtar_service.api.replies import to_json
 from streamtar_service.cli.terminal import as_text
@@ -38,7 +38,7 @@ def _ranges(ranges: list[Range], goals: Goals) -> list[Sheet]:
         ]
         for found in ranges
     ]
-    notes = [notebook.ESTIMATED] * any(not found.exact for found in ranges)
+    notes = [layout.ESTIMATED] * any(not found.exact for found in ranges)
     columns = ["range", "events", "up", "down", *(_goal(name, goal) for name, goal in goals.items())]
     return [Sheet("The mean outcomes in each range", columns, rows, notes, frozenset({0}))]
 
@@ -50,7 +50,7 @@ def _drifts(drifts: list[Drift], _: Goals) -> list[Sheet]:
 
 
 def _contrast(contrast: Contrast, _: Goals) -> list[Sheet]:
-    before, after = (f"{side.events:,} events{notebook.stretch(side)}" for side in (contrast.before, contrast.after))
+    before, after = (f"{side.events:,} events{layout.stretch(side)}" for side in (contrast.before, contrast.after))
     headings = {
         "ok": "Conditions that are more common in the later window",
         "no_signal": "Nothing clearly sets the later window apart."
@@ -104,7 +104,7 @@ def _mean(mean: float | None, goal: Goal) -> str:
 
 
 SHEETS: dict[str, Callable[[Any, Goals], list[Sheet]]] = {
-    "treatments": lambda answer, _: notebook.sheets_of(answer),
+    "treatments": lambda answer, _: layout.sheets_of(answer),
     "ranges": _ranges,
     "drifts": _drifts,
     "contrast": _contrast,

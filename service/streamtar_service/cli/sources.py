@@ -14,13 +14,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from streamtar import codec
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError, StreamtarError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import Problem, Reading, read_file
 from streamtar.reading.assembly import describe
 from streamtar.reading.files import CHUNK_BYTES
-from streamtar.settings import Settings
+from streamtar.storage import codec
 from streamtar_service.cli import aims
 from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.terminal import progress, tell

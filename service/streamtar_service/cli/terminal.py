@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from streamtar.sheet import UNWRAPPED, Sheet, printable
+from streamtar.answers.sheet import UNWRAPPED, Sheet, printable
 
 
 def tell(remark: str) -> None:

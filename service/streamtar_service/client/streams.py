@@ -13,15 +13,16 @@ from urllib.parse import quote
 
 from pydantic import TypeAdapter, ValidationError
 
-from streamtar.columns import Batch
+from streamtar.answers.answer import Answer
+from streamtar.answers.treatment import Treatment
+from streamtar.core.columns import Batch
+from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Span
+from streamtar.core.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
+from streamtar.core.settings import Settings
 from streamtar.errors import SettingsError
 from streamtar.learner import TreatmentLearner
-from streamtar.query import ContrastQuery, Query, RangesQuery, Span
 from streamtar.reading import Problem, Reading, read_file, read_frame
 from streamtar.reading.assembly import MOST_PROBLEMS
-from streamtar.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
-from streamtar.settings import Settings
-from streamtar.treatment import Answer, Treatment
 from streamtar_service.client.connection import Connection, ServiceError
 from streamtar_service.client.wire import ARROW, to_arrow
 from streamtar_service.contract import NAME, SKIPPED, Accepted, Merged, StreamEntry

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from streamtar.arrays import Floats
-from streamtar.columns import Batch, Column
-from streamtar.goals import Goal
-from streamtar.settings import Settings
-from streamtar.spelling import spell
+from streamtar.core.arrays import Floats
+from streamtar.core.columns import Batch, Column
+from streamtar.core.goals import Goal
+from streamtar.core.settings import Settings
+from streamtar.core.spelling import spell
 
 ARROW = "application/vnd.apache.arrow.stream"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

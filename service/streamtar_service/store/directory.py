@@ -8,14 +8,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from uuid import uuid4
 
+from streamtar.core.settings import Settings
 from streamtar.errors import LimitError, suggest
-from streamtar.settings import Settings
 from streamtar_service.config import Config
 from streamtar_service.contract import NAME
 from streamtar_service.errors import NotFoundError, StoreError
 from streamtar_service.store.files import sync_directory, writing
 from streamtar_service.store.journal import Journal
-from streamtar_service.store.stream import Stream
+from streamtar_service.store.stream import OpenStream
 
 ASIDE = ".aside-"  # a stream is built and dismantled under this prefix, so that it comes and goes in one step
 TIDY_SECONDS = 60
@@ -25,7 +25,7 @@ SAVED_AT_ONCE = 4  # at a stop; each holds its whole snapshot in memory
 class Store:
     def __init__(self, config: Config) -> None:
         """Lock the directory and recover every stream. This blocks, and refuses what it cannot read."""
-        self.streams: dict[str, Stream] = {}
+        self.streams: dict[str, OpenStream] = {}
         self._config = config
         self._root = config.data_dir / "streams"
         self._changing = asyncio.Lock()
@@ -48,14 +48,14 @@ class Store:
             if directory.name.startswith(ASIDE):
                 shutil.rmtree(directory)
             elif NAME.fullmatch(directory.name):
-                self.streams[directory.name] = Stream(directory, self._config)
+                self.streams[directory.name] = OpenStream(directory, self._config)
 
-    def __getitem__(self, name: str) -> Stream:
+    def __getitem__(self, name: str) -> OpenStream:
         if name not in self.streams:
             raise NotFoundError(f"there is no stream {name!r}{suggest(name, self.streams)}")
         return self.streams[name]
 
-    async def ensure(self, name: str, settings: Settings) -> tuple[Stream, bool]:
+    async def ensure(self, name: str, settings: Settings) -> tuple[OpenStream, bool]:
         """The stream of that name, and whether it had to be created. An older one keeps its own settings."""
         async with self._changing:
             if name in self.streams:
@@ -74,7 +74,7 @@ class Store:
                 await asyncio.to_thread(self._remove, self._root / name)
             finally:
                 if (self._root / name).exists():  # the disk refused, so the stream lives on
-                    self.streams[name] = await asyncio.to_thread(Stream, self._root / name, self._config)
+                    self.streams[name] = await asyncio.to_thread(OpenStream, self._root / name, self._config)
 
     async def keep_tidy(self) -> None:
         while True:
@@ -83,7 +83,7 @@ class Store:
                 await stream.tidy()
 
     async def close(self) -> None:
-        async def close_some(streams: Iterator[Stream]) -> None:
+        async def close_some(streams: Iterator[OpenStream]) -> None:
             for stream in streams:
                 await stream.close(save=True)
 
@@ -92,7 +92,7 @@ class Store:
             await asyncio.gather(*(close_some(remaining) for _ in range(SAVED_AT_ONCE)))
         self._lock.close()
 
-    def _create(self, name: str, settings: Settings) -> Stream:
+    def _create(self, name: str, settings: Settings) -> OpenStream:
         directory = self._aside()
         try:
             with writing():
@@ -101,7 +101,7 @@ class Store:
                 sync_directory(directory)
                 directory = directory.rename(self._root / name)
                 sync_directory(self._root)
-            return Stream(directory, self._config)
+            return OpenStream(directory, self._config)
         except BaseException:
             self._remove(directory)
             raise

@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from streamtar import codec
+from streamtar.core.settings import Settings
 from streamtar.errors import FormatError
-from streamtar.settings import Settings
+from streamtar.storage import codec
 from streamtar_service.errors import StoreError
 from streamtar_service.store.files import Mark, writing
 from streamtar_service.store.records import KINDS, Record

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from streamtar import TreatmentLearner
-from streamtar.columns import Batch
+from streamtar.core.columns import Batch
 
 RECORD_WEIGHT = 32 * 1024  # replaying any record takes about as long as learning this many bytes
 

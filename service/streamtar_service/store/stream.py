@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from streamtar import TreatmentLearner, View
-from streamtar.reports import WatchReport
+from streamtar.core.reports import WatchReport
 from streamtar_service.config import MB, Config
 from streamtar_service.contract import Accepted, Merged
 from streamtar_service.errors import NotFoundError, StoreError, log_fault
@@ -22,7 +22,7 @@ MAX_GROUP = 128  # posts in one commit
 Result = TypeVar("Result")
 
 
-class Stream:
+class OpenStream:
     def __init__(self, directory: Path, config: Config) -> None:
         """Recover a stream from its directory. This blocks."""
         self.name = directory.name

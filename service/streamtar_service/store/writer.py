@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamtar import TreatmentLearner
+from streamtar.core.reports import WatchReport
 from streamtar.errors import InputError, LimitError
 from streamtar.reading import Limits, Reading, read_small_bodies
-from streamtar.reports import WatchReport
 from streamtar_service.config import MB, Config
 from streamtar_service.contract import Accepted, Merged
 from streamtar_service.errors import KeyReusedError, NotFoundError, StoreError, log_fault

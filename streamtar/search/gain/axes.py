@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from streamtar.arrays import Floats, Labels, Rows, group, kernel, sum_by
-from streamtar.columns import Column
-from streamtar.conditions import Condition, Interval, Missing, Values
+from streamtar.core.arrays import Floats, Labels, Rows, group, kernel, sum_by
+from streamtar.core.columns import Column
+from streamtar.core.conditions import Condition, Interval, Missing, Values
+from streamtar.core.spelling import spell
 from streamtar.search.gain.cuts import round_cuts
 from streamtar.search.gain.tallies import EXCESS, ROWS, SQUARES
-from streamtar.spelling import spell
 from streamtar.summary.fields import Attribute
 
 Bins: TypeAlias = NDArray[np.uint8]

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from streamtar.arrays import Floats, Rows
+from streamtar.core.arrays import Floats, Rows
 from streamtar.search.gain.axes import Part
 from streamtar.search.gain.members import Members, most_overlap
 from streamtar.search.gain.pairs import interacting

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamtar.arrays import Floats
+from streamtar.core.arrays import Floats
 from streamtar.summary.grid import roundest
 
 MOST_QUANTILES = 96

@@ -6,10 +6,10 @@ from itertools import islice
 
 import numpy as np
 
-from streamtar.arrays import Floats
-from streamtar.columns import Batch
-from streamtar.conditions import Condition, Interval, matches
-from streamtar.query import Search
+from streamtar.core.arrays import Floats
+from streamtar.core.columns import Batch
+from streamtar.core.conditions import Condition, Interval, matches
+from streamtar.core.queries import Search
 from streamtar.search.findings import Finding
 from streamtar.search.gain.axes import axes_of
 from streamtar.search.gain.beam import Beam, Effort, Rule

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from streamtar.conditions import Condition
-from streamtar.query import Search
+from streamtar.core.conditions import Condition
+from streamtar.core.queries import Search
 from streamtar.search.findings import Finding, Findings
 from streamtar.search.gain.discovery import MOST_TENTATIVE
 from streamtar.search.gain.redundancy import MOST_OVERLAP

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from streamtar.arrays import Floats, Mask, Rows, kernel
+from streamtar.core.arrays import Floats, Mask, Rows, kernel
 from streamtar.search.gain.axes import Axis, Bins, Part
 from streamtar.search.gain.tallies import EXCESS, ROWS, SQUARES, WEIGHT
 

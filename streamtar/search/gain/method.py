@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from streamtar.arrays import Floats
-from streamtar.evidence import Evidence
-from streamtar.query import Query
+from streamtar.core.arrays import Floats
+from streamtar.core.queries import Query
+from streamtar.evidence.evidence import Evidence
 from streamtar.search.findings import Finding, Findings
 from streamtar.search.gain.beam import Effort
 from streamtar.search.gain.discovery import FEWEST_LISTED, Discovery

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from streamtar.arrays import Floats, Rows, kernel
+from streamtar.core.arrays import Floats, Rows, kernel
 from streamtar.search.gain.axes import ABSENT, AMONG, BETWEEN, MISSING, NUMBERS, OTHER, Axis, Bins, Part
 from streamtar.search.gain.members import Members
 from streamtar.search.gain.tallies import EXCESS, ROWS, WEIGHT

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtar.arrays import Floats, Rows, kernel
-from streamtar.query import Search
+from streamtar.core.arrays import Floats, Rows, kernel
+from streamtar.core.queries import Search
 from streamtar.search.gain.axes import (
     ABSENT,
     AMONG,

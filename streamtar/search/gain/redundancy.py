@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamtar.arrays import Floats
+from streamtar.core.arrays import Floats
 from streamtar.search.gain.members import Bits, Members, bits_of, most_overlap, rows_of
 from streamtar.search.gain.tallies import EXCESS, WEIGHT, noise
 

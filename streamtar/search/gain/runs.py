@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from streamtar.arrays import Floats, Rows, kernel
-from streamtar.columns import Column
+from streamtar.core.arrays import Floats, Rows, kernel
+from streamtar.core.columns import Column
 
 FEWEST_STRETCHES = 16
 LEAKAGE = 1.2  # neighbouring details are not quite independent, so their sum falls short by about this much

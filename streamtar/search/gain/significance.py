@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamtar.arrays import Floats, kernel
+from streamtar.core.arrays import Floats, kernel
 
 ALPHA = 0.003  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
 STEPS = 64  # the middle of the outcomes is kept in this many groups, and the tails ever more finely

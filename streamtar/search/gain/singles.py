@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamtar.arrays import Floats, kernel, sum_by
-from streamtar.conditions import Condition
-from streamtar.evidence import Evidence
+from streamtar.core.arrays import Floats, kernel, sum_by
+from streamtar.core.conditions import Condition
+from streamtar.evidence.evidence import Evidence
 from streamtar.search.gain.axes import BETWEEN, axes_of
 from streamtar.search.gain.proposals import Objective, Proposer
 from streamtar.search.gain.significance import Chance, threshold

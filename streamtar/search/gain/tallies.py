@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamtar.arrays import Floats, kernel
+from streamtar.core.arrays import Floats, kernel
 
 # With w an event's weight and y its target less the baseline, the sums of: w, w * y, (w * y) ** 2, and 1.
 WEIGHT, EXCESS, SQUARES, ROWS = range(4)

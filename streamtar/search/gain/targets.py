@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from streamtar.arrays import Floats, Mask
-from streamtar.evidence import Evidence
-from streamtar.goals import bore
+from streamtar.core.arrays import Floats, Mask
+from streamtar.core.goals import bore
+from streamtar.evidence.evidence import Evidence
 from streamtar.summary.extremes import REACH
 
 TAIL = 0.001  # of events, at either end

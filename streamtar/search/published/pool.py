@@ -5,12 +5,12 @@ from typing import TypeAlias
 
 import numpy as np
 
-from streamtar.arrays import Mask
-from streamtar.conditions import Condition
-from streamtar.evidence import Evidence
-from streamtar.grammar import parse
-from streamtar.query import Query
-from streamtar.ranges import Ranges
+from streamtar.core.arrays import Mask
+from streamtar.core.conditions import Condition
+from streamtar.core.grammar import parse
+from streamtar.core.queries import Query
+from streamtar.evidence.evidence import Evidence
+from streamtar.evidence.ranges import Ranges
 from streamtar.summary.fields import Field
 from streamtar.summary.tables import FieldTable
 

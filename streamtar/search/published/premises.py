@@ -1,7 +1,7 @@
 """What both methods settle before they search."""
 
-from streamtar.evidence import Evidence
-from streamtar.query import Query
+from streamtar.core.queries import Query
+from streamtar.evidence.evidence import Evidence
 
 
 def obstacle(evidence: Evidence, query: Query, needs_rows: bool) -> str | None:

@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from streamtar.arrays import Floats
-from streamtar.query import Query
+from streamtar.core.arrays import Floats
+from streamtar.core.queries import Query
 from streamtar.search.findings import Finding
 from streamtar.search.published.pool import Candidate, Pool
 

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from streamtar.arrays import Codes, Floats, Rows, kernel
-from streamtar.evidence import Evidence
-from streamtar.grammar import quoted
-from streamtar.query import Query
-from streamtar.ranges import Ranges, equal_frequency
+from streamtar.core.arrays import Codes, Floats, Rows, kernel
+from streamtar.core.grammar import quoted
+from streamtar.core.queries import Query
+from streamtar.core.spelling import spell
+from streamtar.evidence.evidence import Evidence
+from streamtar.evidence.ranges import Ranges, equal_frequency
 from streamtar.search.findings import Findings
 from streamtar.search.published.pool import ALMOST, Candidate, Pool, as_sampled
 from streamtar.search.published.premises import caveats, obstacle
 from streamtar.search.published.rounds import search
-from streamtar.spelling import spell
 
 BINS = 3
 # What is added up over a candidate's events.

@@ -6,15 +6,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from streamtar.arrays import Floats
-from streamtar.evidence import Evidence
-from streamtar.query import Query, RangesQuery
-from streamtar.ranges import Ranges
+from streamtar.core.arrays import Floats
+from streamtar.core.queries import Query, RangesQuery
+from streamtar.evidence.evidence import Evidence
+from streamtar.evidence.ranges import Ranges
+from streamtar.evidence.updown import UpDown
 from streamtar.search.findings import Findings
 from streamtar.search.published.pool import Candidate, Pool, as_sampled
 from streamtar.search.published.premises import caveats, obstacle
 from streamtar.search.published.rounds import search
-from streamtar.updown import UpDown
 
 Formula: TypeAlias = Callable[[Any, Any], Any]  # of the two likelihoods, as numbers or as arrays
 TINY = 1e-300  # in place of a zero divisor, whose dividend is zero too

@@ -1,0 +1,1 @@
+"""The answer to a question, and its forms: text, HTML, rows, SQL and row masks."""

@@ -1,0 +1,125 @@
+"""An answer for a person: as sheets to read, which the command line shows too, and as a frame."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from streamtar.answers.sheet import Sheet, figure, percent
+from streamtar.answers.treatment import Baseline, Outcome, Treatment, TreatmentList
+from streamtar.core.reports import Coverage
+from streamtar.errors import InputError
+
+ESTIMATED = "~ estimated, rather than counted over every event"
+STALE = "[stale] recent events no longer bear it out"
+BAR = " ▏▎▍▌▋▊▉█"
+
+
+def sheets_of(answer: TreatmentList) -> list[Sheet]:
+    """The treatments, and then the histograms of goals whose classes a mean does not tell."""
+    if answer.status == "empty":
+        return [Sheet(f"There are no events{_context(answer)}.", notes=answer.notes)]
+    listed = answer.treatments or answer.tentative
+    histograms = [
+        _histograms(name, goal, listed)
+        for name, goal in answer.goals.items()
+        if listed and goal.bins and (answer.method == "tar3" or (goal.best_class and len(goal.bins) > 2))
+    ]
+    return [_table(answer, listed), *histograms]
+
+
+def stretch(window: Coverage) -> str:
+    return f" from {window.start} to {window.end}" if window.start else ""
+
+
+def _context(answer: TreatmentList) -> str:
+    window = answer.window and (stretch(answer.window) or " in the window")
+    return (window or "") + (f" where {answer.given}" if answer.given else "")
+
+
+def _heading(answer: TreatmentList) -> str:
+    aims = " and ".join(_aim(name, goal, answer.toward == "best") for name, goal in answer.goals.items())
+    events = f"{answer.events:,} events{_context(answer)}"
+    if answer.treatments:
+        return f"Conditions associated with {aims}, in {events}"
+    nothing = f"Nothing is clearly associated with {aims} in {events}."
+    return nothing + " These are tentative: chance could explain them." * bool(answer.tentative)
+
+
+def _aim(name: str, goal: Baseline, best: bool) -> str:
+    if goal.best_class is not None:
+        return f"{name} = {goal.best_class} {'more' if best else 'less'} often"
+    return f"{'lower' if best == (goal.better == 'lower') else 'higher'} {name}"
+
+
+def _table(answer: TreatmentList, listed: Sequence[Treatment]) -> Sheet:
+    """A line for each treatment and goal, under the baseline's. What does not apply to this answer is left out."""
+    notes = list(dict.fromkeys(note for treatment in listed for note in treatment.notes))
+    usual = [[name, _mean(goal.mean, goal, listed, name), "", ""] for name, goal in answer.goals.items()]
+    rows = _lines(["", "all events (baseline)", "", "", f"{answer.events:,}"], usual)
+    for found in listed:
+        marks = " [stale]" * found.stale + "".join(f" [{notes.index(note) + 1}]" for note in found.notes)
+        count = f"{'' if found.exact else '~'}{found.count:,}"
+        rows += _lines(
+            [str(found.rank), found.text + marks, f"{found.score:.4g}", percent(found.share), count],
+            [[name, *_outcome(found.outcomes[name], goal)] for name, goal in answer.goals.items()],
+        )
+    columns = ["#", "treatment", "score", "share", "events", "goal", "mean", "95% interval", "change"]
+    idle = {"score": answer.method == "gain", "goal": len(answer.goals) == 1}
+    kept = [at for at, name in enumerate(columns) if not idle.get(name)]
+    legend = [ESTIMATED] * any(not found.exact for found in listed) + [STALE] * any(found.stale for found in listed)
+    general = [note for note in answer.notes if note not in notes]
+    return Sheet(
+        _heading(answer),
+        [columns[at] for at in kept],
+        [[row[at] for at in kept] for row in rows] if listed else [],
+        [*legend, *(f"[{at}] {note}" for at, note in enumerate(notes, 1)), *general],
+        frozenset(place for place, at in enumerate(kept) if columns[at] in ("treatment", "goal")),
+    )
+
+
+def _lines(lead: list[str], by_goal: list[list[str]]) -> list[list[str]]:
+    return [([""] * len(lead) if at else lead) + cells for at, cells in enumerate(by_goal)]
+
+
+def _mean(mean: float, goal: Baseline, listed: Sequence[Treatment], name: str) -> str:
+    precision = min((_precision(found.outcomes[name]) for found in listed), default=0)
+    return figure(mean, precision) if goal.best_class is None else percent(mean)
+
+
+def _outcome(outcome: Outcome, goal: Baseline) -> list[str]:
+    change, numbers = outcome.mean - outcome.baseline, (outcome.mean, *outcome.interval)
+    if goal.best_class is not None:
+        mean, low, high = map(percent, numbers)
+        return [mean, f"{low} to {high}", percent(change, "+").replace("%", " pt")]
+    mean, low, high = (figure(number, _precision(outcome)) for number in numbers)
+    return [mean, f"{low} to {high}", figure(change, sign="+")]
+
+
+def _precision(outcome: Outcome) -> float:
+    """The difference that a mean's digits must show."""
+    return outcome.interval[1] - outcome.interval[0] or abs(outcome.mean - outcome.baseline)
+
+
+def _histograms(name: str, goal: Baseline, listed: Sequence[Treatment]) -> Sheet:
+    spreads = {"before": goal.distribution} | {f"after #{t.rank}": t.outcomes[name].distribution for t in listed}
+    cells = 30 // len(goal.bins) if len(goal.bins) <= 6 else 0  # so that it fits 80 columns
+    rows = [[label, *(f"{s:4.0%} {_bar(s, cells)}" for s in spread)] for label, spread in spreads.items() if spread]
+    heading = f"How {name} is spread in all events (before) and under each treatment (after)"
+    return Sheet(heading, ["", *goal.bins], rows, prose=frozenset(range(len(goal.bins) + 1)))
+
+
+def _bar(share: float, cells: int) -> str:
+    whole, eighths = divmod(round(8 * cells * share), 8)
+    return (BAR[-1] * whole + BAR[eighths]).rstrip()
+
+
+def to_frame(answer: TreatmentList, kind: str) -> Any:
+    if kind not in ("polars", "pandas"):
+        raise InputError(f"a frame's kind is 'polars' or 'pandas', not {kind!r}")
+    plain = ("rank", "text", "score", "share", "count", "exact", "stale", "sql")
+    columns = {name: [getattr(found, name) for found in answer] for name in plain}
+    for goal in answer.goals:
+        outcomes = [found.outcomes[goal] for found in answer]
+        for at, part in enumerate(("mean", "baseline", "low", "high")):
+            columns[f"{goal}_{part}"] = [(each.mean, each.baseline, *each.interval)[at] for each in outcomes]
+    return import_module(kind).DataFrame(columns)

@@ -1,0 +1,72 @@
+"""Which rows of a frame meet some conditions, with its cells read as the learner reads them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from streamtar.answers.sql import TIME_PARTS
+from streamtar.core.arrays import Mask
+from streamtar.core.columns import Batch, Column
+from streamtar.core.conditions import Condition, Interval, Missing
+from streamtar.core.settings import Settings
+from streamtar.errors import InputError, suggest
+from streamtar.evidence.evidence import Evidence
+from streamtar.history.pinned import Pinned
+from streamtar.reading import read_frame
+from streamtar.reading.roles import fold, lineage
+from streamtar.summary.fields import Field
+from streamtar.summary.summary import Summary
+
+NO_GOAL = "\0"  # settings need a goal, and a mask has none
+
+
+def mask(conditions: Sequence[Condition], frame: Any) -> Mask:
+    frame = frame if hasattr(frame, "__len__") else list(frame)  # it is read more than once
+    found = np.ones(len(frame), bool)
+    for condition in conditions if len(frame) else ():
+        found &= _meets(condition, frame)
+    return found
+
+
+def _meets(condition: Condition, frame: Any) -> Mask:
+    """Read the attribute as the learner did. A type that the frame's values do not suggest was declared."""
+    name = condition.attribute
+    events, field = _read(name, frame, {})
+    needed = "number" if isinstance(condition, Interval) else "category"
+    if field and field.type != needed and not isinstance(condition, Missing):
+        events, field = _read(name, frame, {name: needed})
+    return Pinned.of([condition], {name: field} if field else {}).mask(events)
+
+
+def _read(name: str, frame: Any, types: dict[str, str]) -> tuple[Batch, Field | None]:
+    source, _, part = name.rpartition(".")
+    settings = Settings.of(
+        goals={NO_GOAL: "min"},
+        ignore=_other_columns(name, frame),
+        types=types,
+        time_field=source if source and part in TIME_PARTS else None,  # it may hold epoch numbers
+        sample_size=0,
+    )
+    readings = read_frame(frame, settings, arrival=0, goals_required=False)
+    cells = Column.concat([_column(reading.batch, name) for reading in readings])
+    events = Batch(np.zeros((cells.size, 1)), np.zeros(cells.size), {name: cells})
+    return events, Evidence(Summary.empty(settings).of_next(events, 0)).fields.get(name)
+
+
+def _column(events: Batch, name: str) -> Column:
+    """Settings name a field in any letter case, and an attribute is spelled as they spell it."""
+    alike = (cells for other, cells in events.columns.items() if fold(other) == fold(name))
+    return events.columns.get(name) or next(alike, events.column(name))
+
+
+def _other_columns(name: str, frame: Any) -> list[str]:
+    """The columns that need not be read. A frame that lacks the attribute's is a mistake, unlike a sparse dict."""
+    names = getattr(frame, "column_names", None) or getattr(frame, "columns", ())
+    if not len(names) or not all(isinstance(other, str) for other in names):
+        return []
+    names = [*names, *(level for level in getattr(getattr(frame, "index", None), "names", ()) if level)]
+    others = [other for other in names if not fold(name).startswith(fold(other))]
+    if not any(fold(other) in lineage(fold(name)) or name.startswith(f"{other} (") for other in names):
+        raise InputError(f"the frame has no column {name!r}{suggest(name, names)}")
+    return [other for other in others if 0 < len(other) <= 256]

@@ -1,0 +1,89 @@
+"""The answer to a query, in the shape that it has as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from streamtar.core.arrays import Mask
+from streamtar.core.conditions import Condition
+from streamtar.core.reports import Coverage
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One goal under a treatment. For a `best` or `classes` goal, a mean is the share of the best class."""
+
+    mean: float
+    baseline: float
+    interval: tuple[float, float]  # 95%, for the mean
+    distribution: list[float] = field(default_factory=list)  # shares, over the bins in the answer's `goals`
+
+
+@dataclass(frozen=True, slots=True)
+class Contribution:
+    """What one condition adds to the others."""
+
+    text: str
+    share_without: float
+    effects: dict[str, float]  # by goal: the treatment's mean, less its mean without this condition
+
+
+@dataclass(frozen=True, slots=True)
+class Treatment:
+    """A conjunction of conditions, with the outcomes that are associated with it."""
+
+    rank: int
+    text: str
+    score: float
+    conditions: tuple[Condition, ...]
+    share: float
+    count: int
+    exact: bool  # count and means cover every event, rather than a sample
+    outcomes: dict[str, Outcome]
+    contributions: list[Contribution]
+    sql: str
+    stale: bool = False  # recent events no longer bear it out
+    notes: list[str] = field(default_factory=list)
+
+    def mask(self, frame: Any) -> Mask:
+        """Which rows of a pandas, polars or Arrow frame, or of a list of dicts, meet the conditions."""
+        from streamtar.answers import masks  # late: a client that only polls need not load the readers
+
+        return masks.mask(self.conditions, frame)
+
+
+@dataclass(frozen=True, slots=True)
+class Baseline:
+    """One goal over all the events that an answer covers."""
+
+    better: Literal["lower", "higher"]
+    best_class: str | None
+    mean: float
+    bins: list[str] = field(default_factory=list)  # classes or ranges, in order; none without a sample
+    distribution: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class TreatmentList:
+    """The top treatments. It is also a sequence of them: index it, loop over it, take its length."""
+
+    events: int
+    total_events: int
+    method: str
+    toward: Literal["best", "worst"]
+    status: Literal["ok", "no_signal", "empty"]
+    treatments: list[Treatment] = field(default_factory=list)
+    tentative: list[Treatment] = field(default_factory=list)  # the best of what chance could explain
+    goals: dict[str, Baseline] = field(default_factory=dict)
+    window: Coverage | None = None
+    given: str | None = None  # shares, counts and baselines are within this context
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.treatments)
+
+    def __iter__(self) -> Iterator[Treatment]:
+        return iter(self.treatments)
+
+    def __getitem__(self, index: int) -> Treatment:
+        return self.treatments[index]

@@ -1,1 +1,0 @@
-"""Following a stream that changes: windows, drift, staleness, contrasts and watches."""

@@ -1,0 +1,33 @@
+"""Naive Bayes' arithmetic, with the smoothing that SAWTOOTH uses.
+
+The two estimates take numbers or arrays, in Python or in a compiled loop.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from streamtar.core.arrays import Floats
+
+K = 1  # imaginary events of each class
+M = 2  # imaginary events of each range, shared out by the priors
+
+
+def prior(in_class: Any, events: float, classes: int) -> Any:
+    return (in_class + K) / (events + K * classes)
+
+
+def log_likelihood(in_both: Any, in_class: Any, class_prior: Any) -> Any:
+    """The logarithm of P(range | class)."""
+    return np.log((in_both + M * class_prior) / (in_class + M))
+
+
+def normalised(logs: Floats) -> Floats:
+    """Each row as probabilities, in proportion to the exponents of its entries."""
+    odds = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+register_jitable(prior)
+register_jitable(log_likelihood)

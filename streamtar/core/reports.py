@@ -1,0 +1,147 @@
+"""What a learner reports besides treatments, in the shapes that they have as JSON."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from streamtar.core.conditions import Condition
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """The stretch of the stream that a window's answer rests on."""
+
+    start: str | None  # ISO 8601; None where the events carry no time
+    end: str | None
+    events: int
+    exact: bool  # False where a slice of history lies partly inside, so that its share is estimated
+
+
+@dataclass(frozen=True, slots=True)
+class FieldReport:
+    """How one field has been read so far."""
+
+    name: str
+    type: Literal["number", "category", "timestamp"]
+    missing: int
+    unreadable: int  # values that are not of the field's type
+    distinct: int | None  # None past the cap
+    exact: bool  # False once values have been evicted from its table
+    unused: str | None  # why it is in no treatment
+
+
+@dataclass(frozen=True, slots=True)
+class GoalReport:
+    """One goal so far. Its figures are None before the first event."""
+
+    name: str
+    mean: float | None
+    low: float | None
+    high: float | None
+    clamped: int  # outcomes beyond the declared bounds
+
+
+@dataclass(frozen=True, slots=True)
+class Description:
+    """What a learner has seen."""
+
+    events: int
+    skipped: int
+    problems: dict[str, int]  # skipped events, by cause
+    outcomes: list[GoalReport]
+    fields: list[FieldReport]
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """One row of the up/down tables."""
+
+    attribute: str
+    text: str
+    condition: Condition
+    count: int
+    up: float
+    down: float
+    means: dict[str, float]  # by goal
+    exact: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """Naive Bayes' answer for one event."""
+
+    apex: float  # the probability of the best outcome
+    classes: dict[str, float] | None  # for a single `best` or `classes` goal
+    treatments: list[str]  # the current treatments that the event matches
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    """A detected change. The new regime starts here."""
+
+    event: int  # how many events came before it
+    time: str | None
+    signal: Literal["mean", "cause", "spread"]  # what moved: the outcome, a treatment's effect, or the rest
+    treatment: str | None  # the top treatment before the change
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One goal under a watched treatment, against all events since it was pinned. None before any match."""
+
+    mean: float | None
+    baseline: float | None
+    difference: float | None
+    interval: tuple[float, float] | None  # 95% for the difference, however often it is polled
+
+
+@dataclass(frozen=True, slots=True)
+class WatchPoint:
+    """One stretch of a watch's series."""
+
+    event: int  # the stream's count at the end of the stretch
+    time: str | None
+    events: int
+    count: int
+    means: dict[str, float | None]
+    baselines: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class WatchReport:
+    """A pinned treatment, counted exactly on the events that came after it."""
+
+    id: str
+    text: str
+    conditions: tuple[Condition, ...]
+    toward: Literal["best", "worst"]
+    since: int  # the stream's count when it was pinned
+    events: int
+    count: int
+    outcomes: dict[str, Difference]
+    verdict: Literal["holds", "fails", "undecided"]
+    series: list[WatchPoint]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A conjunction that is more common in the later window."""
+
+    rank: int
+    text: str
+    score: float
+    conditions: tuple[Condition, ...]
+    share_before: float
+    share_after: float
+    ratio: float | None  # None if the earlier window has no such event
+    sql: str
+
+
+@dataclass(frozen=True, slots=True)
+class Contrast:
+    """What sets a later window apart from an earlier one."""
+
+    before: Coverage
+    after: Coverage
+    status: Literal["ok", "no_signal", "empty"]
+    changes: list[Change]
+    tentative: list[Change]

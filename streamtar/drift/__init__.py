@@ -1,0 +1,1 @@
+"""Noticing change: the drift monitor, and whether a treatment has gone stale."""

@@ -1,0 +1,146 @@
+"""An immutable picture of a stream at one moment. Every question is answered on one, while the stream moves on."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from streamtar.answers.answer import Answer
+from streamtar.core.columns import Batch
+from streamtar.core.conditions import Condition
+from streamtar.core.grammar import parse, to_text
+from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Selection, Span
+from streamtar.core.reports import Contrast, Coverage, Description, Drift, GoalReport, Prediction, Range, WatchReport
+from streamtar.drift.staleness import is_stale, recent_events
+from streamtar.engine.contrast import contrast
+from streamtar.engine.prediction import predict
+from streamtar.engine.reporting import Reporter
+from streamtar.engine.stream import Stream
+from streamtar.errors import QueryError
+from streamtar.evidence.evidence import Evidence
+from streamtar.evidence.updown import list_ranges
+from streamtar.history.history import History, coverage_of
+from streamtar.history.windows import EXAMPLES, Window, between, read_time
+from streamtar.search import methods
+from streamtar.summary.summary import Summary
+
+
+class View:
+    def __init__(self, stream: Stream) -> None:
+        stream.catch_up()
+        self.settings, self.events = stream.settings, stream.events
+        self._closed, self._tail, self._tail_start = stream.summary, stream.tail, stream.closed
+        self._slices, self._watches, self._skipped = stream.timeline.slices, stream.watches, stream.skipped
+        self._entrants, self._changes = stream.entrants, stream.monitor.changes
+
+    def treatments(self, query: Query) -> Answer:
+        given = parse(query.given) if query.given else ()
+        evidence, coverage = self._evidence(query, given)
+        answer = Answer(
+            round(evidence.events), self.events, query.method, query.toward, "empty",
+            window=coverage, given=to_text(given) or None,
+        )  # fmt: skip
+        if not answer.events or (evidence.has_sample and not len(evidence.rows)):
+            notes = [self._why_empty(evidence, given)] if self.events else []
+            return replace(answer, status="no_signal" if answer.events else "empty", notes=notes)
+        found, recent = methods.find(evidence, query), self._recent(given)
+        reporter = Reporter(evidence, lambda conditions: is_stale(conditions, evidence, recent))
+        return replace(
+            answer,
+            status="ok" if found.listed else "no_signal",
+            treatments=reporter.treatments(found.listed),
+            tentative=reporter.treatments(found.tentative),
+            goals=reporter.baselines(),
+            notes=found.notes,
+        )
+
+    def ranges(self, query: RangesQuery) -> list[Range]:
+        evidence, _ = self._evidence(query)
+        return list_ranges(evidence, query) if evidence.events else []
+
+    def predict(self, events: Batch) -> list[Prediction]:
+        if not self.events:
+            raise QueryError("nothing has been learned yet, so nothing can be predicted")
+        return predict(self.evidence, events, self._current)
+
+    def contrast(self, query: ContrastQuery) -> Contrast:
+        self.evidence.require_sample("a contrast")
+        history = self._history
+        later = history.window(query) or history.window(Span.of(window="regime"))
+        if not later:
+            raise QueryError(f"no change has been detected, so name the later window. {EXAMPLES}")
+        earlier = later.preceding()
+        start, end = (read_time(name, getattr(query, name), history.now) for name in ("baseline_from", "baseline_to"))
+        if start is not None or end is not None:
+            if end is None and not later.by_time:
+                raise QueryError("baseline_to is needed too, since the later window is not a stretch of time")
+            earlier = between(start, later.low if end is None else end, history.now)
+        given = parse(query.given) if query.given else ()
+        (before, covered_before), (after, covered_after) = history.within(earlier), history.within(later)
+        if not (before.events and after.events):
+            return Contrast(covered_before, covered_after, "empty", [], [])
+        self.evidence.check(given)
+        changes, tentative = contrast(before, after, query, given, self.evidence)
+        return Contrast(covered_before, covered_after, "ok" if changes else "no_signal", changes, tentative)
+
+    def describe(self) -> Description:
+        evidence, goals = self.evidence, []
+        for at, (name, goal) in enumerate(self.settings.goals.items()):
+            ends = self.summary.extremes.ends[[0, -1], at].tolist() if self.events and goal.direction else [None, None]
+            mean = float(evidence.usual.means[at]) if self.events else None
+            goals.append(GoalReport(name, mean, ends[0], ends[1], int(self.summary.clamped[at])))
+        fields = [field.report() for field in evidence.fields.values()]
+        return Description(self.events, sum(self._skipped.values()), dict(self._skipped), goals, fields)
+
+    def drifts(self) -> list[Drift]:
+        return list(self._changes)
+
+    def watches(self) -> list[WatchReport]:
+        return [watch.report(self.settings) for watch in self._watches]
+
+    def without_history(self) -> Stream:
+        """The all-time summary alone, in the form of a stream that has no history."""
+        return Stream.of(self.summary.as_foreign(), self._skipped)
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Of all events: the tail is folded into a copy."""
+        tail = [self._closed.of_next(self._tail, self._tail_start)] if len(self._tail) else []
+        samples = [self._closed.sample, *self._entrants, *(part.sample for part in tail)]
+        return Summary.merge([self._closed, *tail], samples=samples)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.summary)
+
+    @cached_property
+    def _history(self) -> History:
+        regime = self._changes[-1].event if self._changes else 0
+        return History(self.summary, self._slices, self._tail, self._tail_start, regime)
+
+    @cached_property
+    def _current(self) -> Answer:
+        return self.treatments(Query())
+
+    def _evidence(self, query: Selection, given: Sequence[Condition] = ()) -> tuple[Evidence, Coverage | None]:
+        if given:
+            self.evidence.require_sample("`given`")
+            self.evidence.check(given)
+        if window := self._history.window(query):
+            summary, coverage = self._history.within(window)
+            return Evidence(summary, given, self.evidence), coverage
+        whole = coverage_of(self._history.dates, self.summary) if query.window else None
+        return Evidence(self.summary, given) if given else self.evidence, whole
+
+    def _why_empty(self, evidence: Evidence, given: Sequence[Condition]) -> str:
+        if evidence.events or not evidence.summary.exact or (evidence.summary.events and not evidence.complete):
+            return "The events asked about, if there are any, are too few or too old to have been kept."
+        if evidence.summary.events:
+            return f"No event meets {to_text(given)}. Values are matched in their own letter case."
+        if self.settings.time_field and not any(dates.timed for dates in self._history.dates):
+            return f"No event has a readable time in {self.settings.time_field!r}."
+        return "No event lies in this window."
+
+    def _recent(self, given: Sequence[Condition]) -> Evidence:
+        events = self._history.events
+        size = recent_events(events, self._history.regime)
+        return Evidence(self._history.within(Window(False, events - size, events, size))[0], given, self.evidence)

@@ -1,0 +1,221 @@
+"""A summary made ready for questions: types settled, wild outcomes added back, and figures for any conditions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from streamtar.core.arrays import Floats, Mask
+from streamtar.core.columns import Batch
+from streamtar.core.conditions import Condition, Interval
+from streamtar.core.goals import Goal, bore
+from streamtar.core.queries import Selection
+from streamtar.errors import QueryError, suggest
+from streamtar.evidence.pseudocount import fit_pseudocount
+from streamtar.summary.fields import Field
+from streamtar.summary.measures import moments
+from streamtar.summary.summary import Summary
+from streamtar.summary.tables import FieldTable, Tables
+
+NO_SAMPLE = "needs sampled events, and this stream keeps none (sample_size is 0)"
+MOST_REMEMBERED = 256
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """What is known of the events that meet some conditions."""
+
+    count: float
+    means: Floats  # by goal
+    errors: Floats  # the standard error of each mean
+    support: float  # how many events the means rest on
+    exact: bool
+
+
+class Evidence:
+    """With `given`, the evidence within that context, which only the sample can tell.
+
+    The evidence of a window reads each field as the `whole` stream does.
+    """
+
+    def __init__(self, summary: Summary, given: Sequence[Condition] = (), whole: "Evidence | None" = None) -> None:
+        self.summary, self.settings, self.measures = summary, summary.settings, summary.measures
+        self.goals: tuple[Goal, ...] = self.measures.goals
+        self.given: tuple[Condition, ...] = ()
+        self._whole = whole
+        self.tables = summary.whole_tables()
+        self.fields = self._fields(self.tables)
+        sample = summary.sample
+        self.rows: Batch = replace(sample.events, columns={name: f.sampled for name, f in self.fields.items()})
+        self.weights = sample.weights
+        # Goals by sampled events: what reported means average.
+        self.shown = np.array([goal.shown(x) for goal, x in zip(self.goals, self.rows.outcomes.T, strict=True)])
+        self.has_sample = self.settings.sample_size > 0
+        self.complete = not sample.threshold and summary.exact  # the sample holds every event
+        self.events = float(summary.events)
+        self._masks: dict[Condition, Mask] = {}
+        self._figures: dict[tuple[Condition, ...], Figures] = {}
+        if given and self.events:
+            self._narrow(given)
+
+    def _narrow(self, given: Sequence[Condition]) -> None:
+        self.events = self.figures(given).count
+        kept = np.flatnonzero(self.mask(given))
+        self.rows, self.weights = self.rows.take(kept), self.weights[kept]
+        self.shown, self.given, self._masks, self._figures = self.shown.take(kept, 1), tuple(given), {}, {}
+
+    def _fields(self, tables: Tables) -> dict[str, Field]:
+        types, sampled = self.settings.types, self.summary.sample.events
+        if not self._whole:
+            return {name: Field.of(name, t, types.get(name), sampled.column(name)) for name, t in tables.fields.items()}
+        absent = FieldTable(None, None, 0.0, tables.total)
+        return {
+            name: field.within(tables.fields.get(name, absent), sampled.column(name))
+            for name, field in self._whole.fields.items()
+        }
+
+    @cached_property
+    def timestamps(self) -> list[str]:
+        return [name for name, field in self.fields.items() if field.table.instants]
+
+    @cached_property
+    def pseudocount(self) -> float:
+        return (
+            fit_pseudocount(*self.tamed, self.measures)
+            if self.settings.pseudocount == "auto"
+            else self.settings.pseudocount
+        )
+
+    @property
+    def whole(self) -> "Evidence":
+        return self._whole or self
+
+    def require_sample(self, what: str) -> None:
+        if not self.has_sample:
+            raise QueryError(f"{what} {NO_SAMPLE}")
+
+    def check(self, conditions: Sequence[Condition]) -> None:
+        """Refuse conditions that no event could meet because they misname a field or its type."""
+        for condition in conditions:
+            if not self.events and condition.attribute not in self.settings.goals:
+                continue  # before the first event, any field may yet come
+            field = self._field(condition.attribute)
+            if isinstance(condition, Interval) and not field.table.numbers:
+                raise QueryError(f"{field.name!r} is a {field.type}, so it cannot be compared with a number")
+
+    def attributes(self, selection: Selection) -> list[Field]:
+        """The usable fields that a question selects. A name also covers the fields nested in it."""
+
+        def named(names: Sequence[str]) -> set[str]:
+            nested = ({other for other in self.fields if f"{other}.".startswith(f"{name}.")} for name in names)
+            return set().union(*(found or {self._field(name).name} for found, name in zip(nested, names, strict=True)))
+
+        wanted = (named(selection.attributes) or set(self.fields)) - named(selection.exclude)
+        return [field for name, field in self.fields.items() if name in wanted and not field.unused]
+
+    def _field(self, name: str) -> Field:
+        if name in self.settings.goals:
+            raise QueryError(f"{name!r} is a goal, not an attribute")
+        if name not in self.fields:
+            raise QueryError(f"no event has the field {name!r}{suggest(name, self.fields)}")
+        return self.fields[name]
+
+    def extremes(self, tamed: bool) -> tuple[Floats, Floats]:
+        """Each goal's lowest and highest outcome; if `tamed`, with the wild ones clipped."""
+        extremes = self.summary.extremes
+        if tamed and self.has_sample:
+            lows, highs = extremes.tamed(self.summary.events)
+            bounded = np.array([goal.scale is not None for goal in self.goals])  # bounds clamp by themselves
+            return np.where(bounded, extremes.ends[0], lows), np.where(bounded, extremes.ends[-1], highs)
+        return extremes.ends[0], extremes.ends[-1]
+
+    def up(self, outcomes: Floats) -> Floats:
+        return bore(self.goals, outcomes, *self.extremes(tamed=False))
+
+    @property
+    def tables_know_up(self) -> bool:
+        """Several goals give up only on arrival, and only if every scale was known then."""
+        return self.measures.has_up or len(self.goals) == 1
+
+    def up_moments(self, sums: Floats, tamed: bool = False) -> tuple[Floats, Floats]:
+        """The mean and variance of up, from rows of sums. With one goal, up is linear in it."""
+        means, variances = (both[..., -1] for both in moments(sums, self.tables.centre))
+        if self.measures.has_up:
+            return means, variances
+        low, high = (float(end[0]) for end in self.extremes(tamed))
+        if high == low:
+            return np.ones_like(means), 0 * variances
+        gaps = high - means if self.goals[0].direction == "min" else means - low
+        return gaps / (high - low), variances / (high - low) ** 2
+
+    @cached_property
+    def tamed(self) -> tuple[Floats, dict[str, Field]]:
+        """The total sums and the fields, with wild outcomes clipped."""
+        clip, held = self.extremes(tamed=True), self.summary.held.outcomes
+        if (np.clip(held, *clip) == held).all():
+            return self.tables.total, self.fields
+        tables = self.summary.whole_tables(clip)
+        return tables.total, self._fields(tables)
+
+    def mask(self, conditions: Sequence[Condition]) -> Mask:
+        """Which sampled events meet the conditions."""
+        found = np.ones(len(self.rows), bool)
+        for condition in conditions:
+            if (mask := self._masks.get(condition)) is None:
+                mask = _remember(self._masks, condition, condition.mask(self.rows.column(condition.attribute)))
+            found &= mask
+        return found
+
+    def figures(self, conditions: Sequence[Condition]) -> Figures:
+        """Exact where the tables or a complete sample allow it, and otherwise estimated."""
+        key = tuple(conditions)
+        return self._figures.get(key) or _remember(self._figures, key, self._work_out(conditions))
+
+    def _work_out(self, conditions: Sequence[Condition]) -> Figures:
+        exact = self.summary.exact and all(self.fields[c.attribute].is_exact(c) for c in conditions)
+        if not self.has_sample or (not self.given and exact and len(conditions) < 2 and not self.complete):
+            return self._from_tables(conditions, exact)
+        return self._from_sample(conditions)
+
+    @cached_property
+    def usual(self) -> Figures:
+        return self.figures(())
+
+    def _from_tables(self, conditions: Sequence[Condition], exact: bool) -> Figures:
+        """Several conditions are taken to be independent: shares multiply, and effects add."""
+        sums = np.array([self.tables.total, *(self.fields[c.attribute].sums(c) for c in conditions)])
+        means, variances = (both[:, self.measures.shown] for both in moments(sums, self.tables.centre))
+        count = sums[0, 0] * float(np.prod(sums[1:, 0] / sums[0, 0])) if len(sums) > 2 else sums[-1, 0]
+        lows, highs = self.shown_range
+        mean = np.clip(means[0] + (means[1:] - means[0]).sum(axis=0), lows, highs) if len(sums) > 2 else means[-1]
+        variance = (variances[1:] if conditions else variances).max(axis=0)
+        errors = np.sqrt(variance / max(count - 1, 1))
+        return Figures(float(count), mean, errors, float(count), exact and len(conditions) < 2)
+
+    def _from_sample(self, conditions: Sequence[Condition]) -> Figures:
+        rows = np.flatnonzero(self.mask(conditions))
+        weights, shown = self.weights[rows], self.shown.take(rows, 1)
+        if not len(rows):
+            return Figures(0, np.zeros(len(self.goals)), np.zeros(len(self.goals)), 0, self.complete)
+        total = weights.sum()
+        means = (shown * weights).sum(axis=1) / total
+        squares = (((shown - means[:, None]) * weights) ** 2).sum(axis=1)
+        errors = np.sqrt(squares * len(rows) / max(len(rows) - 1, 1)) / total
+        return Figures(float(self.events * total / self.weights.sum()), means, errors, len(rows), self.complete)
+
+    @cached_property
+    def shown_range(self) -> tuple[Floats, Floats]:
+        numeric = np.array([goal.direction is not None for goal in self.goals])
+        lows, highs = self.extremes(tamed=False)
+        return np.where(numeric, lows, 0), np.where(numeric, highs, 1)
+
+
+def _remember(cache: dict[Key, Value], key: Key, value: Value) -> Value:
+    if len(cache) < MOST_REMEMBERED:
+        cache[key] = value
+    return value

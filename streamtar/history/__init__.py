@@ -1,0 +1,1 @@
+"""What happened when: the timeline, windows on it, the stream's clock, and watches."""

@@ -1,0 +1,65 @@
+"""A stream's own events at one moment, from which any window's summary is put together."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from streamtar.core.columns import Batch
+from streamtar.core.queries import Span
+from streamtar.core.reports import Coverage
+from streamtar.history.clock import Dates, latest_time
+from streamtar.history.timeline import Slice
+from streamtar.history.windows import Window, resolve, write_time
+from streamtar.summary.sample import Sample
+from streamtar.summary.summary import Summary
+
+
+@dataclass(frozen=True)
+class History:
+    whole: Summary  # of all time
+    slices: tuple[Slice, ...]
+    tail: Batch
+    tail_start: int
+    regime: int  # the ordinal of the last change
+
+    @property
+    def events(self) -> int:
+        """Without those that were merged in."""
+        return self.tail_start + len(self.tail)
+
+    @cached_property
+    def dates(self) -> list[Dates]:
+        return [*(old.dates for old in self.slices), Dates.of(self.tail.times)]
+
+    def now(self, tolerance: float) -> float:
+        return latest_time(self.dates, tolerance) if self.whole.settings.time_field else time.time()
+
+    def window(self, span: Span) -> Window | None:
+        return resolve(span, self.events, self.regime, self.now)
+
+    def within(self, window: Window) -> tuple[Summary, Coverage]:
+        parts = [part for old in self.slices if (part := old.within(window))]
+        inside = np.flatnonzero(window.holds(np.arange(self.tail_start, self.events), self.tail.times))
+        if len(inside):
+            parts.append(Slice.of(self.tail.take(inside).compact(), self.tail_start + int(inside[0]), self.whole))
+        summaries = [part.summary for part in parts] or [Summary.empty(self.whole.settings)]
+        summary = Summary.merge(summaries, samples=self._samples(window, summaries))
+        return summary, coverage_of([part.dates for part in parts], summary)
+
+    def _samples(self, window: Window, parts: Sequence[Summary]) -> list[Sample]:
+        """The slices' samples or, of a long window, the all-time sample's rows: whichever have the lower weights."""
+        sample, size = self.whole.sample, self.whole.settings.sample_size
+        if not size:
+            return [sample]
+        if sum(part.events * (part.sample.threshold - sample.threshold) for part in parts) > 0:
+            return [sample.take(np.flatnonzero(window.holds(sample.ordinals, sample.events.times)))]
+        return Sample.levelled([part.sample for part in parts], size)
+
+
+def coverage_of(dates: Sequence[Dates], summary: Summary) -> Coverage:
+    marks = Dates.merge(dates).marks if dates else np.empty(0)
+    start, end = (write_time(marks[at]) if len(marks) else None for at in (0, -1))
+    return Coverage(start, end, summary.events, summary.exact)

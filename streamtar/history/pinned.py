@@ -1,0 +1,32 @@
+"""Conditions that are fixed now, to be tested on events that have not come yet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from streamtar.core.arrays import Mask
+from streamtar.core.columns import Batch
+from streamtar.core.conditions import Condition, Values, matches
+from streamtar.core.grammar import parse, to_text
+from streamtar.summary.fields import NA, Field, without_na
+
+
+@dataclass(frozen=True)
+class Pinned:
+    text: str
+    na_is_a_value: tuple[str, ...]  # in these attributes; in the others, NA is missing
+
+    @classmethod
+    def of(cls, conditions: Sequence[Condition], fields: Mapping[str, Field]) -> "Pinned":
+        named = {c.attribute for c in conditions if isinstance(c, Values) and NA in c.labels}
+        known = {c.attribute for c in conditions if c.attribute in fields and not fields[c.attribute].na_is_missing}
+        return cls(to_text(conditions), tuple(sorted(named | known)))
+
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        return parse(self.text)
+
+    def mask(self, events: Batch) -> Mask:
+        columns = {condition.attribute: events.column(condition.attribute) for condition in self.conditions}
+        cleaned = {name: cells if name in self.na_is_a_value else without_na(cells) for name, cells in columns.items()}
+        return matches(self.conditions, Batch(events.outcomes, events.times, cleaned))

@@ -1,0 +1,115 @@
+"""A stream's history, as summaries of consecutive slices: recent ones whole, older ones sampled and ever longer.
+
+Slices follow arrival, so no timestamp can evict anything, and late events cost nothing extra. A window takes the
+slices inside it exactly. Of a slice that it cuts, it takes the sampled events that are inside.
+Memory: the stream's `timeline_mb`, and more only by what its newest slice takes beyond two fifths of that.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from streamtar.core.columns import Batch
+from streamtar.history.clock import Dates
+from streamtar.history.windows import Window
+from streamtar.summary.summary import BINS, CATEGORIES, Caps, Summary
+from streamtar.summary.tables import Tables
+
+MOST_SLICES = 64
+JOINED = 4  # slices are merged this many at a time
+SLICE_SAMPLE = 4096
+SLICES_A_BUDGET = 24  # a sampled slice may take this fraction of the budget
+WHOLE_SHARE = 0.4  # of the budget, which whole slices keep however long the stream gets
+
+
+@dataclass(frozen=True)
+class Slice:
+    first: int  # the ordinal of its first event
+    summary: Summary
+    dates: Dates
+    thinned: bool = False
+
+    @classmethod
+    def of(cls, events: Batch, first: int, before: Summary) -> "Slice":
+        """A whole slice of the events that follow those `before`."""
+        block = before.of_next(events, first)
+        caps = Caps.all_time(before.settings, len(before.field_names | block.field_names))
+        tables = Tables.merge([block.tables], caps.bins, caps.categories)
+        return cls(first, replace(block, tables=tables), Dates.of(events.times))
+
+    @cached_property
+    def nbytes(self) -> int:
+        return self.summary.nbytes
+
+    def within(self, window: Window) -> "Slice | None":
+        """The part of this slice that lies in a window."""
+        summary, sample, marks = self.summary, self.summary.sample, self.dates.marks
+        if not window.by_time:
+            share = (min(window.high, self.first + summary.events) - max(window.low, self.first)) / summary.events
+            if share <= 0:
+                return None
+        elif not len(marks) or marks[-1] < window.low or marks[0] >= window.high:
+            return None
+        else:
+            share = ((marks >= window.low) & (marks < window.high)).mean() * self.dates.timed / summary.events
+        if share >= 1:
+            return self
+        if not summary.settings.sample_size and share >= 0.5:  # there is nothing to cut it by
+            return replace(self, summary=replace(summary, exact=False))
+        inside = np.flatnonzero(window.holds(sample.ordinals, sample.events.times))
+        if not len(inside):  # if the slice is sampled, that does not prove that it has no event inside
+            return Slice(
+                self.first, replace(Summary.empty(summary.settings), exact=not sample.threshold), Dates.of(marks[:0])
+            )
+        if window.by_time:
+            share = sample.weights[inside].sum() / sample.weights.sum()
+        kept = sample.take(inside)
+        part = summary.of_sample(kept, max(round(share * summary.events), len(kept)))
+        return Slice(int(kept.ordinals[0]), part, Dates.of(kept.events.times))
+
+
+@dataclass(frozen=True)
+class Timeline:
+    slices: tuple[Slice, ...] = ()
+
+    def extended(self, newest: Slice) -> "Timeline":
+        slices = [*self.slices, newest]
+        budget = newest.summary.settings.timeline_mb * 2**20
+        allowed = budget + max(newest.nbytes - WHOLE_SHARE * budget, 0)
+        while len(slices) > MOST_SLICES or sum(old.nbytes for old in slices) > allowed:
+            whole = [at for at, old in enumerate(slices) if not old.thinned]
+            ahead = whole[0]  # the sampled slices all come first
+            taken = max(sum(slices[at].nbytes for at in whole) / budget, 2 * len(whole) / MOST_SLICES)
+            if len(whole) > 1 and (taken > WHOLE_SHARE or ahead < JOINED):
+                slices[ahead] = _joined(slices[ahead : ahead + 1], budget)
+            elif ahead > 1:
+                start = _least_missed(slices, ahead)
+                run = slice(start, min(start + JOINED, ahead))
+                slices[run] = [_joined(slices[run], budget)]
+            else:
+                break
+        return Timeline(tuple(slices))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(old.nbytes for old in self.slices)
+
+
+def _least_missed(slices: Sequence[Slice], before: int) -> int:
+    """Where the run starts that is shortest for its age. So lengths grow geometrically into the past."""
+    starts = np.array([old.first for old in slices], float)
+    ends = starts[min(JOINED, before) : before + 1]
+    now = starts[-1] + slices[-1].summary.events
+    return int(np.argmin((ends - starts[: len(ends)]) / (now - ends)))
+
+
+def _joined(slices: Sequence[Slice], budget: int) -> Slice:
+    summaries = [old.summary for old in slices]
+    first, room = summaries[0], budget // SLICES_A_BUDGET
+    fields = max(len(set().union(*(summary.field_names for summary in summaries))), 1)
+    entries = max(room // (fields * 8 * (2 + len(first.tables.total))), 16)
+    caps = Caps(min(SLICE_SAMPLE, first.settings.sample_size), room, min(entries, BINS), min(entries, CATEGORIES))
+    dates = Dates.merge([old.dates for old in slices])
+    return replace(slices[0], summary=Summary.merge(summaries, caps), dates=dates, thinned=True)

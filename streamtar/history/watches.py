@@ -1,0 +1,150 @@
+"""A pinned treatment, counted exactly against every later event.
+
+No search chose it on those events, so its difference is unbiased. The interval is a confidence sequence (Robbins'
+normal mixture): it covers the truth at all times at once, however often it is polled.
+Memory: at most 240 points, which merge in pairs as the stream goes on.
+"""
+
+import hashlib
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from streamtar.core.arrays import Floats, sum_by
+from streamtar.core.columns import Batch
+from streamtar.core.reports import Difference, WatchPoint, WatchReport
+from streamtar.core.settings import Settings
+from streamtar.history.pinned import Pinned
+from streamtar.history.windows import write_time
+from streamtar.summary.measures import moments
+from streamtar.summary.summary import measures_of
+
+MOST_POINTS = 240
+ALPHA = 0.05
+FEWEST = 30  # events on either side of the treatment before there is an interval
+TUNED_FOR = 100  # the interval is tightest at about eight times this many events
+NEGLIGIBLE = 0.1  # of a standard deviation, or of the mean's distance from the nearer extreme if that is less
+
+
+@dataclass(frozen=True, slots=True)
+class Watch:
+    treatment: Pinned
+    toward: Literal["best", "worst"]
+    since: int
+    centre: Floats
+    sums: Floats  # points, by outside and inside, by sums
+    times: Floats  # of each point's last event
+    ends: Floats  # each measure's lowest and highest value, about the centre
+    stride: int = 100  # events a point
+    events: int = 0
+
+    @classmethod
+    def of(cls, settings: Settings, treatment: Pinned, toward: Literal["best", "worst"], since: int) -> "Watch":
+        size = measures_of(settings).size
+        return cls(
+            treatment, toward, since, np.zeros(size), np.zeros((0, 2, 1 + 2 * size)), np.empty(0), np.zeros((2, size))
+        )
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(f"{self.toward} {self.treatment.text}".encode()).hexdigest()[:12]
+
+    def after(self, settings: Settings, events: Batch) -> "Watch":
+        measures = measures_of(settings)
+        watch = self if self.events else replace(self, centre=measures.centre(events.outcomes[:1]))
+        inside, terms = self.treatment.mask(events), measures.terms(events.outcomes, watch.centre)
+        offsets = np.vstack([watch.ends, terms[:, 1 : 1 + measures.size]])
+        watch, done = replace(watch, ends=np.array([[x.min() for x in offsets.T], [x.max() for x in offsets.T]])), 0
+        while done < len(events):
+            if watch.events == MOST_POINTS * watch.stride:
+                sums, times = watch.sums[::2] + watch.sums[1::2], watch.times[1::2]
+                watch = replace(watch, sums=sums, times=times, stride=2 * watch.stride)
+            rows = slice(done, done + MOST_POINTS * watch.stride - watch.events)
+            watch = watch._with(inside[rows], terms[rows], events.times[rows])
+            done = rows.stop
+        return watch
+
+    def _with(self, inside: np.ndarray, terms: Floats, times: Floats) -> "Watch":
+        points = np.arange(self.events, self.events + len(terms)) // self.stride
+        first, count = int(points[0]), int(points[-1]) + 1
+        # The sums so far go first, so that the additions, and their rounding, are the same for any batch sizes.
+        earlier = self.sums.reshape(-1, terms.shape[1])
+        codes = np.concatenate([np.arange(len(earlier)), 2 * points + inside], dtype=np.int32)
+        sums = sum_by(codes, np.concatenate([earlier, terms]), 2 * count)[:-1].reshape(count, 2, -1)
+        ends = np.minimum(np.arange(first + 1, count + 1) * self.stride - self.events, len(terms)) - 1
+        dated = np.concatenate([self.times[:first], times[ends]])
+        return replace(self, sums=sums, times=dated, events=self.events + len(terms))
+
+    def report(self, settings: Settings) -> WatchReport:
+        shown, total = measures_of(settings).shown, self.sums.sum(axis=0)
+        counts = total[:, 0]
+        means, variances = (both[:, shown] for both in moments(np.vstack([total, total.sum(axis=0)]), self.centre))
+        gaps, reach, rest = (
+            means[1] - means[0],
+            self._reach(counts, variances),
+            counts[0] / max(self.events, 1),
+        )
+        outcomes = {
+            name: Difference(
+                float(means[1, at]) if counts[1] else None,
+                float(means[2, at]) if self.events else None,
+                float(rest * gaps[at]) if counts[1] else None,
+                None if reach is None else (float(rest * (gaps - reach)[at]), float(rest * (gaps + reach)[at])),
+            )
+            for at, name in enumerate(settings.goals)
+        }
+        room = np.abs((self.ends + self.centre)[:, shown] - means[2]).min(axis=0)  # a rare outcome's is its mean
+        verdict = "undecided" if reach is None else self._verdict(settings, gaps, reach, variances[2], room)
+        text, conditions, series = self.treatment.text, self.treatment.conditions, self._series(settings)
+        return WatchReport(
+            self.id,
+            text,
+            conditions,
+            self.toward,
+            self.since,
+            self.events,
+            int(counts[1]),
+            outcomes,
+            verdict,
+            series,
+        )
+
+    def _reach(self, counts: Floats, variances: Floats) -> Floats | None:
+        """Half the width of the interval for the gap between the means inside and outside."""
+        if counts.min() < FEWEST:
+            return None
+        # A side that has yet to meet a rare outcome is no more certain than the whole.
+        error = np.sqrt((np.maximum(variances[:2], variances[2]) / counts[:, None]).sum(axis=0))
+        progress = counts.min() / TUNED_FOR
+        reach: Floats = error * math.sqrt((1 + 1 / progress) * math.log((progress + 1) / ALPHA**2))
+        return reach
+
+    def _verdict(
+        self, settings: Settings, gaps: Floats, reach: Floats, variances: Floats, room: Floats
+    ) -> Literal["holds", "fails", "undecided"]:
+        """Several goals count alike, each in its own standard deviations."""
+        varied = variances > 0
+        if not varied.any():
+            return "undecided"
+        wanted = [(goal.direction == "min") == (self.toward == "worst") for goal in settings.goals.values()]
+        gain, doubt = ((x[varied] / np.sqrt(variances[varied])).mean() for x in (np.where(wanted, gaps, -gaps), reach))
+        negligible = NEGLIGIBLE * np.minimum(room[varied] / np.sqrt(variances[varied]), 1).mean()
+        return "holds" if gain > doubt else "fails" if gain + doubt < negligible else "undecided"
+
+    def _series(self, settings: Settings) -> list[WatchPoint]:
+        shown, names, both = measures_of(settings).shown, list(settings.goals), self.sums.sum(axis=1)
+        means, baselines = (moments(sums, self.centre)[0][:, shown].tolist() for sums in (self.sums[:, 1], both))
+        events, counts = both[:, 0].astype(int), self.sums[:, 1, 0].astype(int).tolist()
+        return [
+            WatchPoint(
+                self.since + int(end),
+                write_time(self.times[at]),
+                int(events[at]),
+                counts[at],
+                {name: mean if counts[at] else None for name, mean in zip(names, means[at], strict=True)},
+                dict(zip(names, baselines[at], strict=True)),
+            )
+            for at, end in enumerate(np.cumsum(events))
+        ]

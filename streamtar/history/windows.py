@@ -1,0 +1,90 @@
+"""Which events a question is about, from the words that it was asked in."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from streamtar.core.arrays import Floats, Mask, Rows
+from streamtar.core.queries import Span
+from streamtar.errors import QueryError
+
+SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+DURATION = r"([0-9]{1,12}(?:\.[0-9]+)?)(ms|s|m|h|d|w)"
+EXAMPLES = "Examples: window=15m, window=50000, window=regime, from=2026-03-01T14:00:00Z, to=1772373600000."
+EARLIEST = 1e8  # epoch seconds, in 1973
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The events with `low <= position < high`, where a position is a time or else an ordinal."""
+
+    by_time: bool
+    low: float
+    high: float
+    length: float  # what was asked for, since the window may be open at an end
+
+    def holds(self, ordinals: Rows, times: Floats) -> Mask:
+        positions = times if self.by_time else ordinals
+        return np.asarray((positions >= self.low) & (positions < self.high))
+
+    def preceding(self) -> "Window":
+        start = self.low - self.length
+        return Window(self.by_time, start if self.by_time else max(start, 0), self.low, self.length)
+
+
+def resolve(span: Span, events: int, regime: int, now: Callable[[float], float]) -> Window | None:
+    """None means every event. `now` reads the stream's clock, given the stretch that is of interest."""
+    start, end = read_time("from", span.start, now), read_time("to", span.end, now)
+    if span.window is None:
+        return None if start is None and end is None else between(start, end, now)
+    word = span.window.strip()
+    timed = re.fullmatch(f"(?:{DURATION})+", word)
+    if start is not None or (end is not None and not timed):
+        raise QueryError(f"window goes with neither from nor to, except a duration with to. {EXAMPLES}")
+    if word == "regime":
+        return Window(False, regime, events, events - regime) if regime else None
+    if re.fullmatch("[0-9]{1,18}", word) and int(word):
+        return Window(False, max(events - int(word), 0), events, int(word))
+    length = sum(float(number) * SECONDS[unit] for number, unit in re.findall(DURATION, word))
+    if not (timed and length):
+        raise QueryError(f"window: {span.window!r} is no duration, number of events or 'regime'. {EXAMPLES}")
+    if end is not None:
+        return Window(True, end - length, end, length)
+    latest = now(length)
+    return Window(True, math.nextafter(latest - length, math.inf), latest + length, length)
+
+
+def between(start: float | None, end: float | None, now: Callable[[float], float]) -> Window:
+    low, high = -math.inf if start is None else start, math.inf if end is None else end
+    if low >= high:
+        raise QueryError(f"from must be earlier than to. {EXAMPLES}")
+    return Window(True, low, high, 0 if start is None else max((now(0) if end is None else end) - start, 0))
+
+
+def read_time(name: str, text: str | None, now: Callable[[float], float]) -> float | None:
+    """Epoch seconds. A time without a zone is UTC."""
+    if text is None:
+        return None
+    if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]*)?", text):
+        if 0 < float(text) < EARLIEST * 1000 and now(0) > 10 * EARLIEST:  # seconds, a year, or a date without dashes
+            raise QueryError(f"{name}: {text} is a time before 1974, since numbers are epoch milliseconds. {EXAMPLES}")
+        return float(text) / 1000
+    try:
+        # An unescaped + in a URL arrives as a space.
+        moment = datetime.fromisoformat(re.sub(r"(?<=:[0-9]{2})(\.[0-9]+)? (?=[0-9])", r"\1+", text))
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    except (ValueError, OverflowError):
+        raise QueryError(f"{name}: {text!r} is neither ISO 8601 nor epoch milliseconds. {EXAMPLES}") from None
+
+
+def write_time(seconds: float) -> str | None:
+    """None for a time that is unknown, or beyond the calendar."""
+    try:
+        return (EPOCH + timedelta(seconds=seconds)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    except (ValueError, OverflowError):
+        return None
