@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from streamtar import FormatError, MergeError, Query, SettingsError, TreatmentLearner
+from streamtar.core.columns import Column
 from streamtar.engine.stream import Stream
 from streamtar.storage import codec
 from tests.support import caused, learned
@@ -97,7 +98,9 @@ def test_damaged_foreign_and_newer_bytes_are_refused_by_name():
 def test_parts_that_do_not_fit_are_refused_before_any_loop_reads_them():
     summary = learned(caused(0, 2000)).view().summary
     host = summary.sample.events.columns["host"]
-    events = replace(summary.sample.events, columns={"host": replace(host, codes=host.codes + 10**6)})
+    events = replace(
+        summary.sample.events, columns={"host": Column(host.size, None, host.dense_codes() + 10**6, host.labels)}
+    )
     forged = codec.encode(Stream.of(replace(summary, sample=replace(summary.sample, events=events))))
     with pytest.raises(FormatError, match="do not fit"):
         TreatmentLearner.from_bytes(forged)

@@ -28,7 +28,7 @@ class Probe:
     @classmethod
     def fit(cls, settings: Settings, lesson: Batch, old: "Probe | None", thorough: bool) -> "Probe":
         """Unless `thorough`, the old probe's treatment is kept for as long as it holds."""
-        lows, highs = Extremes.of(lesson.outcomes).tamed(len(lesson))
+        lows, highs = Extremes.of(lesson.outcomes).winsorized_range(len(lesson))
         slack = np.where(lows == highs, np.abs(lows) + 1, 0)  # a goal that never varied may yet
         lows, highs = lows - slack, highs + slack
         up = bore(tuple(settings.goals.values()), lesson.outcomes, lows, highs)

@@ -86,7 +86,7 @@ class Evidence:
     @cached_property
     def pseudocount(self) -> float:
         return (
-            fit_pseudocount(*self.tamed, self.measures)
+            fit_pseudocount(*self.winsorized, self.measures)
             if self.settings.pseudocount == "auto"
             else self.settings.pseudocount
         )
@@ -125,38 +125,38 @@ class Evidence:
             raise QueryError(f"no event has the field {name!r}{suggest(name, self.fields)}")
         return self.fields[name]
 
-    def extremes(self, tamed: bool) -> tuple[Floats, Floats]:
-        """Each goal's lowest and highest outcome; if `tamed`, with the wild ones clipped."""
+    def extremes(self, winsorized: bool) -> tuple[Floats, Floats]:
+        """Each goal's lowest and highest outcome; if `winsorized`, with the wild ones clipped."""
         extremes = self.summary.extremes
-        if tamed and self.has_sample:
-            lows, highs = extremes.tamed(self.summary.events)
+        if winsorized and self.has_sample:
+            lows, highs = extremes.winsorized_range(self.summary.events)
             bounded = np.array([goal.scale is not None for goal in self.goals])  # bounds clamp by themselves
             return np.where(bounded, extremes.ends[0], lows), np.where(bounded, extremes.ends[-1], highs)
         return extremes.ends[0], extremes.ends[-1]
 
     def up(self, outcomes: Floats) -> Floats:
-        return bore(self.goals, outcomes, *self.extremes(tamed=False))
+        return bore(self.goals, outcomes, *self.extremes(winsorized=False))
 
     @property
     def tables_know_up(self) -> bool:
         """Several goals give up only on arrival, and only if every scale was known then."""
         return self.measures.has_up or len(self.goals) == 1
 
-    def up_moments(self, sums: Floats, tamed: bool = False) -> tuple[Floats, Floats]:
+    def up_moments(self, sums: Floats, winsorized: bool = False) -> tuple[Floats, Floats]:
         """The mean and variance of up, from rows of sums. With one goal, up is linear in it."""
         means, variances = (both[..., -1] for both in moments(sums, self.tables.centre))
         if self.measures.has_up:
             return means, variances
-        low, high = (float(end[0]) for end in self.extremes(tamed))
+        low, high = (float(end[0]) for end in self.extremes(winsorized))
         if high == low:
             return np.ones_like(means), 0 * variances
         gaps = high - means if self.goals[0].direction == "min" else means - low
         return gaps / (high - low), variances / (high - low) ** 2
 
     @cached_property
-    def tamed(self) -> tuple[Floats, dict[str, Field]]:
+    def winsorized(self) -> tuple[Floats, dict[str, Field]]:
         """The total sums and the fields, with wild outcomes clipped."""
-        clip, held = self.extremes(tamed=True), self.summary.held.outcomes
+        clip, held = self.extremes(winsorized=True), self.summary.held.outcomes
         if (np.clip(held, *clip) == held).all():
             return self.tables.total, self.fields
         tables = self.summary.whole_tables(clip)
@@ -211,7 +211,7 @@ class Evidence:
     @cached_property
     def shown_range(self) -> tuple[Floats, Floats]:
         numeric = np.array([goal.direction is not None for goal in self.goals])
-        lows, highs = self.extremes(tamed=False)
+        lows, highs = self.extremes(winsorized=False)
         return np.where(numeric, lows, 0), np.where(numeric, highs, 1)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from streamtar.core.columns import Batch
 from streamtar.history.clock import Dates
 from streamtar.history.windows import Window
-from streamtar.summary.summary import BINS, CATEGORIES, Caps, Summary
+from streamtar.summary.summary import MAX_BINS, MAX_CATEGORIES, Caps, Summary
 from streamtar.summary.tables import Tables
 
 MOST_SLICES = 64
@@ -110,6 +110,8 @@ def _joined(slices: Sequence[Slice], budget: int) -> Slice:
     first, room = summaries[0], budget // SLICES_A_BUDGET
     fields = max(len(set().union(*(summary.field_names for summary in summaries))), 1)
     entries = max(room // (fields * 8 * (2 + len(first.tables.total))), 16)
-    caps = Caps(min(SLICE_SAMPLE, first.settings.sample_size), room, min(entries, BINS), min(entries, CATEGORIES))
+    caps = Caps(
+        min(SLICE_SAMPLE, first.settings.sample_size), room, min(entries, MAX_BINS), min(entries, MAX_CATEGORIES)
+    )
     dates = Dates.merge([old.dates for old in slices])
     return replace(slices[0], summary=Summary.merge(summaries, caps), dates=dates, thinned=True)

@@ -180,7 +180,7 @@ class Assembly:
         reasons = np.zeros(self.size, np.int64)
         for index, lanes in reversed(list(enumerate(self.goals.values()))):
             reason = np.zeros(self.size, np.int64) if lanes.codes is None else lanes.codes + np.int64(3)
-            for mark, lane in enumerate((lanes.numbers, lanes.column().instants)):
+            for mark, lane in enumerate((lanes.numbers, lanes.column().dense_instants())):
                 if lane is not None:
                     reason[~np.isnan(lane)] = -1 - mark
             reasons = np.where(np.isnan(self.outcomes[:, index]), reason + (index << 33), reasons)
@@ -196,4 +196,5 @@ def describe(problem: Problem) -> str:
 
 def _trimmed(lanes: Lanes) -> Lanes:
     kept = lanes.column().compact()
-    return Lanes(lanes.size, kept.numbers, kept.codes, kept.labels, None if kept.instants is None else lanes.stamps)
+    stamps = None if kept.dense_instants() is None else lanes.stamps
+    return Lanes(lanes.size, kept.dense_numbers(), kept.dense_codes(), kept.labels, stamps)

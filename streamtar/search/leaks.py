@@ -15,7 +15,7 @@ EVENTS_A_GROUP = 8
 
 def leak_notes(evidence: Evidence, attributes: Sequence[Field]) -> dict[str, str]:
     """A note for each such attribute."""
-    total, fields = evidence.tamed
+    total, fields = evidence.winsorized
     shown, notes = 1 + np.array(evidence.measures.shown), {}
     spread = total[shown + evidence.measures.size] - total[shown] ** 2 / total[0]
     for attribute in attributes:

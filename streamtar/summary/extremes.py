@@ -10,8 +10,8 @@ import numpy as np
 
 from streamtar.core.arrays import Floats, Mask
 
-MOST_WILD = 16  # at either end of a goal; the inner range lies between the outcomes next in line
-REACH = 3  # a wild outcome lies more than this many inner ranges outside the inner range
+MAX_OUTLIERS = 16  # at either end of a goal; the inner range lies between the outcomes next in line
+FENCE_REACH = 3  # a wild outcome lies more than this many inner ranges outside the inner range
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,28 +21,28 @@ class Extremes:
     @classmethod
     def of(cls, outcomes: Floats) -> "Extremes":
         ends = np.sort(outcomes, axis=0)
-        if len(ends) > 2 * (MOST_WILD + 1):
-            ends = np.concatenate([ends[: MOST_WILD + 1], ends[-MOST_WILD - 1 :]])
+        if len(ends) > 2 * (MAX_OUTLIERS + 1):
+            ends = np.concatenate([ends[: MAX_OUTLIERS + 1], ends[-MAX_OUTLIERS - 1 :]])
         return cls(ends)
 
     @classmethod
     def merge(cls, parts: Sequence["Extremes"]) -> "Extremes":
         return cls.of(np.concatenate([part.ends for part in parts]))
 
-    def may_be_wild(self, outcomes: Floats) -> Mask:
+    def may_be_outlier(self, outcomes: Floats) -> Mask:
         """Which events might be wild. More events only widen the fence, so the others never will be."""
-        if len(self.ends) < 2 * (MOST_WILD + 1):
+        if len(self.ends) < 2 * (MAX_OUTLIERS + 1):
             return np.ones(len(outcomes), bool)
-        low, high = self._fence(MOST_WILD)
+        low, high = self._fence(MAX_OUTLIERS)
         return np.asarray(((outcomes < low) | (outcomes > high)).any(axis=1))
 
-    def tamed(self, events: int) -> tuple[Floats, Floats]:
+    def winsorized_range(self, events: int) -> tuple[Floats, Floats]:
         """Each goal's lowest and highest outcome once the wild ones are clipped."""
-        low, high = self._fence(min(MOST_WILD, events // 20))
+        low, high = self._fence(min(MAX_OUTLIERS, events // 20))
         lowest, highest = self.ends[0], self.ends[-1]
         varies = high > low  # if nearly all outcomes are equal, the others are the rare failures that users seek
         return np.where(varies, np.maximum(low, lowest), lowest), np.where(varies, np.minimum(high, highest), highest)
 
     def _fence(self, outside: int) -> tuple[Floats, Floats]:
         low, high = self.ends[outside], self.ends[-1 - outside]
-        return low - REACH * (high - low), high + REACH * (high - low)
+        return low - FENCE_REACH * (high - low), high + FENCE_REACH * (high - low)

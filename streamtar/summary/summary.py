@@ -16,9 +16,9 @@ from streamtar.summary.measures import Measures, moments
 from streamtar.summary.sample import Sample
 from streamtar.summary.tables import Tables
 
-BINS = 4096
-CATEGORIES = 8192
-BINS_IN_ALL = 128 * BINS  # a stream with more than 128 fields has coarser grids
+MAX_BINS = 4096
+MAX_CATEGORIES = 8192
+BINS_IN_ALL = 128 * MAX_BINS  # a stream with more than 128 fields has coarser grids
 BYTES_AN_EVENT = 768  # the sample's budget; wider events make it smaller
 SETTLED = 100  # after this many events a summary's centre is worth keeping
 
@@ -34,8 +34,8 @@ class Caps:
 
     @classmethod
     def all_time(cls, settings: Settings, fields: int) -> "Caps":
-        bins = min(BINS, max(256, BINS_IN_ALL // max(fields, 1)))
-        return cls(settings.sample_size, BYTES_AN_EVENT * max(settings.sample_size, 4096), bins, CATEGORIES)
+        bins = min(MAX_BINS, max(256, BINS_IN_ALL // max(fields, 1)))
+        return cls(settings.sample_size, BYTES_AN_EVENT * max(settings.sample_size, 4096), bins, MAX_CATEGORIES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,14 +132,14 @@ class Summary:
 
     def _split(self, events: Batch, extremes: Extremes) -> tuple[Batch, Batch]:
         """The events to tally, and those to hold."""
-        wild = extremes.may_be_wild(events.outcomes)
+        wild = extremes.may_be_outlier(events.outcomes)
         if not (self.settings.sample_size and wild.any()):
             return events, Batch.empty(len(self.goals))
         return events.take(np.flatnonzero(~wild)).compact(), events.take(np.flatnonzero(wild)).compact()
 
     def _importances(self, outcomes: Floats, tables: Tables) -> Floats:
         """max(1, |z|) of the most unusual goal: a rare failure is kept far more often than a usual event."""
-        so_far = Tables.merge([replace(part, fields={}) for part in (self.tables, tables)], BINS, CATEGORIES)
+        so_far = Tables.merge([replace(part, fields={}) for part in (self.tables, tables)], MAX_BINS, MAX_CATEGORIES)
         means, variances = moments(so_far.total, so_far.centre)
         measures, importances = self.measures, np.ones(len(outcomes))
         for goal, values, at in zip(measures.goals, outcomes.T, measures.shown, strict=True):

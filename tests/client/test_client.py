@@ -138,8 +138,11 @@ def cells(batch):
     columns = {}
     for name, column in batch.compact().columns.items():
         labels = [*column.labels.to_pylist(), None]
-        texts = None if column.codes is None else [labels[code] for code in column.codes]
-        columns[name] = texts, *(lane is not None and lane.tolist() for lane in (column.numbers, column.instants))
+        texts = None if column.dense_codes() is None else [labels[code] for code in column.dense_codes()]
+        columns[name] = (
+            texts,
+            *(lane is not None and lane.tolist() for lane in (column.dense_numbers(), column.dense_instants())),
+        )
     return repr((batch.outcomes.tolist(), batch.times.tolist(), sorted(columns.items())))
 
 

@@ -32,13 +32,13 @@ def events(*readings):
             assert None not in labels
             assert str(column.labels.type) == "string"
             lanes = []
-            if column.numbers is not None:
-                lanes.append({row: x for row, x in enumerate(column.numbers.tolist()) if x == x})
-            if column.codes is not None:
-                assert column.codes.dtype == "int32"
-                lanes.append({row: labels[x] for row, x in enumerate(column.codes.tolist()) if x >= 0})
-            if column.instants is not None:
-                lanes.append({row: (x,) for row, x in enumerate(column.instants.tolist()) if x == x})
+            if column.dense_numbers() is not None:
+                lanes.append({row: x for row, x in enumerate(column.dense_numbers().tolist()) if x == x})
+            if column.dense_codes() is not None:
+                assert column.dense_codes().dtype == "int32"
+                lanes.append({row: labels[x] for row, x in enumerate(column.dense_codes().tolist()) if x >= 0})
+            if column.dense_instants() is not None:
+                lanes.append({row: (x,) for row, x in enumerate(column.dense_instants().tolist()) if x == x})
             assert lanes, f"{name} has no cells"
             for lane in lanes:
                 assert lane, f"{name} has an unused lane"

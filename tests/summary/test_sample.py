@@ -17,7 +17,7 @@ def test_weights_are_unbiased_across_a_merge_of_unequal_shards():
         small, large = caused(seed, 600).with_columns(shard=0), caused(100 + seed, 9000).with_columns(shard=1)
         sample = sample_of(learned(small, sample_size=500).merge(learned(large, sample_size=500)))
         assert len(sample) == 500
-        totals.append(np.bincount(sample.events.columns["shard"].numbers.astype(int), sample.weights))
+        totals.append(np.bincount(sample.events.columns["shard"].dense_numbers().astype(int), sample.weights))
     assert np.mean(totals, axis=0) == pytest.approx([600, 9000], rel=0.08)
 
 

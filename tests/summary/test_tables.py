@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from streamtar import Interval, TreatmentLearner, Values
 from streamtar.core.spelling import spell
 from streamtar.summary.measures import moments
-from streamtar.summary.summary import BINS, CATEGORIES
+from streamtar.summary.summary import MAX_BINS, MAX_CATEGORIES
 from tests.support import learned
 
 cells = st.none() | st.integers(-3, 3) | st.sampled_from([0.5, 1e15, "a", "b", "00123", True])
@@ -59,7 +59,7 @@ def test_a_coarsened_grid_is_the_same_sorted_shuffled_or_merged():
     shuffled, merged = learned(frame), learned(frame[:100]).merge(learned(frame[100:]))
     assert_same(tables_of(learned(frame.sort("x"))), tables_of(shuffled), 0)
     assert_same(tables_of(merged), tables_of(shuffled), 0)
-    assert BINS / 10 < len(tables_of(shuffled)) <= BINS
+    assert MAX_BINS / 10 < len(tables_of(shuffled)) <= MAX_BINS
     figures = shuffled.view().evidence.figures([Interval("x", 40.75, 40.761)])
     inside = frame.filter(pl.col("x").is_between(40.75, 40.761, "left"))["y"] - 1e9
     assert (figures.exact, figures.count) == (True, len(inside))
@@ -80,7 +80,7 @@ def test_a_frequent_value_that_comes_late_is_kept_past_the_cap():
     users[200_000::50] = "bot"
     learner = learned(pl.DataFrame({"user": users.tolist(), "y": rng.normal(size=len(users)) + (users == "bot")}))
     field = learner.view().evidence.fields["user"]
-    assert len(field.table.texts.labels) <= CATEGORIES
+    assert len(field.table.texts.labels) <= MAX_CATEGORIES
     assert field.sums(Values("user", ("bot",)))[0] == 2000
     assert field.sums(Values("user", ("bot",), negated=True))[0] == 298_000
     assert not learner.describe().fields[0].exact

@@ -39,9 +39,10 @@ def _outcomes(goal: Goal, outcomes: Floats) -> Any:
 
 def _cells(column: Column, hours: Column) -> Any:
     """A timestamp goes in UTC: its hour and weekday, on its own clock, are columns of their own by now."""
-    if column.codes is None and column.instants is None:
-        return pa.array(column.numbers, from_pandas=True)
-    codes = np.full(column.size, -1, np.int32) if column.codes is None else column.codes.copy()
+    numbers, texts, instants = column.dense_numbers(), column.dense_codes(), column.dense_instants()
+    if texts is None and instants is None:
+        return pa.array(numbers, from_pandas=True)
+    codes = np.full(column.size, -1, np.int32) if texts is None else texts.copy()
     labels = [column.labels]
 
     def add(values: Floats, spelling: Any) -> None:
@@ -50,16 +51,16 @@ def _cells(column: Column, hours: Column) -> Any:
         codes[rows] = sum(map(len, labels)) + places
         labels.append(pa.array(map(spelling, distinct.tolist()), pa.string()))
 
-    if column.instants is not None:
-        is_date = ~hours.present() & (column.instants % 86_400 == 0)  # as a timestamp, it would gain an hour
-        if column.numbers is None and column.codes is None and not is_date.any():
-            absent = np.isnan(column.instants)
-            micros = np.round(np.nan_to_num(column.instants) * 1e6).astype(np.int64)
+    if instants is not None:
+        is_date = ~hours.present() & (instants % 86_400 == 0)  # as a timestamp, it would gain an hour
+        if numbers is None and texts is None and not is_date.any():
+            absent = np.isnan(instants)
+            micros = np.round(np.nan_to_num(instants) * 1e6).astype(np.int64)
             return pa.array(micros, pa.timestamp("us"), mask=absent)
-        add(np.where(is_date, column.instants, np.nan), lambda instant: str(_moment(instant).date()))
-        add(np.where(is_date, np.nan, column.instants), lambda instant: _moment(instant).isoformat())
-    if column.numbers is not None:
-        add(column.numbers, spell)
+        add(np.where(is_date, instants, np.nan), lambda instant: str(_moment(instant).date()))
+        add(np.where(is_date, np.nan, instants), lambda instant: _moment(instant).isoformat())
+    if numbers is not None:
+        add(numbers, spell)
     return _coded(codes, pa.concat_arrays(labels))
 
 

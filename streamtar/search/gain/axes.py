@@ -82,17 +82,17 @@ def axes_of(field: Attribute, column: Column, tallies: Floats, extra_cuts: Seque
     if field.type == "category":
         return [_category_axis(field.name, CATEGORIES, column, tallies, unlisted)]
     axes = [_number_axis(field.name, column, tallies[:, ROWS], extra_cuts, unlisted)]
-    if column.codes is not None and not field.declared:
-        words = Column(column.size, None, column.codes, column.labels)
+    if (codes := column.dense_codes()) is not None and not field.declared:
+        words = Column(column.size, None, codes, column.labels)
         axes.append(_category_axis(field.name, WORDS, words, tallies, unlisted))
     return axes
 
 
 def _number_axis(name: str, column: Column, counts: Floats, extra: Sequence[float], unlisted: Bins) -> Axis:
-    if column.numbers is None:
+    if (numbers := column.dense_numbers()) is None:
         return Axis(name, NUMBERS, unlisted, 1, 1, np.empty(0))
-    known = ~np.isnan(column.numbers)
-    values = column.numbers[known]
+    known = ~np.isnan(numbers)
+    values = numbers[known]
     if (values[1:] > values[:-1]).all():  # as in a table
         counts = counts[known]
     else:
@@ -100,7 +100,7 @@ def _number_axis(name: str, column: Column, counts: Floats, extra: Sequence[floa
         counts = repeats.astype(float)
     cuts = np.unique(np.concatenate([round_cuts(values, counts) if len(values) else [], extra[:3]]))
     padded = np.concatenate([cuts, np.full(256 - len(cuts), np.inf)])
-    return Axis(name, NUMBERS, _locate(column.numbers, padded, unlisted), len(cuts) + 1, len(cuts) + 1, cuts)
+    return Axis(name, NUMBERS, _locate(numbers, padded, unlisted), len(cuts) + 1, len(cuts) + 1, cuts)
 
 
 @kernel
@@ -117,10 +117,10 @@ def _locate(numbers: Floats, cuts: Floats, unlisted: Bins) -> Bins:
 
 def _category_axis(name: str, kind: int, column: Column, tallies: Floats, unlisted: Bins) -> Axis:
     codes, numbers = np.full(column.size, -1, np.int32), np.empty(0)
-    if column.numbers is not None:
-        codes, numbers = group(column.numbers)
-    if column.codes is not None:
-        codes = np.where(column.codes >= 0, column.codes + len(numbers), codes)
+    if (cells := column.dense_numbers()) is not None:
+        codes, numbers = group(cells)
+    if (texts := column.dense_codes()) is not None:
+        codes = np.where(texts >= 0, texts + len(numbers), codes)
     # Numbered by first appearance, because the order of labels depends on where batches were cut.
     codes, picks = group(np.where(codes >= 0, codes, np.nan))
     kept = _worth_a_bin(sum_by(codes, tallies, len(picks))[:-1])

@@ -23,7 +23,7 @@ def find(evidence: Evidence, query: Query) -> Findings:
     if not evidence.tables_know_up:
         evidence.require_sample("with several goals, one without bounds")
     attributes = evidence.attributes(query)
-    lows, highs = evidence.extremes(tamed=True)
+    lows, highs = evidence.extremes(winsorized=True)
     if not attributes or (lows == highs).all():
         return Findings(notes=[_why_nothing_varies(evidence) if attributes else "No attribute varies."])
     sign = 1 if query.toward == "best" else -1

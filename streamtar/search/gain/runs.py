@@ -53,9 +53,9 @@ class Runs:
 
 
 def _is_sorted(column: Column) -> bool:
-    if column.numbers is None:
+    if (numbers := column.dense_numbers()) is None:
         return False
-    earlier, later = column.numbers[:-1], column.numbers[1:]
+    earlier, later = numbers[:-1], numbers[1:]
     return bool((earlier <= later).all() or (earlier >= later).all())
 
 

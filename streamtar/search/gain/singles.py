@@ -28,12 +28,12 @@ class Single:
 class Singles:
     def __init__(self, evidence: Evidence, sign: int, objective: Objective) -> None:
         self.evidence, self.sign, self.objective = evidence, sign, objective
-        total, self.fields = evidence.tamed
-        self.baseline, self.variance = map(float, evidence.up_moments(total, tamed=True))
+        total, self.fields = evidence.winsorized
+        self.baseline, self.variance = map(float, evidence.up_moments(total, winsorized=True))
         self.headroom = 1 - self.baseline if sign > 0 else self.baseline  # the greatest possible lift
 
     def tallies(self, sums: Floats) -> Floats:
-        means, variances = self.evidence.up_moments(sums, tamed=True)
+        means, variances = self.evidence.up_moments(sums, winsorized=True)
         counts, lifts = sums[..., 0], self.sign * (means - self.baseline)
         return np.stack([counts, counts * lifts, counts * (variances + lifts * lifts), counts], axis=-1)
 

@@ -13,7 +13,7 @@ def obstacle(evidence: Evidence, query: Query, needs_rows: bool) -> str | None:
     if needs_rows:
         lows, highs = evidence.rows.outcomes.min(axis=0), evidence.rows.outcomes.max(axis=0)
     else:
-        lows, highs = evidence.extremes(tamed=False)
+        lows, highs = evidence.extremes(winsorized=False)
     return "Every outcome is the same." if (lows == highs).all() else None
 
 
