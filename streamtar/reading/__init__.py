@@ -2,7 +2,7 @@
 
 bodies, files, frames, buffer      the four ways in
 json_*, csv_*, binary, metadata    each format to `fields`: flat, named and untyped
-cells, texts, values, stamps       the typing rules, which give `lanes`; `dates` has the spellings besides ISO
+cells, texts, values, timestamps       the typing rules, which give `typed`; `dates` has the spellings besides ISO
 roles, outcomes, assembly          the settings applied: a batch, and the rows left out
 """
 

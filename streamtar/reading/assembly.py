@@ -10,16 +10,16 @@ import numpy as np
 from streamtar.core.arrays import Mask, Rows
 from streamtar.core.columns import Batch, Column
 from streamtar.errors import InputError, suggest
-from streamtar.reading.cells import Rule
-from streamtar.reading.dates import clear_date
-from streamtar.reading.fields import Field, Fields, Unreadable
-from streamtar.reading.lanes import Lanes
+from streamtar.reading.cells.dates import clear_date
+from streamtar.reading.cells.scalars import CellRule
+from streamtar.reading.cells.timestamps import from_epoch
+from streamtar.reading.cells.typed import TypedCells
+from streamtar.reading.cells.values import read_array, read_list
+from streamtar.reading.fields import RawBatch, RawField, Unreadable
 from streamtar.reading.outcomes import declared_type, read_outcomes, why_not
 from streamtar.reading.result import Problem, Reading
-from streamtar.reading.stamps import from_epoch
-from streamtar.reading.values import read_array, read_list
 
-MOST_PROBLEMS = 20
+MAX_PROBLEMS = 20
 ROW_BY_ROW = ", as this is one object; send an object for each row, as pandas does with orient='records'"
 COLLISION = "two keys name the same field"
 
@@ -40,13 +40,13 @@ class Tally:
 class Assembly:
     """Types some fields, gives each its role, and finds the rows that cannot be learned."""
 
-    def __init__(self, fields: Fields, arrival: float) -> None:
+    def __init__(self, fields: RawBatch, arrival: float) -> None:
         self.fields, self.size, self.roles = fields, fields.size, fields.roles
         self.settings = settings = fields.roles.settings
-        self.lanes: dict[str, Lanes] = {}
+        self.typed: dict[str, TypedCells] = {}
         for found in fields.found:
             self._place(found)
-        self.goals = {name: self.lanes.pop(name, Lanes(self.size)) for name in settings.goals}
+        self.goals = {name: self.typed.pop(name, TypedCells(self.size)) for name in settings.goals}
         self.outcomes = np.full((self.size, len(self.goals)), np.nan)
         self.usable = np.ones(self.size, bool)
         if self.roles.goals_required:
@@ -60,9 +60,9 @@ class Assembly:
 
     def batch(self) -> Batch:
         columns: dict[str, Column] = {
-            name: lanes.column()
-            for name, lanes in self.lanes.items()
-            if lanes.numbers is not None or lanes.codes is not None or lanes.stamps is not None
+            name: typed.column()
+            for name, typed in self.typed.items()
+            if typed.numbers is not None or typed.codes is not None or typed.timestamps is not None
         }
         batch = Batch(self.outcomes, self.times, columns)
         return batch if self.usable.all() else batch.take(np.flatnonzero(self.usable)).compact()
@@ -72,7 +72,7 @@ class Assembly:
         rows = start + np.flatnonzero(~self.usable[start:end])
         if not len(rows):
             return Tally(end - start, {}, [])
-        first = rows[:MOST_PROBLEMS].tolist()
+        first = rows[:MAX_PROBLEMS].tolist()
         problems = [Problem(row - start + rows_before + 1, *self._why(row)) for row in first]
         if not self.roles.goals_required:
             raise InputError(describe(problems[0]))
@@ -98,7 +98,7 @@ class Assembly:
                 return InputError(f"no row has the goal {goal!r}{ROW_BY_ROW if holds_table else hint}")
         return InputError(f"no row can be used; {describe(problems[0])}") if problems else None
 
-    def _place(self, found: Field) -> None:
+    def _place(self, found: RawField) -> None:
         """File a field under its name, or under the settings' spelling in the rows that lack that."""
         meant = self.roles.meant_by(found.name)
         if meant is None or (self.roles.ignores(found.name) and meant not in self.roles.needed):
@@ -118,55 +118,55 @@ class Assembly:
                 rows[slice(None) if found.rows is None else found.rows] = True
         return rows
 
-    def _put(self, name: str, found: Field, only: Mask | None = None) -> None:
+    def _put(self, name: str, found: RawField, only: Mask | None = None) -> None:
         if self.roles.ignores(name):
             return
         rule = self._rule(name)
         typed = read_array(found.values, rule) if found.kinds is None else read_list(found.values, found.kinds, rule)
-        lanes = typed.spread(found.rows, self.size)
+        typed = typed.spread(found.rows, self.size)
         if only is not None:
-            lanes = _trimmed(lanes.pick(np.where(only, np.arange(self.size), -1)))
-        if earlier := self.lanes.get(name):
-            clashes = np.flatnonzero(earlier.present() & lanes.present()).tolist()
+            typed = _trimmed(typed.pick(np.where(only, np.arange(self.size), -1)))
+        if earlier := self.typed.get(name):
+            clashes = np.flatnonzero(earlier.present() & typed.present()).tolist()
             self.fields.faults.update(dict.fromkeys(clashes, Unreadable(COLLISION, f"it is {name!r}")))
-            lanes = earlier.fill(lanes)
-        self.lanes[name] = lanes
+            typed = earlier.fill(typed)
+        self.typed[name] = typed
 
-    def _rule(self, name: str) -> Rule:
+    def _rule(self, name: str) -> CellRule:
         declared: str | None = self.settings.types.get(name)
         if goal := self.settings.goals.get(name):
             declared = declared_type(goal)
         elif name == self.settings.time_field:
             declared = "number"
-        return Rule(declared, self.fields.limits.max_value_length)
+        return CellRule(declared, self.fields.limits.max_value_length)
 
     def _read_times(self) -> None:
         """Date the events, and add each timestamp's hour and weekday where no field has that name."""
-        if (name := self.settings.time_field) and (lanes := self.lanes.pop(name, None)):
-            dated = Lanes(self.size, stamps=lanes.stamps)
-            if lanes.codes is not None:
-                texts = list(map(clear_date, lanes.labels.to_pylist()))
-                spelled = read_list(texts, set(map(type, texts)), Rule(None, 64)).pick(lanes.codes)
-                dated = _trimmed(dated.fill(Lanes(self.size, stamps=spelled.stamps)))
-            if lanes.numbers is not None:
-                epochs = Lanes(self.size, stamps=from_epoch(lanes.numbers))
-                dated = _trimmed(epochs if dated.stamps is None else dated.fill(epochs))
-            if dated.stamps is not None:
-                self.lanes[name], self.times = dated, dated.stamps[0].copy()
-        for name, lanes in list(self._derived()):
-            self.lanes[name] = _trimmed(self.lanes[name].fill(lanes)) if name in self.lanes else lanes
+        if (name := self.settings.time_field) and (typed := self.typed.pop(name, None)):
+            dated = TypedCells(self.size, timestamps=typed.timestamps)
+            if typed.codes is not None:
+                texts = list(map(clear_date, typed.labels.to_pylist()))
+                spelled = read_list(texts, set(map(type, texts)), CellRule(None, 64)).pick(typed.codes)
+                dated = _trimmed(dated.fill(TypedCells(self.size, timestamps=spelled.timestamps)))
+            if typed.numbers is not None:
+                epochs = TypedCells(self.size, timestamps=from_epoch(typed.numbers))
+                dated = _trimmed(epochs if dated.timestamps is None else dated.fill(epochs))
+            if dated.timestamps is not None:
+                self.typed[name], self.times = dated, dated.timestamps[0].copy()
+        for name, typed in list(self._derived()):
+            self.typed[name] = _trimmed(self.typed[name].fill(typed)) if name in self.typed else typed
 
-    def _derived(self) -> Iterator[tuple[str, Lanes]]:
-        for source, lanes in self.lanes.items():
-            if lanes.stamps is None:
+    def _derived(self) -> Iterator[tuple[str, TypedCells]]:
+        for source, typed in self.typed.items():
+            if typed.timestamps is None:
                 continue
-            for name, values in ((f"{source}.hour", lanes.stamps[1]), (f"{source}.weekday", lanes.stamps[2])):
+            for name, values in ((f"{source}.hour", typed.timestamps[1]), (f"{source}.weekday", typed.timestamps[2])):
                 if name in self.goals or name in self.roles.ignored or np.isnan(values).all():
                     continue
                 if self.settings.types.get(name) == "category":
                     yield name, read_list(values.tolist(), {float}, self._rule(name))
                 else:
-                    yield name, Lanes(self.size, values.copy())
+                    yield name, TypedCells(self.size, values.copy())
 
     def _why(self, row: int) -> tuple[str, str]:
         if row in self.fields.faults:
@@ -178,11 +178,11 @@ class Assembly:
     def _reasons(self) -> Rows:
         """A number for each unusable row, such that rows with the same number have the same cause."""
         reasons = np.zeros(self.size, np.int64)
-        for index, lanes in reversed(list(enumerate(self.goals.values()))):
-            reason = np.zeros(self.size, np.int64) if lanes.codes is None else lanes.codes + np.int64(3)
-            for mark, lane in enumerate((lanes.numbers, lanes.column().dense_instants())):
-                if lane is not None:
-                    reason[~np.isnan(lane)] = -1 - mark
+        for index, typed in reversed(list(enumerate(self.goals.values()))):
+            reason = np.zeros(self.size, np.int64) if typed.codes is None else typed.codes + np.int64(3)
+            for mark, array in enumerate((typed.numbers, typed.column().dense_instants())):
+                if array is not None:
+                    reason[~np.isnan(array)] = -1 - mark
             reasons = np.where(np.isnan(self.outcomes[:, index]), reason + (index << 33), reasons)
         causes: dict[str, int] = {}
         for row, fault in self.fields.faults.items():
@@ -194,7 +194,7 @@ def describe(problem: Problem) -> str:
     return f"row {problem.row}: {problem.cause}" + (f" ({problem.detail})" if problem.detail else "")
 
 
-def _trimmed(lanes: Lanes) -> Lanes:
-    kept = lanes.column().compact()
-    stamps = None if kept.dense_instants() is None else lanes.stamps
-    return Lanes(lanes.size, kept.dense_numbers(), kept.dense_codes(), kept.labels, stamps)
+def _trimmed(typed: TypedCells) -> TypedCells:
+    kept = typed.column().compact()
+    timestamps = None if kept.dense_instants() is None else typed.timestamps
+    return TypedCells(typed.size, kept.dense_numbers(), kept.dense_codes(), kept.labels, timestamps)

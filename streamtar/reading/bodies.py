@@ -13,11 +13,11 @@ from streamtar.core.columns import Batch
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import formats
+from streamtar.reading.arrow.decoding import read_arrow, read_parquet, refusing
 from streamtar.reading.assembly import Assembly, Tally
-from streamtar.reading.binary import read_arrow, read_parquet, refusing
-from streamtar.reading.csv_text import stream_csv
-from streamtar.reading.fields import Fields
-from streamtar.reading.json_text import parse_small, read_json
+from streamtar.reading.csv.parser import stream_csv
+from streamtar.reading.fields import RawBatch
+from streamtar.reading.json.parser import parse_small, read_json
 from streamtar.reading.limits import DEFAULT_LIMITS, Limits, UnsupportedTypeError
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
@@ -48,13 +48,13 @@ def read_body(
     if (found := formats.binary_format(data) or named) in ("arrow", "parquet"):
         with refusing(f"the {found.title()} body"):
             table = (read_arrow if found == "arrow" else read_parquet)(data, limits)
-            fields = Fields(len(table), roles, limits)
+            fields = RawBatch(len(table), roles, limits)
             fields.add_table(table)
             return _usable(Assembly(fields, arrival))
     data = _as_utf8(data, charset)
     if (named or formats.text_format(data)) == "json":
         return _usable(Assembly(read_json(data, roles, limits), arrival))
-    return _usable(Assembly(next(stream_csv([(data, True)], roles, limits), Fields(0, roles, limits)), arrival))
+    return _usable(Assembly(next(stream_csv([(data, True)], roles, limits), RawBatch(0, roles, limits)), arrival))
 
 
 def read_small_bodies(
@@ -83,7 +83,7 @@ def read_small_bodies(
     with suppress(InputError):
         parsed = [_rows_of(body, limits) for body in bodies]
         edges = [0, *accumulate(map(len, parsed))]
-        fields = Fields(edges[-1], Roles(settings, goals_required), limits)
+        fields = RawBatch(edges[-1], Roles(settings, goals_required), limits)
         fields.add_records(list(chain.from_iterable(parsed)))
         assembly = Assembly(fields, arrival)
         if assembly.usable.all():

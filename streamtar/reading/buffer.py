@@ -10,7 +10,7 @@ import numpy as np
 from streamtar.core.settings import Settings
 from streamtar.errors import LimitError
 from streamtar.reading.assembly import Assembly
-from streamtar.reading.cells import plain
+from streamtar.reading.cells.scalars import plain
 from streamtar.reading.fields import NOT_AN_OBJECT, TOO_DEEP, Unreadable
 from streamtar.reading.frames import record_fields
 from streamtar.reading.result import Reading

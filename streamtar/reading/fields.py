@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Rows
-from streamtar.reading.cells import JSON_TYPES, encodable, plain
+from streamtar.reading.cells.scalars import JSON_TYPES, encodable, plain
 from streamtar.reading.limits import Limits
 from streamtar.reading.roles import Roles
 
-LONGEST_NAME = 512
+MAX_NAME_LENGTH = 512
 NOT_AN_OBJECT = "the row is not an object"
 TOO_DEEP = "objects are nested too deeply"
 LONG_NAME = "a field's name is too long"
@@ -28,7 +28,7 @@ class Unreadable(NamedTuple):
 
 
 @dataclass(slots=True)
-class Field:
+class RawField:
     name: str
     values: Any  # a list or an Arrow array
     rows: Rows | None = None  # the row of each value, unless every row has one
@@ -36,14 +36,14 @@ class Field:
 
 
 @dataclass(slots=True)
-class Fields:
+class RawBatch:
     """Some rows, by field. A name may occur more than once."""
 
     size: int
     roles: Roles
     limits: Limits
-    found: list[Field] = field(default_factory=list)
-    dropped: list[Field] = field(default_factory=list)  # ignored, and so without values
+    found: list[RawField] = field(default_factory=list)
+    dropped: list[RawField] = field(default_factory=list)  # ignored, and so without values
     faults: dict[int, Unreadable] = field(default_factory=dict)  # by row
     names: set[str] = field(default_factory=set)
 
@@ -62,7 +62,7 @@ class Fields:
 
     def add_array(self, name: str, array: Any, rows: Rows | None = None, depth: int = 1) -> None:
         if self.roles.drops(name):
-            self.dropped.append(Field(name, None, rows))
+            self.dropped.append(RawField(name, None, rows))
             return
         if isinstance(array, pa.ChunkedArray):
             array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
@@ -77,11 +77,11 @@ class Fields:
         elif pa.types.is_nested(kind):
             self.add_list(name, array.to_pylist(maps_as_pydicts="strict"), rows, depth)
         else:
-            self._add(Field(name, array, rows))
+            self._add(RawField(name, array, rows))
 
     def add_list(self, name: str, values: list[Any], rows: Rows | None = None, depth: int = 1) -> None:
         if self.roles.drops(name):
-            self.dropped.append(Field(name, None, rows))
+            self.dropped.append(RawField(name, None, rows))
             return
         types = list(map(type, values))
         kinds = {types[0]} if types and types.count(types[0]) == len(types) else set(types)  # counting is quicker
@@ -89,13 +89,13 @@ class Fields:
             values = [plain(value) for value in values]
             kinds = set(map(type, values))
         if dict not in kinds:
-            self._add(Field(name, values, rows, kinds))
+            self._add(RawField(name, values, rows, kinds))
             return
         objects, inner = values, rows
         if len(kinds) > 1:
             nested = np.array([type(value) is dict for value in values])
             others = [value for value in values if type(value) is not dict]
-            self._add(Field(name, others, self._numbers(rows)[~nested], kinds - {dict}))
+            self._add(RawField(name, others, self._numbers(rows)[~nested], kinds - {dict}))
             objects, inner = [value for value in values if type(value) is dict], self._numbers(rows)[nested]
         if depth < self.limits.max_depth:
             self._add_objects(f"{name}.", objects, inner, depth + 1)
@@ -129,8 +129,8 @@ class Fields:
                 entry[1].append(place)
         return ((key, values, at if len(at) < len(objects) else None) for key, (values, at) in found.items())
 
-    def _add(self, found: Field) -> None:
-        if len(found.name) > LONGEST_NAME:
+    def _add(self, found: RawField) -> None:
+        if len(found.name) > MAX_NAME_LENGTH:
             self._fail(found.rows, Unreadable(LONG_NAME, f"{found.name[:40]!r}…"))
             return
         self.found.append(found)

@@ -20,13 +20,13 @@ import pyarrow as pa
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import formats
-from streamtar.reading.binary import ARROW_FILE, chunk_rows, refusing
-from streamtar.reading.csv_layout import find_layout
-from streamtar.reading.csv_text import stream_csv
-from streamtar.reading.fields import Fields
+from streamtar.reading.arrow.decoding import ARROW_FILE, chunk_rows, refusing
+from streamtar.reading.csv.header import find_header
+from streamtar.reading.csv.parser import stream_csv
+from streamtar.reading.fields import RawBatch
 from streamtar.reading.frames import gathered, readings, table_fields
-from streamtar.reading.json_text import stream_json
-from streamtar.reading.limits import OWN_DATA
+from streamtar.reading.json.parser import stream_json
+from streamtar.reading.limits import CHUNK_LIMITS
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
 
@@ -66,7 +66,7 @@ def moot_settings(path: Path, charset: str | None = None) -> dict[str, Any]:
     with ExitStack() as stack, refusing("the file"):
         file = _File(path, stack, charset)
         head = b"" if formats.binary_format(file.head) else next(file.chunks())[0]
-    names = find_layout(head).names if formats.text_format(head) == "csv" else []
+    names = find_header(head).names if formats.text_format(head) == "csv" else []
     goals = {name: MOOT_GOALS[name[-1]] for name in names if name[-1:] in MOOT_GOALS and name[:-1]}
     return {"goals": goals, "ignore": [name for name in names if name.endswith("X")]}
 
@@ -89,7 +89,7 @@ class _File:
         self.on_disk = self.path if self.path and self.path.is_file() and self.stream is self.raw else None
         self.share = 1.0  # of the consumed bytes, how much has been read into rows
 
-    def fields(self, roles: Roles) -> Iterator[Fields]:
+    def fields(self, roles: Roles) -> Iterator[RawBatch]:
         if binary := formats.binary_format(self.head):
             for batch in self._parquet() if binary == "parquet" else self._arrow():
                 batch.validate(full=True)
@@ -99,7 +99,7 @@ class _File:
         first = next(chunks)
         suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix if self.path else ""
         is_json = (SUFFIXES.get(suffix) or formats.text_format(first[0])) == "json"
-        yield from (stream_json if is_json else stream_csv)(chain([first], chunks), roles, OWN_DATA)
+        yield from (stream_json if is_json else stream_csv)(chain([first], chunks), roles, CHUNK_LIMITS)
 
     def chunks(self) -> Iterator[tuple[bytes, bool]]:
         """The text as UTF-8, and whether each chunk is the last."""

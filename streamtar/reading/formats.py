@@ -5,7 +5,7 @@ import re
 from typing import Literal, TypeAlias
 
 from streamtar.errors import InputError
-from streamtar.reading.binary import ARROW_FILE, ARROW_STREAM, PARQUET
+from streamtar.reading.arrow.decoding import ARROW_FILE, ARROW_STREAM, PARQUET
 from streamtar.reading.limits import UnsupportedTypeError
 
 Format: TypeAlias = Literal["json", "csv", "arrow", "parquet"]

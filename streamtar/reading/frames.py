@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
+from streamtar.reading.arrow.decoding import chunk_rows, refusing
 from streamtar.reading.assembly import Assembly
-from streamtar.reading.binary import chunk_rows, refusing
-from streamtar.reading.cells import encodable
-from streamtar.reading.fields import Fields
-from streamtar.reading.limits import OWN_DATA, within_limits
+from streamtar.reading.cells.scalars import encodable
+from streamtar.reading.fields import RawBatch
+from streamtar.reading.limits import CHUNK_LIMITS, within_limits
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
 
@@ -33,7 +33,7 @@ def read_frame(frame: Any, settings: Settings, *, arrival: float, goals_required
     return readings(_frame_fields(frame, Roles(settings, goals_required)), lambda: arrival, "the frame")
 
 
-def readings(chunks: Iterable[Fields], clock: Callable[[], float], what: str) -> Iterator[Reading]:
+def readings(chunks: Iterable[RawBatch], clock: Callable[[], float], what: str) -> Iterator[Reading]:
     """Number the rows through all chunks. If no row was usable, say why at the end."""
     rows, usable, refusal = 0, False, None
     with refusing(what):
@@ -49,11 +49,11 @@ def readings(chunks: Iterable[Fields], clock: Callable[[], float], what: str) ->
         raise refusal
 
 
-def table_fields(table: Any, roles: Roles) -> Iterator[Fields]:
+def table_fields(table: Any, roles: Roles) -> Iterator[RawBatch]:
     step = chunk_rows(table.num_columns)
     for start in range(0, len(table), step):
         part = table.slice(start, step)
-        fields = Fields(len(part), roles, OWN_DATA)
+        fields = RawBatch(len(part), roles, CHUNK_LIMITS)
         fields.add_table(part)
         yield fields
 
@@ -71,13 +71,13 @@ def gathered(reader: Iterable[Any]) -> Iterator[Any]:
         yield pa.Table.from_batches(batches)
 
 
-def record_fields(records: list[Any], roles: Roles, start: int, end: int) -> Fields:
-    fields = Fields(end - start, roles, OWN_DATA)
+def record_fields(records: list[Any], roles: Roles, start: int, end: int) -> RawBatch:
+    fields = RawBatch(end - start, roles, CHUNK_LIMITS)
     fields.add_records(records[start:end])
     return fields
 
 
-def _frame_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
+def _frame_fields(frame: Any, roles: Roles) -> Iterator[RawBatch]:
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         yield from _pandas_fields(frame, roles)
     elif hasattr(frame, "iter_slices"):
@@ -98,9 +98,9 @@ def _frame_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
         raise InputError(f"a {type(frame).__name__} is no data frame, Arrow table or list of dicts")
 
 
-def _polars_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
+def _polars_fields(frame: Any, roles: Roles) -> Iterator[RawBatch]:
     for part in frame.iter_slices(chunk_rows(frame.width)):
-        fields = Fields(len(part), roles, OWN_DATA)
+        fields = RawBatch(len(part), roles, CHUNK_LIMITS)
         for series in part:
             if re.search("Object|Int128", str(series.dtype)):  # Arrow has no such types, nested or not
                 fields.add_list(series.name, series.to_list())
@@ -109,14 +109,14 @@ def _polars_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
         yield fields
 
 
-def _pandas_fields(frame: Any, roles: Roles) -> Iterator[Fields]:
+def _pandas_fields(frame: Any, roles: Roles) -> Iterator[RawBatch]:
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)  # a named index is data, as it is in Parquet
     names = roles.tell_apart([encodable(_pandas_name(name)) for name in frame.columns])
     step = chunk_rows(len(names))
     for start in range(0, len(frame), step):
         part = frame.iloc[start : start + step]
-        fields = Fields(len(part), roles, OWN_DATA)
+        fields = RawBatch(len(part), roles, CHUNK_LIMITS)
         for name, (_, series) in zip(names, part.items(), strict=True):
             array = None
             if series.dtype != object:  # Arrow would coerce mixed objects to one type

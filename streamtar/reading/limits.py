@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from streamtar.errors import InputError, LimitError
 
-Part = TypeVar("Part")
+Result = TypeVar("Result")
 
 
 class TooLargeError(LimitError):
@@ -50,10 +50,10 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
-OWN_DATA = Limits(max_bytes=2**28, max_rows=2**28, max_fields=100_000)  # for each chunk of a file or frame
+CHUNK_LIMITS = Limits(max_bytes=2**28, max_rows=2**28, max_fields=100_000)  # for each chunk of a file or frame
 
 
-def within_limits(read: Callable[[int, int], Part], start: int, end: int) -> Iterator[Part]:
+def within_limits(read: Callable[[int, int], Result], start: int, end: int) -> Iterator[Result]:
     """Read some rows, in halves if together they have too many fields or cells."""
     try:
         parts = [read(start, end)] if end > start else []

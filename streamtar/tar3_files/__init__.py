@@ -14,7 +14,7 @@ from streamtar.core.settings import Settings
 from streamtar.core.spelling import read_number
 from streamtar.errors import InputError, QueryError, suggest
 from streamtar.learner import TreatmentLearner
-from streamtar.reading.cells import Rule, read_text
+from streamtar.reading.cells import CellRule, read_text
 from streamtar.tar3_files.syntax import UNKNOWN, Names, lines, read_data, read_names
 
 # Each key of a .cfg file: its setting in a query, and TAR3's default.
@@ -86,7 +86,7 @@ def _limits(path: Path, names: Names) -> list[Values]:
     changes = names.sections.get("CHANGES", {})
     if changes and (unlisted := [name for name in names.attributes if name not in changes]):
         raise InputError(f"{path.name}: CHANGES leaves out {', '.join(unlisted)}; list each as true, ignore or values")
-    as_read = Rule("category", 2**20)  # TRUE is read as true
+    as_read = CellRule("category", 2**20)  # TRUE is read as true
     listed = _listed(changes).items()
     return [Values.of(name, (str(read_text(value, as_read)) for value in values)) for name, values in listed]
 

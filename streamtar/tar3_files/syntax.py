@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from streamtar.errors import InputError, suggest
-from streamtar.reading.cells import Rule, read_text
+from streamtar.reading.cells import CellRule, read_text
 
 UNKNOWN = "?"
 SECTIONS = ("NOW", "CHANGES")
@@ -41,7 +41,7 @@ class Names:
         """Why an attribute cannot have this value."""
         values = self.attributes[attribute]
         if values is None:
-            is_number = isinstance(read_text(value, Rule("number", len(value))), float)
+            is_number = isinstance(read_text(value, CellRule("number", len(value))), float)
             return None if is_number else f"{attribute} is continuous, and {value!r} is no number"
         return None if value in values else f"{value!r} is not a value of {attribute}{suggest(value, values)}"
 

@@ -12,7 +12,8 @@ import pytest
 
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
-from streamtar.reading import binary, files, moot_settings, read_file
+from streamtar.reading import files, moot_settings, read_file
+from streamtar.reading.arrow import decoding
 from tests.reading.oracle import SETTINGS, events, ndjson, outcomes
 
 ROWS = [{"y": None if row < 300 or row == 900 else row, "a": f"two\nlines {row}"} for row in range(1_000)]
@@ -47,7 +48,7 @@ def write(form):
 @pytest.mark.parametrize("piped", [False, True])
 def test_a_file_comes_in_chunks_with_rows_numbered_throughout(form, zipped, piped, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "CHUNK_BYTES", 4_001)
-    monkeypatch.setattr(binary, "CHUNK_ROWS", 200)
+    monkeypatch.setattr(decoding, "CHUNK_ROWS", 200)
     data, path, progress = gzip.compress(write(form)) if zipped else write(form), tmp_path / "events", []
     path.write_bytes(data)
     readings = list(read_file(Pipe(data) if piped else path, SETTINGS, on_progress=progress.append))

@@ -16,7 +16,8 @@ import pytest
 
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
-from streamtar.reading import RecordBuffer, binary, read_frame
+from streamtar.reading import RecordBuffer, read_frame
+from streamtar.reading.arrow import decoding
 from tests.reading.oracle import SETTINGS, events, expected, outcomes, read
 
 EVENING = datetime(2024, 7, 6, 22, 30, 0, 250_000, ZoneInfo("America/New_York"))  # Sunday in UTC
@@ -104,7 +105,7 @@ def test_arrow_maps_are_objects():
 
 
 def test_a_big_frame_comes_in_chunks(monkeypatch):
-    monkeypatch.setattr(binary, "CHUNK_ROWS", 4)
+    monkeypatch.setattr(decoding, "CHUNK_ROWS", 4)
     columns = {"y": [*range(9), None], "a": list("abcdefghij")}
     for frame in (pa.table(columns), pl.DataFrame(columns), pd.DataFrame(columns)):
         readings = list(read_frame(frame, SETTINGS, arrival=0))

@@ -22,7 +22,7 @@ from streamtar.core.settings import Settings
 from streamtar.errors import SettingsError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import Problem, Reading, read_file, read_frame
-from streamtar.reading.assembly import MOST_PROBLEMS
+from streamtar.reading.assembly import MAX_PROBLEMS
 from streamtar_service.client.connection import Connection, ServiceError
 from streamtar_service.client.wire import ARROW, to_arrow
 from streamtar_service.contract import NAME, SKIPPED, Accepted, Merged, StreamEntry
@@ -127,7 +127,7 @@ class RemoteStream:
         try:
             for reading in readings:
                 untold.update(reading.causes)
-                sent.problems = [*sent.problems, *reading.problems][:MOST_PROBLEMS]
+                sent.problems = [*sent.problems, *reading.problems][:MAX_PROBLEMS]
                 if len(reading.batch):  # input without a usable row is refused at its end, and must change nothing
                     post(reading.batch)
             if untold:

@@ -21,14 +21,14 @@ import pyarrow.json
 
 from streamtar.core.arrays import Rows
 from streamtar.core.spelling import LARGEST_WHOLE
-from streamtar.reading.fields import TOO_DEEP, Fields, Unreadable
-from streamtar.reading.json_rows import RowFinder
-from streamtar.reading.json_schema import sample_rows, schema_of
+from streamtar.reading.fields import TOO_DEEP, RawBatch, Unreadable
+from streamtar.reading.json.rows import RowFinder
+from streamtar.reading.json.schema import sample_rows, schema_of
 from streamtar.reading.limits import Limits, within_limits
 from streamtar.reading.roles import Roles
 
-SMALL = 2**15  # bytes below which dicts are the quicker way
-PIECE = 2**18  # bytes that one odd row sends the slower way
+SMALL_BYTES = 2**15  # bytes below which dicts are the quicker way
+PIECE_BYTES = 2**18  # bytes that one odd row sends the slower way
 NOT_JSON = "the row is not valid JSON"
 NOT_UTF8 = "the row is not UTF-8 text"
 
@@ -37,20 +37,20 @@ _between_rows = re.compile(rb"\}\r?\n(?=\{)").search  # which cannot occur insid
 _UNPARSED = (ValueError, RecursionError)
 
 
-def read_json(data: bytes, roles: Roles, limits: Limits) -> Fields:
-    if len(data) <= SMALL:
+def read_json(data: bytes, roles: Roles, limits: Limits) -> RawBatch:
+    if len(data) <= SMALL_BYTES:
         records = parse_small(data)
-        fields = Fields(len(records), roles, limits)
+        fields = RawBatch(len(records), roles, limits)
         fields.add_records(records)
         return fields
-    if data.startswith(b'{"') and _between_rows(data, 0, PIECE):
+    if data.startswith(b'{"') and _between_rows(data, 0, PIECE_BYTES):
         return _read_lines(memoryview(data), roles, limits)
     lines, edges = RowFinder().feed(data, True, limits.max_rows + 1)
     limits.check_shape(len(edges) - 1)
     return _read_lines(lines, roles, limits)
 
 
-def stream_json(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limits) -> Iterator[Fields]:
+def stream_json(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limits) -> Iterator[RawBatch]:
     finder = RowFinder()
     for chunk, last in chunks:
         lines, edges = finder.feed(chunk, last, limits.max_rows)
@@ -67,11 +67,11 @@ def parse_small(data: bytes) -> list[Any]:
     return parsed if type(parsed) is list else [parsed]
 
 
-def _read_some(lines: memoryview, edges: Rows, roles: Roles, limits: Limits, start: int, end: int) -> Fields:
+def _read_some(lines: memoryview, edges: Rows, roles: Roles, limits: Limits, start: int, end: int) -> RawBatch:
     return _read_lines(lines[edges[start] : edges[end]], roles, limits)
 
 
-def _read_lines(lines: memoryview, roles: Roles, limits: Limits) -> Fields:
+def _read_lines(lines: memoryview, roles: Roles, limits: Limits) -> RawBatch:
     pieces, tables = _parse_tables(lines, limits)
     parsed = [table for table in tables if table is not None]
     whole = pa.concat_tables(parsed).combine_chunks() if parsed else None
@@ -83,7 +83,7 @@ def _read_lines(lines: memoryview, roles: Roles, limits: Limits) -> Fields:
         records += rows
         sizes.append(len(rows if table is None else table))
         limits.check_shape(sum(sizes))
-    fields = Fields(sum(sizes), roles, limits)
+    fields = RawBatch(sum(sizes), roles, limits)
     in_table = np.repeat([table is not None for table in tables], sizes)
     if whole is not None:
         fields.add_table(whole, np.flatnonzero(in_table) if records else None)
@@ -93,9 +93,9 @@ def _read_lines(lines: memoryview, roles: Roles, limits: Limits) -> Fields:
 
 def _parse_tables(lines: memoryview, limits: Limits) -> tuple[list[memoryview], list[Any]]:
     """Pieces of the text, and a table for each that Arrow can parse."""
-    sample = sample_rows(lines) if len(lines) > SMALL else []
+    sample = sample_rows(lines) if len(lines) > SMALL_BYTES else []
     schema = schema_of(sample, lines, limits)
-    pieces = list(_pieces(lines, max(PIECE, 4096 * len(schema or ()))))
+    pieces = list(_pieces(lines, max(PIECE_BYTES, 4096 * len(schema or ()))))
     if schema is None:
         return pieces, [None] * len(pieces)
     if (whole := _parse_table(schema, lines, block=2 * max(map(len, pieces)))) is not None:

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.errors import InputError, StreamtarError
+from streamtar.reading.arrow.metadata import DeclaredSize, arrow_parts, parquet_pages
 from streamtar.reading.limits import Limits
-from streamtar.reading.metadata import Part, arrow_parts, parquet_pages
 
 ARROW_FILE, ARROW_STREAM, PARQUET = b"ARROW1", b"\xff\xff\xff\xff", b"PAR1"
 CHUNK_ROWS = 131_072
@@ -60,7 +60,7 @@ def read_parquet(data: bytes, limits: Limits) -> Any:
     return _checked(file.read(), limits)
 
 
-def _counted(parts: Iterable[Part], limits: Limits) -> list[Part]:
+def _counted(parts: Iterable[DeclaredSize], limits: Limits) -> list[DeclaredSize]:
     """The parts, unless they add up to more than a body may hold."""
     listed, size, cells = [], 0, 0
     for part in parts:

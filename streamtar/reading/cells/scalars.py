@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 
 from streamtar.core.spelling import LARGEST_WHOLE, read_number, spell
-from streamtar.reading.stamps import STAMP, Stamp, parse_stamp
+from streamtar.reading.cells.timestamps import ISO_TIMESTAMP, Timestamp, parse_timestamp
 
-Cell: TypeAlias = float | str | Stamp | None
+Cell: TypeAlias = float | str | Timestamp | None
 
 MISSING = frozenset(  # without NA, which may be Namibia
     {"", "?", "null", "NULL", "NaN", "nan", "N/A", "n/a", "<NA>", "NaT", "\\N"}
@@ -22,24 +22,24 @@ MISSING = frozenset(  # without NA, which may be Namibia
 BOOLEANS = ("true", "false")
 NUMBER_STARTS = "+-.0123456789"
 ANY_NUMBER = r"^[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
-CUT = "…"
+ELLIPSIS = "…"
 JSON_TYPES = frozenset({type(None), bool, int, float, str, list, dict})
 
 _is_any_number = re.compile(ANY_NUMBER).fullmatch
-_is_stamp = re.compile(STAMP).fullmatch
+_is_timestamp = re.compile(ISO_TIMESTAMP).fullmatch
 
 
-class Rule(NamedTuple):
+class CellRule(NamedTuple):
     """How one field's cells are read."""
 
     declared: str | None  # "number" or "category"
-    longest: int
+    max_length: int
 
 
-def read_cell(value: Any, rule: Rule) -> Cell:
+def read_cell(value: Any, rule: CellRule) -> Cell:
     """What one value means.
 
-    >>> [read_cell(value, Rule(None, 20)) for value in (" 2.50", "007", "TRUE", "?", 2**53 + 1, [1, "a"])]
+    >>> [read_cell(value, CellRule(None, 20)) for value in (" 2.50", "007", "TRUE", "?", 2**53 + 1, [1, "a"])]
     [2.5, '007', 'true', None, '9007199254740993', '[1,"a"]']
     """
     if type(value) is str:
@@ -52,7 +52,7 @@ def read_cell(value: Any, rule: Rule) -> Cell:
     return read_text(as_text(value), rule)
 
 
-def read_text(text: str, rule: Rule) -> Cell:
+def read_text(text: str, rule: CellRule) -> Cell:
     text = text.strip()
     if text in MISSING:
         return None
@@ -64,10 +64,10 @@ def read_text(text: str, rule: Rule) -> Cell:
             return number
         if rule.declared == "number" and _is_any_number(text) and math.isfinite(float(text)):
             return float(text)
-        if _is_stamp(text) and not math.isnan((stamp := parse_stamp(text.encode()))[0]):
-            return Stamp(*stamp)
+        if _is_timestamp(text) and not math.isnan((timestamp := parse_timestamp(text.encode()))[0]):
+            return Timestamp(*timestamp)
     text = encodable(text)
-    return text if len(text) <= rule.longest else text[: rule.longest] + CUT
+    return text if len(text) <= rule.max_length else text[: rule.max_length] + ELLIPSIS
 
 
 def encodable(text: str) -> str:
@@ -119,14 +119,14 @@ def as_text(value: Any) -> str:
     except (ValueError, TypeError):  # it holds a surrogate, or a key that JSON has no form for
         return _ascii(value)
     except RecursionError:
-        return "[" + CUT
+        return "[" + ELLIPSIS
 
 
 def _ascii(value: Any) -> str:
     try:
         return ascii(value)
     except (ValueError, RecursionError):  # Python spells no integer of thousands of digits
-        return CUT
+        return ELLIPSIS
 
 
 _encode = msgspec.json.Encoder(enc_hook=plain, decimal_format="number").encode

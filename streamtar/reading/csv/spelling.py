@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.errors import InputError
-from streamtar.reading.dates import Date, parse_date
-from streamtar.reading.lanes import TEXT
-from streamtar.reading.stamps import STAMP
-from streamtar.reading.texts import matches
+from streamtar.reading.cells.dates import Date, parse_date
+from streamtar.reading.cells.texts import matches
+from streamtar.reading.cells.timestamps import ISO_TIMESTAMP
+from streamtar.reading.cells.typed import TEXT
 
-PROBED = 32  # cells that show what kind of column it is
+SAMPLED_CELLS = 32  # cells that show what kind of column it is
 GAP = "[ '\u2019\u00a0\u202f]"  # marks thousands, whichever the decimal mark
 SHAPES = {  # by decimal mark; three dots and no comma make an IP address
     ".": rf"^[+-]?(?:[1-9]\d{{0,2}}(?:(?:,|{GAP})\d{{3}})+(?:\.\d+)?|\d*\.\d+(?:[eE][+-]?\d+)?)$",
@@ -33,7 +33,7 @@ _is_numeric = re.compile("|".join([r"[+-]?\d+$", NEGATIVE, *SHAPES.values()])).m
 _has_gap = re.compile(GAP).search
 _find_unit = re.compile(UNIT).search
 _without_unit = partial(re.compile(UNIT_AT_EDGE).sub, r"\1\2")
-_is_stamp = re.compile(STAMP).fullmatch
+_is_timestamp = re.compile(ISO_TIMESTAMP).fullmatch
 _has_clock = re.compile(r"\d{4}-\d\d-\d\d \d\d?:").match
 
 
@@ -48,10 +48,10 @@ class Respeller:
 
     def respell(self, columns: dict[str, Any]) -> dict[str, Any]:
         """The columns that need it, respelled."""
-        probes = {name: _probe(texts) for name, texts in columns.items()}
-        clocks = {name: _with_whole_hours(columns[name]) for name in columns if _mostly(_has_clock, probes[name])}
-        dates = {name: columns[name] for name in columns if _mostly(_is_odd_date, probes[name])}
-        amounts = {name: columns[name] for name in columns if _mostly(_is_amount, probes[name])}
+        samples = {name: _sample(texts) for name, texts in columns.items()}
+        clocks = {name: _with_whole_hours(columns[name]) for name in columns if _mostly(_has_clock, samples[name])}
+        dates = {name: columns[name] for name in columns if _mostly(_is_odd_date, samples[name])}
+        amounts = {name: columns[name] for name in columns if _mostly(_is_amount, samples[name])}
         return clocks | self._dates(dates) | self._amounts(amounts)
 
     def _amounts(self, columns: dict[str, Any]) -> dict[str, Any]:
@@ -119,14 +119,14 @@ class Respeller:
         return date.iso(True in self._day_first)
 
 
-def _probe(texts: Any) -> set[str]:
-    first = (texts.drop_null() if texts[:PROBED].null_count else texts)[:PROBED]
+def _sample(texts: Any) -> set[str]:
+    first = (texts.drop_null() if texts[:SAMPLED_CELLS].null_count else texts)[:SAMPLED_CELLS]
     return {text.strip() for text in first.to_pylist()} - {"NA"}
 
 
-def _mostly(test: Callable[[str], object], probe: set[str]) -> bool:
+def _mostly(test: Callable[[str], object], sample: set[str]) -> bool:
     """Whether a column's first cells mostly pass. Among words, `1,2` is more likely a list than a number."""
-    return bool(probe) and 2 * sum(1 for text in probe if test(text)) >= len(probe)
+    return bool(sample) and 2 * sum(1 for text in sample if test(text)) >= len(sample)
 
 
 def _is_amount(text: str) -> bool:
@@ -134,7 +134,7 @@ def _is_amount(text: str) -> bool:
 
 
 def _is_odd_date(text: str) -> bool:
-    return len(text) >= 8 and not _is_stamp(text) and parse_date(text) is not None
+    return len(text) >= 8 and not _is_timestamp(text) and parse_date(text) is not None
 
 
 def _with_whole_hours(texts: Any) -> Any:
@@ -171,7 +171,7 @@ def _signed(texts: Any) -> Any:
 
 def _own_mark(texts: Any) -> str | None:
     if any(mark in _content(texts) for mark in SHAPES):
-        for cells in (texts[:PROBED], texts):
+        for cells in (texts[:SAMPLED_CELLS], texts):
             point, comma = (np.count_nonzero(matches(cells, shape)) for shape in SHAPES.values())
             if point != comma:
                 return "." if point > comma else ","

@@ -15,7 +15,9 @@ import pytest
 
 from streamtar.core.settings import Settings
 from streamtar.core.spelling import spell
-from streamtar.reading import RecordBuffer, csv_text, files, json_text, read_file, read_frame, read_small_bodies
+from streamtar.reading import RecordBuffer, files, read_file, read_frame, read_small_bodies
+from streamtar.reading.csv import parser as csv_parser
+from streamtar.reading.json import parser as json_parser
 from tests.reading.oracle import events, expected, ndjson, outcomes, read
 
 ODD = [
@@ -117,15 +119,15 @@ def check(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_formats_and_cuts_never_matter(seed, monkeypatch):
     monkeypatch.setattr(files, "CHUNK_BYTES", 20_000)
-    monkeypatch.setattr(json_text, "SMALL", 2_000)
-    monkeypatch.setattr(json_text, "PIECE", 8_000)
-    monkeypatch.setattr(csv_text, "PIECE", 1_000)
+    monkeypatch.setattr(json_parser, "SMALL_BYTES", 2_000)
+    monkeypatch.setattr(json_parser, "PIECE_BYTES", 8_000)
+    monkeypatch.setattr(csv_parser, "PIECE_BYTES", 1_000)
     check(seed)
 
 
 @pytest.mark.parametrize("usual", [1, 0.5, "1.5", "text", None, True, ["a"]])
 def test_one_odd_cell_after_many_usual_ones(usual, monkeypatch):
-    monkeypatch.setattr(json_text, "SMALL", 2_000)
+    monkeypatch.setattr(json_parser, "SMALL_BYTES", 2_000)
     lines = ndjson([{"y": 1, "a": usual}] * 200).splitlines()
     for odd in ODD:
         found = events(read(b"\n".join([*lines, ndjson([{"y": 1, "a": odd}])])))
@@ -133,7 +135,7 @@ def test_one_odd_cell_after_many_usual_ones(usual, monkeypatch):
 
 
 def test_a_rare_key_is_kept(monkeypatch):
-    monkeypatch.setattr(json_text, "PIECE", 8_000)
+    monkeypatch.setattr(json_parser, "PIECE_BYTES", 8_000)
     rows = [{"y": row} | ({"rare": "x"} if row % 401 == 400 else {}) for row in range(9_000)]
     assert events(read(ndjson(rows))) == [{"rare": "x"} if "rare" in row else {} for row in rows]
 

@@ -22,13 +22,13 @@ class RowFinder:
     def pending(self) -> int:
         return len(self._rest)
 
-    def feed(self, chunk: bytes, last: bool, most: int) -> tuple[memoryview, Rows]:
+    def feed(self, chunk: bytes, last: bool, max_count: int) -> tuple[memoryview, Rows]:
         """The complete rows so far, up to `most`, and the offsets at which each begins and the last ends."""
         data = self._rest + chunk
         if self._arrays is None and (first := data.lstrip()[:1]):
             self._arrays = first == b"["
         lines = np.empty(2 * len(data), np.uint8)  # each row gains a newline
-        edges = np.empty(min(most, len(data)) + 1, np.int64)
+        edges = np.empty(min(max_count, len(data)) + 1, np.int64)
         text = np.frombuffer(data, np.uint8)
         count, used, self._inside = _rewrite(text, lines, edges, bool(self._arrays), self._inside, last)
         self._rest = data[used:]

@@ -6,7 +6,7 @@ import numpy as np
 
 from streamtar.core.arrays import Floats, kernel
 
-STAMP = (
+ISO_TIMESTAMP = (
     r"^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
     r"(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]+)?)?"
     r"(?: ?(?:[Zz]|UTC|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9]){0,2}))?)?$"
@@ -14,14 +14,14 @@ STAMP = (
 LAST_SECOND = 253_402_300_800  # of the year 9999
 
 
-class Stamp(NamedTuple):
+class Timestamp(NamedTuple):
     instant: float  # epoch seconds, to the microsecond; NaN for a day that does not exist
     hour: float  # NaN for a bare date
     weekday: float  # Monday is 1
 
 
-def on_the_clock(instants: Floats, local: Floats) -> Floats:
-    """The three rows of a `Stamp`, given also the epoch seconds that a clock in the zone would show."""
+def with_local_time(instants: Floats, local: Floats) -> Floats:
+    """The three rows of a `Timestamp`, given also the epoch seconds that a clock in the zone would show."""
     hours = np.floor(local / 3600)
     days = np.floor(hours / 24)
     return np.array([instants, hours - 24 * days, days + 4 - 7 * np.floor((days + 3) / 7)])
@@ -31,7 +31,7 @@ def from_epoch(numbers: Floats) -> Floats:
     """Stamps in UTC for epoch seconds, milli-, micro- or nanoseconds, told apart by their size."""
     seconds = numbers / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], np.abs(numbers), side="right")
     seconds[np.abs(seconds) >= LAST_SECOND] = np.nan
-    return on_the_clock(seconds, seconds)
+    return with_local_time(seconds, seconds)
 
 
 @kernel
@@ -40,8 +40,11 @@ def _pair(text: Any, at: int) -> int:
 
 
 @kernel
-def parse_stamp(text: Any) -> tuple[float, float, float]:
-    """The `Stamp` of bytes that match STAMP. Library parsers drop the zone, or fail a column for one cell."""
+def parse_timestamp(text: Any) -> tuple[float, float, float]:
+    """The `Timestamp` of bytes that match ISO_TIMESTAMP.
+
+    Library parsers will not do: they drop the zone, or fail a whole column for one bad cell.
+    """
     year, month, day = _pair(text, 0) * 100 + _pair(text, 2), _pair(text, 5), _pair(text, 8)
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
     if year == 0 or day > (28 + leap if month == 2 else 30 + (month + month // 8) % 2):
@@ -69,8 +72,10 @@ def parse_stamp(text: Any) -> tuple[float, float, float]:
 
 
 @kernel
-def parse_stamps(offsets: Any, text: Any) -> Floats:
-    stamps = np.empty((3, len(offsets) - 1))
+def parse_timestamps(offsets: Any, text: Any) -> Floats:
+    timestamps = np.empty((3, len(offsets) - 1))
     for row in range(len(offsets) - 1):
-        stamps[0, row], stamps[1, row], stamps[2, row] = parse_stamp(text[offsets[row] : offsets[row + 1]])
-    return stamps
+        timestamps[0, row], timestamps[1, row], timestamps[2, row] = parse_timestamp(
+            text[offsets[row] : offsets[row + 1]]
+        )
+    return timestamps

@@ -14,8 +14,8 @@ from streamtar.reading.roles import fold
 
 SAMPLED_ROWS = 32
 SAMPLED_BYTES = 2**16
-SPARSE = 8  # cells for each value, past which dicts are quicker than dense columns
-MOST_NAMES = 10_000
+MAX_SPARSITY = 8  # cells for each value, past which dicts are quicker than dense columns
+MAX_NAMES = 10_000
 
 _next_line = re.compile(rb"\n(\{[^\n]*)\n").search
 
@@ -29,15 +29,15 @@ def schema_of(sample: list[Any], lines: memoryview, limits: Limits) -> Any:
     names: list[str] = []
     with suppress(_Irregular, UnicodeEncodeError):
         objects = [row for row in sample if type(row) is dict]
-        if len(set().union(*objects)) * len(objects) > SPARSE * sum(map(len, objects)):
+        if len(set().union(*objects)) * len(objects) > MAX_SPARSITY * sum(map(len, objects)):
             return None
         kind = _type_of(objects, "", names, limits.max_depth)
-        most = limits.max_fields
+        max_count = limits.max_fields
         if len(lines) // 2 * len(names) > limits.max_cells:
             rows = np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("{"))
-            most = min(most, limits.max_cells // int(rows))
+            max_count = min(max_count, limits.max_cells // int(rows))
         # Arrow cannot tell an absent key from a null one, which matters if two differ only in case.
-        if 0 < len(set(map(fold, names))) == len(names) <= most:
+        if 0 < len(set(map(fold, names))) == len(names) <= max_count:
             return pa.schema(kind)
     return None
 
@@ -70,6 +70,6 @@ def _type_of(values: list[Any], path: str, names: list[str], depth: int) -> Any:
         for key, inner in value.items():
             by_key.setdefault(key, []).append(inner)
     names.extend(path + key for key in by_key)
-    if len(names) > MOST_NAMES:
+    if len(names) > MAX_NAMES:
         raise _Irregular
     return pa.struct({key: _type_of(inner, f"{path}{key}.", names, depth - 1) for key, inner in by_key.items()})

@@ -11,31 +11,31 @@ import pyarrow.compute as pc
 
 from streamtar.core.arrays import Floats
 from streamtar.core.spelling import LARGEST_WHOLE
-from streamtar.reading.cells import Rule, as_text, read_cell, read_text
-from streamtar.reading.lanes import TEXT, Lanes
-from streamtar.reading.stamps import on_the_clock
-from streamtar.reading.texts import FEW, positions, read_texts
+from streamtar.reading.cells.scalars import CellRule, as_text, read_cell, read_text
+from streamtar.reading.cells.texts import MAX_LOOPED, positions, read_texts
+from streamtar.reading.cells.timestamps import with_local_time
+from streamtar.reading.cells.typed import TEXT, TypedCells
 
 NUMERIC = frozenset({int, float, NoneType})
 TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-def read_list(values: list[Any], kinds: set[type], rule: Rule) -> Lanes:
+def read_list(values: list[Any], kinds: set[type], rule: CellRule) -> TypedCells:
     """Type Python values, given the set of their types."""
     size = len(values)
     if kinds <= {NoneType}:
-        return Lanes(size)
+        return TypedCells(size)
     if kinds <= NUMERIC and rule.declared != "category":
         with suppress(OverflowError, struct.error):
-            if size <= FEW and NoneType not in kinds and sum(map(abs, values)) < LARGEST_WHOLE:
-                return Lanes(size, np.array(values, float))
-            if size > FEW and (lanes := _ordinary(_packed(values, kinds), rule)):
-                return lanes
-    if size <= FEW:
+            if size <= MAX_LOOPED and NoneType not in kinds and sum(map(abs, values)) < LARGEST_WHOLE:
+                return TypedCells(size, np.array(values, float))
+            if size > MAX_LOOPED and (typed := _ordinary(_packed(values, kinds), rule)):
+                return typed
+    if size <= MAX_LOOPED:
         if kinds == {str} and len(distinct := set(values)) < size:
             cells = {text: read_text(text, rule) for text in distinct}
-            return Lanes.of([cells[text] for text in values])
-        return Lanes.of([read_cell(value, rule) for value in values])
+            return TypedCells.of([cells[text] for text in values])
+        return TypedCells.of([read_cell(value, rule) for value in values])
     if len(kinds - {NoneType}) == 1 and kinds <= {NoneType, str, bool, int, float}:
         with suppress(OverflowError, UnicodeEncodeError):
             return read_array(pa.array(values, TEXT if str in kinds else None), rule)
@@ -46,14 +46,14 @@ def read_list(values: list[Any], kinds: set[type], rule: Rule) -> Lanes:
         return texts.spread(np.flatnonzero(is_text), size).fill(others.spread(np.flatnonzero(~is_text), size))
     if kinds <= {NoneType, list}:
         return read_list([value if value is None else as_text(value) for value in values], {str, NoneType}, rule)
-    return Lanes.of([read_cell(value, rule) for value in values])
+    return TypedCells.of([read_cell(value, rule) for value in values])
 
 
-def read_array(array: Any, rule: Rule) -> Lanes:
+def read_array(array: Any, rule: CellRule) -> TypedCells:
     """Type an Arrow array, into memory that its owner cannot write to."""
     kind, size = array.type, len(array)
     if array.null_count == size:
-        return Lanes(size)
+        return TypedCells(size)
     if pa.types.is_integer(kind) or pa.types.is_float64(kind):
         return _read_numbers(array, rule)
     if is_text(kind):
@@ -71,41 +71,41 @@ def read_array(array: Any, rule: Rule) -> Lanes:
     if pa.types.is_duration(kind):
         return _read_numbers(pa.array(_floats(array.cast(pa.int64())) / TICKS[kind.unit]), rule)
     if (pa.types.is_timestamp(kind) or pa.types.is_date(kind)) and rule.declared != "category":
-        return Lanes(size, stamps=_stamps(array))
+        return TypedCells(size, timestamps=_timestamps(array))
     if pa.types.is_time64(kind):
         array = array.cast(pa.time64("us"), safe=False)
-    return Lanes.of([read_cell(value, rule) for value in array.to_pylist()])
+    return TypedCells.of([read_cell(value, rule) for value in array.to_pylist()])
 
 
 def is_text(kind: Any) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
 
 
-def _read_numbers(array: Any, rule: Rule) -> Lanes:
+def _read_numbers(array: Any, rule: CellRule) -> TypedCells:
     whole = pa.types.is_integer(array.type)
     if rule.declared != "category":
         numbers = _floats(array)
-        if lanes := _ordinary(numbers, rule, LARGEST_WHOLE if whole else np.inf):
-            return lanes
+        if typed := _ordinary(numbers, rule, LARGEST_WHOLE if whole else np.inf):
+            return typed
     if whole:
         return read_texts(array.cast(TEXT), rule)
     if rule.declared == "category":
         encoded = pc.dictionary_encode(array)
         cells = [read_cell(number, rule) for number in encoded.dictionary.to_pylist()]
-        return Lanes.of(cells).pick(positions(encoded))
+        return TypedCells.of(cells).pick(positions(encoded))
     rows = np.flatnonzero(np.isinf(numbers))
-    lanes = Lanes.of([read_cell(number, rule) for number in numbers[rows].tolist()]).spread(rows, len(array))
+    typed = TypedCells.of([read_cell(number, rule) for number in numbers[rows].tolist()]).spread(rows, len(array))
     numbers[rows] = np.nan
-    lanes.numbers = None if np.isnan(numbers).all() else numbers
-    return lanes
+    typed.numbers = None if np.isnan(numbers).all() else numbers
+    return typed
 
 
-def _ordinary(numbers: Floats, rule: Rule, bound: float = LARGEST_WHOLE) -> Lanes | None:
+def _ordinary(numbers: Floats, rule: CellRule, bound: float = LARGEST_WHOLE) -> TypedCells | None:
     """The numbers as they are, unless one is so large that it may be text."""
     largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
     if np.isnan(largest):
-        return Lanes(len(numbers))
-    return Lanes(len(numbers), numbers) if largest < (np.inf if rule.declared else bound) else None
+        return TypedCells(len(numbers))
+    return TypedCells(len(numbers), numbers) if largest < (np.inf if rule.declared else bound) else None
 
 
 def _packed(numbers: list[Any], kinds: set[type]) -> Floats:
@@ -118,15 +118,15 @@ def _floats(array: Any) -> Floats:
     return np.array(array.to_numpy(zero_copy_only=False), float)
 
 
-def _stamps(array: Any) -> Floats:
+def _timestamps(array: Any) -> Floats:
     if pa.types.is_date(array.type):
         days = _seconds(array.cast(pa.timestamp("s"), safe=False))
-        stamps = on_the_clock(days, days)
-        stamps[1] = np.nan
-        return stamps
+        timestamps = with_local_time(days, days)
+        timestamps[1] = np.nan
+        return timestamps
     instants = _seconds(array)
     in_utc = array.type.tz in (None, "UTC")
-    return on_the_clock(instants, instants if in_utc else _seconds(pc.local_timestamp(array)))
+    return with_local_time(instants, instants if in_utc else _seconds(pc.local_timestamp(array)))
 
 
 def _seconds(array: Any) -> Floats:

@@ -14,27 +14,27 @@ from streamtar.reading.roles import fold
 SEPARATORS = ",\t;|"
 HEAD_ROWS = 60
 HEAD_BYTES = 2**16
-LONGEST_ROW = 2**22
+MAX_ROW_BYTES = 2**22
 
 
 @dataclass(frozen=True, slots=True)
-class Layout:
+class Header:
     separator: str
     names: list[str]
     start: int  # the offset of the first row under the header
 
 
-def find_layout(data: bytes, goals: Collection[str] = ()) -> Layout:
+def find_header(data: bytes, goals: Collection[str] = ()) -> Header:
     """The header is the first row that names a goal, or else the first as wide as most rows are.
 
     `csv.Sniffer` knows no goals, and is misled by a title or by decimal commas.
 
-    >>> find_layout(b"Sales, May\\n\\nshop;price\\nA;1,5\\n")
-    Layout(separator=';', names=['shop', 'price'], start=23)
+    >>> find_header(b"Sales, May\\n\\nshop;price\\nA;1,5\\n")
+    Header(separator=';', names=['shop', 'price'], start=23)
     """
     csv.field_size_limit(max(csv.field_size_limit(), 2**28))  # the default is less than a long stack trace
-    end = data.find(b"\n", HEAD_BYTES, LONGEST_ROW)
-    head = data[: LONGEST_ROW if end < 0 else end + 1].decode(errors="surrogateescape")
+    end = data.find(b"\n", HEAD_BYTES, MAX_ROW_BYTES)
+    head = data[: MAX_ROW_BYTES if end < 0 else end + 1].decode(errors="surrogateescape")
     declared = re.match(r'"?sep=([^\w\s"]|\t)"?\r?\n', head, re.ASCII)  # Excel's hint
     separators = declared[1] if declared and declared[1].isascii() else SEPARATORS
     if re.match(r'"[^"\n]*"(?: "[^"\n]*")+\r?\n', head):  # as R's write.table has it
@@ -46,7 +46,7 @@ def find_layout(data: bytes, goals: Collection[str] = ()) -> Layout:
         raise InputError("the header is not UTF-8 text; save the file as UTF-8, or declare its charset")
     if _has_row_numbers(head, end, separator, len(names)):
         names = ["", *names]
-    return Layout(separator, [name.strip() for name in names], len(head[:end].encode(errors="surrogateescape")))
+    return Header(separator, [name.strip() for name in names], len(head[:end].encode(errors="surrogateescape")))
 
 
 def _best_header(head: str, start: int, separator: str, goals: set[str]) -> tuple[tuple[int, ...], str, list[str], int]:

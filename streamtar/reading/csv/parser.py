@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from streamtar.errors import InputError
-from streamtar.reading.cells import MISSING
-from streamtar.reading.csv_layout import HEAD_BYTES, HEAD_ROWS, LONGEST_ROW, SEPARATORS, Layout, find_layout
-from streamtar.reading.csv_spelling import Respeller
-from streamtar.reading.fields import Fields, Unreadable
-from streamtar.reading.json_text import NOT_UTF8
-from streamtar.reading.lanes import TEXT
+from streamtar.reading.cells.scalars import MISSING
+from streamtar.reading.cells.typed import TEXT
+from streamtar.reading.csv.header import HEAD_BYTES, HEAD_ROWS, MAX_ROW_BYTES, SEPARATORS, Header, find_header
+from streamtar.reading.csv.spelling import Respeller
+from streamtar.reading.fields import RawBatch, Unreadable
+from streamtar.reading.json.parser import NOT_UTF8
 from streamtar.reading.limits import Limits
 from streamtar.reading.roles import Roles, fold
 
@@ -28,24 +28,24 @@ HEADER = "the row repeats the header"
 TOTAL = "the row is a total"
 GARBLED = Unreadable(NOT_UTF8, "save it as UTF-8, or declare its charset")
 TOTALS = ("total", "totals", "grand total")
-PIECE = 2**17  # bytes that one odd row sends the slower way
+PIECE_BYTES = 2**17  # bytes that one odd row sends the slower way
 
 
-def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limits) -> Iterator[Fields]:
+def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limits) -> Iterator[RawBatch]:
     table, rest = None, b""
     for chunk, last in chunks:
         data = rest + chunk
         if table is None:
-            layout = find_layout(data, roles.settings.goals)
-            if not last and _may_lack_header(data, layout, roles):
+            header = find_header(data, roles.settings.goals)
+            if not last and _may_lack_header(data, header, roles):
                 rest = data
                 continue
-            if not layout.names:
+            if not header.names:
                 if data.strip(b' \r\n"' + SEPARATORS.encode()):
                     raise InputError("the table has no header row")
                 rest = b""
                 continue
-            table, data = _Table(layout, roles, limits), data[layout.start :]
+            table, data = _Table(header, roles, limits), data[header.start :]
         end = len(data) if last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
         fields, unread = table.read(data[:end], last)
         rest = unread + data[end:]
@@ -53,32 +53,32 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
         yield fields
 
 
-def _may_lack_header(data: bytes, layout: Layout, roles: Roles) -> bool:
+def _may_lack_header(data: bytes, header: Header, roles: Roles) -> bool:
     """A slow pipe may have given only a title so far, or half a line."""
     goals = set(map(fold, roles.settings.goals))
-    found = data[: layout.start].endswith(b"\n") and not goals.isdisjoint(map(fold, layout.names))
+    found = data[: header.start].endswith(b"\n") and not goals.isdisjoint(map(fold, header.names))
     return not found and len(data) < HEAD_BYTES and data.count(b"\n") < HEAD_ROWS
 
 
 class _Table:
-    def __init__(self, layout: Layout, roles: Roles, limits: Limits) -> None:
-        self.separator, self.roles, self.limits = layout.separator, roles, limits
-        limits.check_shape(0, len(layout.names) - len(roles.ignored))
-        named = [name or f"column {index}" for index, name in enumerate(layout.names, 1)]
+    def __init__(self, header: Header, roles: Roles, limits: Limits) -> None:
+        self.separator, self.roles, self.limits = header.separator, roles, limits
+        limits.check_shape(0, len(header.names) - len(roles.ignored))
+        named = [name or f"column {index}" for index, name in enumerate(header.names, 1)]
         self.names = roles.tell_apart(named)
-        self.header, self.width = layout.names, len(self.names)
-        self.least = max((index for index, name in enumerate(layout.names, 1) if name), default=0)
-        self.respeller = Respeller(layout.separator)
+        self.header, self.width = header.names, len(self.names)
+        self.least = max((index for index, name in enumerate(header.names, 1) if name), default=0)
+        self.respeller = Respeller(header.separator)
         self.garbled = 0  # rows so far
 
-    def read(self, data: bytes, last: bool) -> tuple[Fields, bytes]:
+    def read(self, data: bytes, last: bool) -> tuple[RawBatch, bytes]:
         """The fields of some whole lines, and the start of a row that goes on in the next chunk."""
         kept = sum(not self.roles.drops(name) for name in self.names)
         if b'"' not in data:  # then every line is a row, and too many can be refused at once
             self.limits.check_shape(data.count(b"\n") or data.count(b"\r"), kept)
         parts: list[list[Any]] = [[pa.array([], TEXT)] * self.width]
         faults: dict[int, Unreadable] = {}
-        size, start, unread, step = 0, 0, b"", max(PIECE, len(data) // 16, 2048 * self.width)
+        size, start, unread, step = 0, 0, b"", max(PIECE_BYTES, len(data) // 16, 2048 * self.width)
         while start < len(data):
             end = data.find(b"\n", start + step) + 1 or len(data)
             piece, unread, start = unread + data[start:end], b"", end
@@ -95,7 +95,7 @@ class _Table:
         if last and size > 1 and self.roles.goals_required and _ends_in_total(table[self.names[0]]):
             faults[size - 1] = Unreadable(TOTAL)
         table |= self.respeller.respell({name: table[name] for name in table if self._is_inferred(name)})
-        fields = Fields(size, self.roles, self.limits, faults=faults)
+        fields = RawBatch(size, self.roles, self.limits, faults=faults)
         for name, texts in table.items():
             fields.add_array(name, texts)
         return fields, unread
@@ -154,7 +154,7 @@ class _Table:
                     done = start + reader.line_num
             except csv.Error as error:
                 end = start + reader.line_num
-                if not last and "end of data" in str(error) and sum(map(len, lines[done:])) < LONGEST_ROW:
+                if not last and "end of data" in str(error) and sum(map(len, lines[done:])) < MAX_ROW_BYTES:
                     unread = "".join(lines[done:])
                     break
                 end = max(done + 1, end - 1)  # the line that showed the fault may begin a good row

@@ -16,7 +16,7 @@ LEAST_PAGE = 256  # bytes that any page counts for, which bounds the time that l
 DATA_PAGES = {0: 5, 3: 8}  # a page's type, and the field of its header that begins with the number of values
 
 
-class Part(NamedTuple):
+class DeclaredSize(NamedTuple):
     """An Arrow batch or dictionary, or a page of a Parquet column."""
 
     size: int
@@ -26,7 +26,7 @@ class Part(NamedTuple):
     is_delta: bool = False
 
 
-def parquet_pages(data: bytes) -> Iterator[Part]:
+def parquet_pages(data: bytes) -> Iterator[DeclaredSize]:
     """A page is unpacked to the size in its own header, whatever the footer says."""
     reader = _Thrift(data)
     footer = reader.fields_at(len(data) - 8 - struct.unpack_from("<I", data, len(data) - 8)[0])
@@ -38,13 +38,13 @@ def parquet_pages(data: bytes) -> Iterator[Part]:
             cells = abs(header[DATA_PAGES[header[1]]][1]) if header[1] in DATA_PAGES else 0
             size = max(LEAST_PAGE, header[2], reader.tell() - at)
             at, remaining = reader.tell() + header[3], remaining - cells
-            yield Part(size, cells, path, about[1] == BYTE_ARRAY, is_delta)
+            yield DeclaredSize(size, cells, path, about[1] == BYTE_ARRAY, is_delta)
 
 
-def arrow_parts(data: bytes, is_file: bool) -> Iterator[Part]:
+def arrow_parts(data: bytes, is_file: bool) -> Iterator[DeclaredSize]:
     for message in _listed_messages(data) if is_file else pa.ipc.MessageReader.open_stream(data):
         if message.type != "schema":
-            yield Part(*_declared_size(message))
+            yield DeclaredSize(*_declared_size(message))
 
 
 def _listed_messages(data: bytes) -> Iterator[Any]:

@@ -9,27 +9,27 @@ import pyarrow.compute as pc
 
 from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows
 from streamtar.core.spelling import LARGEST_WHOLE, NUMBER, read_number
-from streamtar.reading.cells import ANY_NUMBER, BOOLEANS, CUT, MISSING, NUMBER_STARTS, Rule, read_text
-from streamtar.reading.lanes import TEXT, Lanes
-from streamtar.reading.stamps import STAMP, parse_stamps
+from streamtar.reading.cells.scalars import ANY_NUMBER, BOOLEANS, ELLIPSIS, MISSING, NUMBER_STARTS, CellRule, read_text
+from streamtar.reading.cells.timestamps import ISO_TIMESTAMP, parse_timestamps
+from streamtar.reading.cells.typed import TEXT, TypedCells
 
-FEW = 128  # up to here, a Python loop beats the fixed cost of Arrow's calls
+MAX_LOOPED = 128  # up to here, a Python loop beats the fixed cost of Arrow's calls
 _STARTS_NUMBER = np.isin(np.arange(256), list(NUMBER_STARTS.encode()))
 
 
-def read_texts(texts: Any, rule: Rule) -> Lanes:
+def read_texts(texts: Any, rule: CellRule) -> TypedCells:
     if rule.declared != "category" and (numbers := _only_numbers(texts)) is not None:
-        return Lanes(len(texts), numbers)
+        return TypedCells(len(texts), numbers)
     encoded = pc.dictionary_encode(texts)
     labels = encoded.dictionary.cast(TEXT)
-    if len(labels) <= FEW:
-        lanes = Lanes.of([read_text(label, rule) for label in labels.to_pylist()])
+    if len(labels) <= MAX_LOOPED:
+        typed = TypedCells.of([read_text(label, rule) for label in labels.to_pylist()])
     else:
-        lanes = _read_labels(labels, rule)
+        typed = _read_labels(labels, rule)
     codes = positions(encoded)
-    if lanes.codes is not None and np.array_equal(lanes.codes, np.arange(lanes.size)):
-        return Lanes(len(codes), codes=codes, labels=lanes.labels)
-    return lanes.pick(codes)
+    if typed.codes is not None and np.array_equal(typed.codes, np.arange(typed.size)):
+        return TypedCells(len(codes), codes=codes, labels=typed.labels)
+    return typed.pick(codes)
 
 
 def positions(encoded: Any) -> Codes:
@@ -44,11 +44,11 @@ def matches(texts: Labels, pattern: str) -> Mask:
 
 def _only_numbers(texts: Any) -> Floats | None:
     """The numbers of a column that holds nothing else, as most in a CSV file do, without hashing them."""
-    if len(texts) <= FEW or any(read_number(text) is None for text in texts[:4].to_pylist() if text):
+    if len(texts) <= MAX_LOOPED or any(read_number(text) is None for text in texts[:4].to_pylist() if text):
         return None
     with suppress(pa.ArrowInvalid):
         texts = texts.cast(TEXT)
-        texts[:FEW].cast(pa.float64())  # a cast that fails is slow, so fail on a few
+        texts[:MAX_LOOPED].cast(pa.float64())  # a cast that fails is slow, so fail on a few
         numbers: Floats = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
         if 0 < np.count_nonzero(np.abs(numbers) < LARGEST_WHOLE) == len(texts) - texts.null_count:
             offsets, data = _buffers(texts)
@@ -59,31 +59,31 @@ def _only_numbers(texts: Any) -> Floats | None:
     return None
 
 
-def _read_labels(given: Labels, rule: Rule) -> Lanes:
+def _read_labels(given: Labels, rule: CellRule) -> TypedCells:
     texts = pc.utf8_trim_whitespace(given)
-    lanes = Lanes(len(texts))
+    typed = TypedCells(len(texts))
     is_text = ~_mask(pc.is_in(texts, pa.array(MISSING, TEXT)))
     if rule.declared != "category" and is_text.any():
         offsets, data = _buffers(texts)
         candidates = is_text & _STARTS_NUMBER[data.take(offsets[:-1], mode="clip")]
-        lanes.numbers = _numbers(texts, np.flatnonzero(candidates), rule)
-        if lanes.numbers is not None:
-            is_text &= np.isnan(lanes.numbers)
-        lanes.stamps = _stamps(texts, np.flatnonzero(candidates & is_text & (np.diff(offsets) >= 10)))
-        if lanes.stamps is not None:
-            is_text &= np.isnan(lanes.stamps[0])
+        typed.numbers = _numbers(texts, np.flatnonzero(candidates), rule)
+        if typed.numbers is not None:
+            is_text &= np.isnan(typed.numbers)
+        typed.timestamps = _timestamps(texts, np.flatnonzero(candidates & is_text & (np.diff(offsets) >= 10)))
+        if typed.timestamps is not None:
+            is_text &= np.isnan(typed.timestamps[0])
     if is_text.any():
         labels = _tidy(texts if is_text.all() else texts.filter(is_text), rule)
         codes = np.arange(len(labels), dtype=np.int32)
         if not labels.equals(given if is_text.all() else given.filter(is_text)):  # some may now be the same
             encoded = pc.dictionary_encode(labels)
             labels, codes = encoded.dictionary, positions(encoded)
-        lanes.labels, lanes.codes = labels, np.full(len(texts), -1, np.int32)
-        lanes.codes[is_text] = codes
-    return lanes
+        typed.labels, typed.codes = labels, np.full(len(texts), -1, np.int32)
+        typed.codes[is_text] = codes
+    return typed
 
 
-def _numbers(texts: Labels, rows: Rows, rule: Rule) -> Floats | None:
+def _numbers(texts: Labels, rows: Rows, rule: CellRule) -> Floats | None:
     rows, found = _matching(texts, rows, ANY_NUMBER if rule.declared else NUMBER)
     if not len(rows):
         return None
@@ -93,25 +93,27 @@ def _numbers(texts: Labels, rows: Rows, rule: Rule) -> Floats | None:
         large = np.flatnonzero(np.abs(values) >= LARGEST_WHOLE)
         digits = pc.ascii_ltrim(found.take(large), "+-")
         kept[large] &= ~_mask(pc.ascii_is_decimal(digits)) | _mask(pc.equal(digits, str(LARGEST_WHOLE)))
-    return Lanes(len(rows), values[kept]).spread(rows[kept], len(texts)).numbers if kept.any() else None
+    return TypedCells(len(rows), values[kept]).spread(rows[kept], len(texts)).numbers if kept.any() else None
 
 
-def _stamps(texts: Labels, rows: Rows) -> Floats | None:
-    rows, found = _matching(texts, rows, STAMP)
+def _timestamps(texts: Labels, rows: Rows) -> Floats | None:
+    rows, found = _matching(texts, rows, ISO_TIMESTAMP)
     if not len(rows):
         return None
-    stamps = Lanes(len(rows), stamps=parse_stamps(*_buffers(found))).spread(rows, len(texts)).stamps
-    return None if stamps is None or np.isnan(stamps[0]).all() else stamps
+    timestamps = (
+        TypedCells(len(rows), timestamps=parse_timestamps(*_buffers(found))).spread(rows, len(texts)).timestamps
+    )
+    return None if timestamps is None or np.isnan(timestamps[0]).all() else timestamps
 
 
-def _tidy(labels: Labels, rule: Rule) -> Labels:
+def _tidy(labels: Labels, rule: CellRule) -> Labels:
     """Booleans in lower case, and long text cut short."""
     lowered = pc.ascii_lower(labels)
     if (booleans := pc.is_in(lowered, pa.array(BOOLEANS, TEXT))).true_count:
         labels = pc.if_else(booleans, lowered, labels)
-    if np.diff(_buffers(labels)[0]).max() > rule.longest:
-        cut = pc.binary_join_element_wise(pc.utf8_slice_codeunits(labels, 0, rule.longest), CUT, "")
-        labels = pc.if_else(pc.greater(pc.utf8_length(labels), rule.longest), cut, labels)
+    if np.diff(_buffers(labels)[0]).max() > rule.max_length:
+        cut = pc.binary_join_element_wise(pc.utf8_slice_codeunits(labels, 0, rule.max_length), ELLIPSIS, "")
+        labels = pc.if_else(pc.greater(pc.utf8_length(labels), rule.max_length), cut, labels)
     return labels
 
 

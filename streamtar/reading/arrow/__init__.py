@@ -1,0 +1,1 @@
+"""Arrow and Parquet: bytes to record batches, within the limits."""

@@ -1,0 +1,11 @@
+"""What a value means: a number, a text, a timestamp or nothing.
+
+scalars              the typing rules, one cell at a time
+texts, values        the same rules for whole arrays and lists
+timestamps, dates    ISO 8601 and epochs; the other spellings of a date
+typed                the result, one field's `TypedCells`
+"""
+
+from streamtar.reading.cells.scalars import CellRule, plain, read_text
+
+__all__ = ["CellRule", "plain", "read_text"]
