@@ -50,6 +50,20 @@ class Column:
                 found |= ~np.isnan(lane)
         return found
 
+    def between(self, low: float, high: float) -> Mask:
+        """Which cells hold a number that is at least `low` and below `high`."""
+        return np.zeros(self.size, bool) if self.numbers is None else (self.numbers >= low) & (self.numbers < high)
+
+    def is_in(self, labels: Sequence[str], numbers: Sequence[float]) -> Mask:
+        """Which cells hold one of these texts or one of these numbers."""
+        found = np.zeros(self.size, bool)
+        if self.codes is not None:
+            listed = pc.is_in(self.labels, pa.array(labels, pa.string())).to_numpy(zero_copy_only=False)
+            found |= np.append(listed, False)[self.codes]
+        if self.numbers is not None:
+            found |= np.isin(self.numbers, numbers)
+        return found
+
     def changes(self) -> Mask | None:
         """Where a cell differs from the one before it, by number or else by text. None if it has neither."""
         cells = self.codes if self.numbers is None else self.numbers

@@ -1,21 +1,33 @@
-"""The three kinds of condition, and the events that each selects. A missing value matches only `Missing`."""
+"""The kinds of condition, and the events that each selects.
+
+A `Condition` reads one attribute, and a missing value meets none but `Missing`. A `Predicate` may also be `Not`,
+which selects every event that its conjunction does not. A condition's fields are its JSON form.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from streamtar.core.arrays import Mask
 from streamtar.core.columns import Batch, Column
 from streamtar.core.goals import label_of
-from streamtar.core.spelling import read_number
+from streamtar.core.spelling import read_number, read_weekday
+
+
+class _OnOneAttribute:
+    __slots__ = ()
+    attribute: str
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """The fields that the condition reads."""
+        return (self.attribute,)
 
 
 @dataclass(frozen=True, slots=True)
-class Interval:
+class Interval(_OnOneAttribute):
     """`low <= attribute < high`, where None is an open end."""
 
     attribute: str
@@ -23,15 +35,16 @@ class Interval:
     high: float | None
 
     def mask(self, column: Column) -> Mask:
-        if column.numbers is None:
-            return np.zeros(column.size, bool)
-        low, high = -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high
-        return (column.numbers >= low) & (column.numbers < high)
+        """Which cells hold a number in the interval."""
+        return column.between(-np.inf if self.low is None else self.low, np.inf if self.high is None else self.high)
 
 
 @dataclass(frozen=True, slots=True)
-class Values:
-    """The attribute has one of these values or, if negated, some other value."""
+class Values(_OnOneAttribute):
+    """The attribute has one of these values or, if negated, some other value.
+
+    A value that spells a number also matches that number, and so does a day's name on a timestamp's weekday.
+    """
 
     attribute: str
     values: tuple[bool | str, ...]
@@ -39,40 +52,66 @@ class Values:
 
     @classmethod
     def of(cls, attribute: str, labels: Iterable[str], negated: bool = False) -> "Values":
+        """The condition on these texts in its one normal form: sorted, distinct, and with booleans as booleans."""
         truths: dict[str, bool | str] = {"true": True, "false": False}
         return cls(attribute, tuple(truths.get(label, label) for label in sorted(set(labels))), negated)
 
     @property
     def labels(self) -> list[str]:
+        """The values as text."""
         return [label_of(value) for value in self.values]
 
+    @property
+    def matched_labels(self) -> list[str]:
+        """Every text that counts as one of the values: the labels, and the number of each day that they name."""
+        days = (read_weekday(label, self.attribute) for label in self.labels)
+        return [*self.labels, *(str(day) for day in days if day)]
+
+    @property
+    def matched_numbers(self) -> list[float]:
+        """Every number that counts as one of the values."""
+        return [number for number in map(read_number, self.matched_labels) if number is not None]
+
     def mask(self, column: Column) -> Mask:
-        found = np.zeros(column.size, bool)
-        if column.codes is not None:
-            listed = pc.is_in(column.labels, pa.array(self.labels, pa.string())).to_numpy(zero_copy_only=False)
-            found |= np.append(listed, False)[column.codes]
-        if column.numbers is not None:
-            found |= np.isin(column.numbers, [n for n in map(read_number, self.labels) if n is not None])
+        """Which cells hold one of the values or, if negated, another."""
+        found = column.is_in(self.matched_labels, self.matched_numbers)
         return column.present() & ~found if self.negated else found
 
 
 @dataclass(frozen=True, slots=True)
-class Missing:
-    """The event has no value for the attribute."""
+class Missing(_OnOneAttribute):
+    """The event has no value for the attribute or, if `missing` is false, it has one."""
 
     attribute: str
-    missing: Literal[True] = True
+    missing: bool = True
 
     def mask(self, column: Column) -> Mask:
-        return ~column.present()
+        """Which cells are empty or, if `missing` is false, are not."""
+        return ~column.present() if self.missing else column.present()
 
 
-Condition: TypeAlias = Interval | Values | Missing
+@dataclass(frozen=True, slots=True)
+class Not:
+    """The event fails at least one of the conditions in `not_all`, if only by lacking its attribute."""
+
+    not_all: "tuple[Interval | Values | Missing | Not, ...]"
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        """The fields that the conditions read, each once."""
+        return tuple(dict.fromkeys(name for condition in self.not_all for name in condition.attributes))
 
 
-def matches(conditions: Iterable[Condition], events: Batch) -> Mask:
+Condition: TypeAlias = Interval | Values | Missing  # what a treatment is made of
+Predicate: TypeAlias = Condition | Not  # what `given` is made of
+
+
+def matches(conditions: Iterable[Predicate], events: Batch) -> Mask:
     """Which events meet every condition."""
     found = np.ones(len(events), bool)
     for condition in conditions:
-        found &= condition.mask(events.column(condition.attribute))
+        if isinstance(condition, Not):
+            found &= ~matches(condition.not_all, events)
+        else:
+            found &= condition.mask(events.column(condition.attribute))
     return found

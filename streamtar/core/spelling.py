@@ -1,4 +1,4 @@
-"""How numbers are written as text, and which texts are numbers."""
+"""How numbers and weekdays are written as text, and read from it."""
 
 import math
 import re
@@ -6,6 +6,8 @@ import re
 # No leading zeros: 00123 is a code. The pattern is plain enough for Python, polars and Arrow alike.
 NUMBER = r"^[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
 LARGEST_WHOLE = 2**53  # past it, a float cannot tell neighbouring ids apart
+WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # numbered from 1, as in ISO 8601
+WEEKDAY_SUFFIX = ".weekday"  # a timestamp `ts` yields the attribute `ts.weekday`
 
 
 def spell(number: float) -> str:
@@ -26,3 +28,13 @@ def read_number(text: str) -> float | None:
     if not re.fullmatch(NUMBER, text) or not math.isfinite(number := float(text)):
         return None
     return None if text.lstrip("+-").isdigit() and abs(int(text)) > LARGEST_WHOLE else number
+
+
+def read_weekday(text: str, attribute: str) -> int | None:
+    """The number of the day that `text` names in any letter case, if `attribute` is named as a timestamp's weekday.
+
+    >>> read_weekday("sun", "ts.weekday"), read_weekday("Sun", "star")
+    (7, None)
+    """
+    day = text.capitalize()
+    return WEEKDAYS.index(day) + 1 if attribute.endswith(WEEKDAY_SUFFIX) and day in WEEKDAYS else None

@@ -78,22 +78,40 @@ class Field(Attribute):
         """The table's sums over the events that meet a condition. See `is_exact`."""
         column, sums = self.entries
         found: Floats = np.einsum("i,ij->j", condition.mask(column).astype(float), sums)
-        if self.table.texts and isinstance(condition, Values) and condition.negated:
+        if self.table.texts and _takes_unlisted_values(condition):
             return found + self.table.texts.evicted
         return found
 
     def is_exact(self, condition: Condition) -> bool:
+        """Whether `sums` counts exactly the events that meet a condition."""
         numbers, texts = self.table.numbers, self.table.texts
+        if self.table.instants and _takes_unlisted_values(condition):
+            return False  # timestamps are counted, but their outcomes are not added up
         if isinstance(condition, Missing):
             return True
         if isinstance(condition, Interval):
             return not numbers or (numbers.splits_at(condition.low) and numbers.splits_at(condition.high))
-        if numbers and numbers.level and any(read_number(label) is not None for label in condition.labels):
+        if numbers and numbers.level and condition.matched_numbers:
             return False
-        if condition.negated and self.table.instants:
+        if not (texts and texts.floor):
+            return True
+        # Where numbers are held as numbers, no text spells one, so none can have been evicted.
+        labels = (label for label in condition.labels if not numbers or read_number(label) is None)
+        return all((at := _position(texts.labels, label)) >= 0 and not texts.slack[at] for label in labels)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the field is a number, and every number seen was whole. False once bins hide the values."""
+        numbers = self.table.numbers
+        if self.type != "number" or not numbers or numbers.level or not len(numbers.edges):
             return False
-        positions = [_position(texts.labels, label) for label in condition.labels] if texts and texts.floor else []
-        return not texts or all(at >= 0 and not texts.slack[at] for at in positions)
+        return bool((numbers.edges == np.floor(numbers.edges)).all())
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The lower edges of the first and the last bin: for a whole field, its lowest and highest value."""
+        edges = self.entries[0].dense_numbers()
+        return (-np.inf, np.inf) if edges is None else (float(edges[0]), float(np.nanmax(edges)))
 
     @cached_property
     def unused(self) -> str | None:
@@ -142,6 +160,13 @@ def without_na(column: Column) -> Column:
     if column.codes is None or (na := _position(column.labels, NA)) < 0:
         return column
     return replace(column, codes=np.where(column.codes == na, np.int32(-1), column.codes))
+
+
+def _takes_unlisted_values(condition: Condition) -> bool:
+    """Whether a condition holds for a value that no table entry stands for, as `!=` and `is not missing` do."""
+    if isinstance(condition, Missing):
+        return not condition.missing
+    return isinstance(condition, Values) and condition.negated
 
 
 def _counts(table: FieldTable) -> dict[str, float]:

@@ -1,6 +1,9 @@
 """Text, conditions and SQL are three spellings of one set of events."""
 
 import sqlite3
+from contextlib import closing
+from dataclasses import asdict
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -12,7 +15,9 @@ from benchmarks.quality.streams import noise
 from benchmarks.quality.tasks import recount
 from streamtar import Interval, Missing, QueryError, Values
 from streamtar.answers.sql import to_sql
-from streamtar.core.grammar import parse, to_text
+from streamtar.core.columns import Batch, Column
+from streamtar.core.conditions import Not, matches
+from streamtar.core.grammar import parse, parse_predicates, to_text
 from tests.support import learned
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
@@ -20,7 +25,7 @@ words = st.text(min_size=1, max_size=8) | st.sampled_from(["and", "IN", "5", "1e
 numbers = st.floats(-1e300, 1e300)
 ends = st.tuples(numbers, numbers).filter(lambda pair: pair[0] < pair[1])
 conditions = (
-    st.builds(Missing, words)
+    st.builds(Missing, words, st.booleans())
     | st.builds(Values.of, words, st.lists(words, min_size=1, max_size=3), st.booleans())
     | st.builds(Interval, words, numbers, st.none())
     | st.builds(Interval, words, st.none(), numbers)
@@ -65,7 +70,87 @@ def test_nonsense_is_refused(text):
         parse(text)
 
 
+def nested(leaves):
+    conjunctions = st.recursive(
+        st.lists(leaves, min_size=1, max_size=2),
+        lambda inner: st.lists(leaves | inner.map(lambda some: Not(tuple(some))), min_size=1, max_size=2),
+        max_leaves=4,
+    )
+    return conjunctions.map(tuple)
+
+
+GRID = list(product([None, -2, -1, 0, 1, 2, 3], [None, *range(1, 8)]))
+NAMES = ("n", "at.weekday")
+EVENTS = Batch(
+    np.zeros((len(GRID), 1)),
+    np.zeros(len(GRID)),
+    {name: Column(len(GRID), np.array([row[at] for row in GRID], float)) for at, name in enumerate(NAMES)},
+)
+names, cuts = st.sampled_from(NAMES), st.integers(-12, 36).map(lambda n: n / 4) | st.sampled_from([-1e300, 2.0**53])
+on_the_grid = (
+    st.builds(Missing, names, st.booleans())
+    | st.builds(Values.of, names, st.lists(st.sampled_from("01267"), min_size=1, max_size=3), st.booleans())
+    | st.builds(Interval, names, cuts, st.none())
+    | st.builds(Interval, names, st.none(), cuts)
+    | st.builds(lambda name, pair: Interval(name, *sorted(pair)), names, st.sets(cuts, min_size=2, max_size=2))
+)
+
+
+@seeded
+@given(nested(on_the_grid), st.sampled_from([["n"], {"n": (-2, 3)}]))
+def test_the_text_for_people_and_sql_select_the_same_events(some, whole):
+    selected = np.flatnonzero(matches(some, EVENTS)).tolist()
+    assert parse_predicates(to_text(some)) == some
+    assert np.flatnonzero(matches(parse_predicates(to_text(some, whole, NAMES[1:])), EVENTS)).tolist() == selected
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute('CREATE TABLE events (n INTEGER, "at.weekday" INTEGER)')
+        database.executemany("INSERT INTO events VALUES (?, ?)", GRID)
+        assert [row for (row,) in database.execute(f"SELECT rowid - 1 FROM events WHERE {to_sql(some)}")] == selected
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("flag >= 0.5", "flag = 1"),
+        ("flag < 1", "flag = 0"),
+        ("6 <= month < 8", "6 <= month <= 7"),
+        ("6 <= month < 7", "month = 6"),
+        ("month < 8", "month <= 7"),
+        ("at.weekday < 6", "Mon <= at.weekday <= Fri"),
+        ("at.weekday >= sat", "at.weekday in (Sat, Sun)"),
+        ("at.weekday != 3", "at.weekday != Wed"),
+        ("Mon < 3", "Mon < 3"),
+        ("NOT (flag >= 1 and k IS NOT missing)", "not (flag = 1 and k is not missing)"),
+    ],
+)
+def test_whole_numbers_and_weekdays_read_plainly(typed, written):
+    assert to_text(parse_predicates(typed), {"flag": (0, 1), "month": (1, 12)}, ["at.weekday"]) == written
+
+
+def test_a_field_that_holds_the_names_of_days_is_matched_by_them():
+    learner = learned([{"y": n, "shift": {"weekday": ["Mon", "Tue"][n % 2]}} for n in range(10)])
+    assert learner.view().evidence.figures(parse("shift.weekday = Mon")).count == 5
+
+
+def test_a_negation_has_attributes_and_a_json_form():
+    (negation,) = parse_predicates("not (a is not missing and not (b < 1 and a = x))")
+    assert negation.attributes == ("a", "b")
+    assert asdict(negation)["not_all"][0] == {"attribute": "a", "missing": False}
+
+
+@pytest.mark.parametrize("text", ["not a = 1", "not (a = 1", "not ()", "not (" * 2000, "a < Mon", "Mon <= a"])
+def test_a_broken_negation_or_a_misplaced_day_is_refused(text):
+    with pytest.raises(QueryError, match="Example"):
+        parse_predicates(text)
+
+
+def test_a_treatment_holds_no_negation():
+    with pytest.raises(QueryError, match="cannot be used here"):
+        parse("not (a = 1)")
+
+
 def test_timestamp_parts_become_sql():
+    assert to_sql(parse("at.weekday in (Sun, Fri)"), ["at"]) == 'EXTRACT(ISODOW FROM "at") IN (5, 7)'
     assert to_sql(parse("at.hour >= 15"), ["at"]) == 'EXTRACT(HOUR FROM "at") >= 15'
     assert to_sql(parse("at.hour >= 15")) == '"at.hour" >= 15'
 

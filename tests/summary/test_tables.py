@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from streamtar import Interval, TreatmentLearner, Values
+from streamtar.core.grammar import parse
 from streamtar.core.spelling import spell
 from streamtar.summary.measures import moments
 from streamtar.summary.summary import MAX_BINS, MAX_CATEGORIES
@@ -86,6 +87,18 @@ def test_a_frequent_value_that_comes_late_is_kept_past_the_cap():
     assert not learner.describe().fields[0].exact
     worst = learner.treatments(toward="worst")[0]
     assert (worst.text, worst.exact) == ("user = bot", False)
+
+
+def test_a_whole_value_and_presence_are_counted_exactly_past_the_sample_and_the_cap():
+    n = np.arange(40_000)
+    frame = pl.DataFrame({"flag": n % 2, "half": n % 4 / 2, "wide": n + 0.5, "y": n % 3})
+    frame = frame.with_columns(note=pl.when(flag=1).then(pl.format("note {}", "wide")))
+    evidence = learned(frame, sample_size=100).view().evidence
+    assert [name for name, field in evidence.fields.items() if field.is_whole] == ["flag"]
+    assert evidence.fields["flag"].span == (0, 1)
+    for text in ("flag = 1", "flag <= 0", "note is not missing"):
+        figures = evidence.figures(parse(text))
+        assert (figures.exact, figures.count) == (True, 20_000)
 
 
 def test_outcomes_beyond_declared_bounds_are_counted_and_reported_raw():
