@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from streamtar.answers import layout
+from streamtar.answers import layout, rows
 from streamtar.answers.treatment import TreatmentList
 
 
@@ -19,7 +19,7 @@ class Answer(TreatmentList):
 
     def to_frame(self, kind: Literal["polars", "pandas"] = "pandas") -> Any:
         """A row for each treatment, with the columns of the service's `format=rows`."""
-        return layout.to_frame(self, kind)
+        return rows.of_treatments(self, list(self.goals)).as_frame(kind)
 
     def __repr__(self) -> str:
         return "\n\n".join(sheet.as_text() for sheet in layout.sheets_of(self))

@@ -1,21 +1,20 @@
-"""An answer for a person: as sheets to read, which the command line shows too, and as a frame."""
+"""An answer for a person: as sheets to read, in a notebook or on the command line."""
 
 from collections.abc import Sequence
-from importlib import import_module
-from typing import Any
 
 from streamtar.answers.sheet import Sheet, figure, percent
 from streamtar.answers.treatment import Baseline, Outcome, Treatment, TreatmentList
 from streamtar.core.reports import Coverage
-from streamtar.errors import InputError
 
 ESTIMATED = "~ estimated, rather than counted over every event"
 STALE = "[stale] recent events no longer bear it out"
-BAR = " ▏▎▍▌▋▊▉█"
+BAR = " ▏▎▍▌▋▊▉█"  # a character cell, filled in eighths
+BAR_COLUMNS = 30  # characters that the bars of one histogram row share, so that the row fits 80 columns
+MAX_BINS_WITH_BARS = 6  # with more, each bar would be too short to read
 
 
 def sheets_of(answer: TreatmentList) -> list[Sheet]:
-    """The treatments, and then the histograms of goals whose classes a mean does not tell."""
+    """The table of treatments, followed by a histogram for each goal whose classes a mean cannot sum up."""
     if answer.status == "empty":
         return [Sheet(f"There are no events{_context(answer)}.", notes=answer.notes)]
     listed = answer.treatments or answer.tentative
@@ -28,6 +27,7 @@ def sheets_of(answer: TreatmentList) -> list[Sheet]:
 
 
 def stretch(window: Coverage) -> str:
+    """A window's times as " from START to END", or nothing if its events carry no time."""
     return f" from {window.start} to {window.end}" if window.start else ""
 
 
@@ -54,8 +54,8 @@ def _aim(name: str, goal: Baseline, best: bool) -> str:
 def _table(answer: TreatmentList, listed: Sequence[Treatment]) -> Sheet:
     """A line for each treatment and goal, under the baseline's. What does not apply to this answer is left out."""
     notes = list(dict.fromkeys(note for treatment in listed for note in treatment.notes))
-    usual = [[name, _mean(goal.mean, goal, listed, name), "", ""] for name, goal in answer.goals.items()]
-    rows = _lines(["", "all events (baseline)", "", "", f"{answer.events:,}"], usual)
+    baseline = [[name, _mean(goal.mean, goal, listed, name), "", ""] for name, goal in answer.goals.items()]
+    rows = _lines(["", "all events (baseline)", "", "", f"{answer.events:,}"], baseline)
     for found in listed:
         marks = " [stale]" * found.stale + "".join(f" [{notes.index(note) + 1}]" for note in found.notes)
         count = f"{'' if found.exact else '~'}{found.count:,}"
@@ -64,8 +64,8 @@ def _table(answer: TreatmentList, listed: Sequence[Treatment]) -> Sheet:
             [[name, *_outcome(found.outcomes[name], goal)] for name, goal in answer.goals.items()],
         )
     columns = ["#", "treatment", "score", "share", "events", "goal", "mean", "95% interval", "change"]
-    idle = {"score": answer.method == "gain", "goal": len(answer.goals) == 1}
-    kept = [at for at, name in enumerate(columns) if not idle.get(name)]
+    hidden = {"score": answer.method == "gain", "goal": len(answer.goals) == 1}
+    kept = [at for at, name in enumerate(columns) if not hidden.get(name)]
     legend = [ESTIMATED] * any(not found.exact for found in listed) + [STALE] * any(found.stale for found in listed)
     general = [note for note in answer.notes if note not in notes]
     return Sheet(
@@ -101,9 +101,11 @@ def _precision(outcome: Outcome) -> float:
 
 
 def _histograms(name: str, goal: Baseline, listed: Sequence[Treatment]) -> Sheet:
-    spreads = {"before": goal.distribution} | {f"after #{t.rank}": t.outcomes[name].distribution for t in listed}
-    cells = 30 // len(goal.bins) if len(goal.bins) <= 6 else 0  # so that it fits 80 columns
-    rows = [[label, *(f"{s:4.0%} {_bar(s, cells)}" for s in spread)] for label, spread in spreads.items() if spread]
+    distributions = {"before": goal.distribution} | {f"after #{t.rank}": t.outcomes[name].distribution for t in listed}
+    cells = BAR_COLUMNS // len(goal.bins) if len(goal.bins) <= MAX_BINS_WITH_BARS else 0
+    rows = [
+        [label, *(f"{s:4.0%} {_bar(s, cells)}" for s in spread)] for label, spread in distributions.items() if spread
+    ]
     heading = f"How {name} is spread in all events (before) and under each treatment (after)"
     return Sheet(heading, ["", *goal.bins], rows, prose=frozenset(range(len(goal.bins) + 1)))
 
@@ -111,15 +113,3 @@ def _histograms(name: str, goal: Baseline, listed: Sequence[Treatment]) -> Sheet
 def _bar(share: float, cells: int) -> str:
     whole, eighths = divmod(round(8 * cells * share), 8)
     return (BAR[-1] * whole + BAR[eighths]).rstrip()
-
-
-def to_frame(answer: TreatmentList, kind: str) -> Any:
-    if kind not in ("polars", "pandas"):
-        raise InputError(f"a frame's kind is 'polars' or 'pandas', not {kind!r}")
-    plain = ("rank", "text", "score", "share", "count", "exact", "stale", "sql")
-    columns = {name: [getattr(found, name) for found in answer] for name in plain}
-    for goal in answer.goals:
-        outcomes = [found.outcomes[goal] for found in answer]
-        for at, part in enumerate(("mean", "baseline", "low", "high")):
-            columns[f"{goal}_{part}"] = [(each.mean, each.baseline, *each.interval)[at] for each in outcomes]
-    return import_module(kind).DataFrame(columns)

@@ -12,13 +12,15 @@ from rich.table import Table
 from rich.text import Text
 
 UNWRAPPED = 10_000  # columns, where there is no screen to fit
-PROSE_WIDTH = 16  # the least that leaves words whole
+MIN_PROSE_WIDTH = 16  # a narrower column of prose would break words apart
 # What a terminal would obey rather than show: controls, line separators, and changes of writing direction.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
 class Sheet:
+    """A heading, a table of text cells under it, and notes below. With no rows, the table is left out."""
+
     heading: str
     columns: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
@@ -26,16 +28,19 @@ class Sheet:
     prose: frozenset[int] = frozenset()  # the columns that align left and may wrap; the others hold figures
 
     def as_text(self, width: int = UNWRAPPED) -> str:
+        """Plain text that fits `width` columns. If the table cannot, each row becomes a paragraph."""
         console = Console(file=(text := io.StringIO()), width=width, height=1, color_system=None, force_jupyter=False)
         console.print(Text(printable(self.heading)))
         if self.rows:
-            fits = self._figures_width() + PROSE_WIDTH * bool(self.prose) <= width
+            fits = self._figures_width() + MIN_PROSE_WIDTH * bool(self.prose) <= width
             console.print(self._table() if fits else self._stacked())
         for note in self.notes:
             console.print(Text(printable(note)))
         return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
     def as_html(self) -> str:
+        """An HTML fragment for a notebook, with every cell escaped."""
+
         def line(tag: str, cells: list[str]) -> str:
             sides = ("left" if at in self.prose else "right" for at in range(len(cells)))
             styled = zip(sides, map(_escaped, cells), strict=True)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 
 from streamtar import InputError, Treatment, TreatmentLearner
+from streamtar.answers.rows import of_treatments
 from streamtar.answers.sheet import Sheet
 from streamtar.core.grammar import parse
-from streamtar_service.api.tables import of_treatments
 from tests.cli.support import requests
 
 

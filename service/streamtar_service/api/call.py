@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 
-from streamtar.errors import InputError, QueryError, explain, suggest
+from streamtar.errors import InputError, QueryError, from_findings, suggest
 from streamtar.reading import TooLargeError
 from streamtar_service.api.access import Access
 from streamtar_service.api.admission import Admission, Share
@@ -86,7 +86,7 @@ class Call:
         try:
             return model.model_validate(given)
         except ValidationError as error:
-            raise QueryError(explain(error)) from None
+            raise from_findings(error.errors(), QueryError) from None
 
     async def document(self, model: type[Model]) -> Model:
         """A small JSON body, whichever content type it claims."""
@@ -94,7 +94,7 @@ class Call:
         try:
             return model.model_validate_json(text)
         except ValidationError as error:
-            raise InputError(explain(error)) from None
+            raise from_findings(error.errors(), InputError) from None
 
     async def body(self) -> bytes:
         if body := await self._receive(self.service.limits.max_bytes, "(max_body_mb)"):

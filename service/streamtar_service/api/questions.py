@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from streamtar import View
+from streamtar.answers import rows
 from streamtar.answers.answer import Answer
 from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Search, Span
 from streamtar.core.reports import Contrast, Drift, Range
 from streamtar.errors import LimitError
-from streamtar_service.api import tables
 from streamtar_service.api.access import Right
 from streamtar_service.api.call import Call
 from streamtar_service.api.replies import JSON, to_json
@@ -34,14 +34,14 @@ def question(path: str, report: Any, *query: type[BaseModel], example: Any = Non
     """The route of a call that `answer` serves."""
     gives: tuple[Content, ...] = (Content(JSON, report, example),)
     if Layout in query:
-        gives = (Content(JSON, report | list[dict[str, tables.Cell]], example), Content("text/csv"))
+        gives = (Content(JSON, report | list[dict[str, rows.FlatCell]], example), Content("text/csv"))
     return Route("GET", STREAM + path, Right.READ, query, ("If-None-Match",), gives={200: gives, 304: ()})
 
 
 async def answer(
     call: Call,
     ask: Callable[[View], Report],
-    table: Callable[[Report, Sequence[str]], tables.Table] | None = None,
+    table: Callable[[Report, Sequence[str]], rows.FlatTable] | None = None,
     timed: bool = False,
 ) -> Response:
     """Ask off the event loop, unless the answer is at hand. A `timed` one may move with the wall clock."""
@@ -89,21 +89,21 @@ EXAMPLE = {
 async def treatments(call: Call) -> Response:
     """The shortest conditions that are associated with the best outcomes, or the worst."""
     query = _affordable(call, Query)
-    return await answer(call, lambda view: view.treatments(query), tables.of_treatments, _is_timed(query))
+    return await answer(call, lambda view: view.treatments(query), rows.of_treatments, _is_timed(query))
 
 
 @routes.add(question("/ranges", list[Range], RangesQuery, Layout))
 async def ranges(call: Call) -> Response:
     """The up/down tables: a row for each range of each attribute."""
     query = call.query(RangesQuery)
-    return await answer(call, lambda view: view.ranges(query), tables.of_ranges, _is_timed(query))
+    return await answer(call, lambda view: view.ranges(query), rows.of_ranges, _is_timed(query))
 
 
 @routes.add(question("/contrast", Contrast, ContrastQuery, Layout))
 async def contrast(call: Call) -> Response:
     """The conjunctions that most set a later window apart from an earlier one."""
     query = _affordable(call, ContrastQuery)
-    return await answer(call, lambda view: view.contrast(query), tables.of_changes, timed=True)
+    return await answer(call, lambda view: view.contrast(query), rows.of_changes, timed=True)
 
 
 @routes.add(question("/drifts", list[Drift]))

@@ -6,8 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import Response
 
 from streamtar import View
+from streamtar.answers import rows
 from streamtar.core.reports import WatchReport
-from streamtar_service.api import tables
 from streamtar_service.api.access import Right
 from streamtar_service.api.call import Call
 from streamtar_service.api.questions import Layout, answer, question
@@ -62,7 +62,7 @@ async def describe_watch(call: Call) -> Response:
                 return watch
         raise NotFoundError(f"there is no watch {wanted!r}")
 
-    return await answer(call, find, tables.of_series)
+    return await answer(call, find, rows.of_series)
 
 
 @routes.add(Route("DELETE", f"{STREAM}/watches/{{id}}", Right.WRITE, gives={204: ()}))

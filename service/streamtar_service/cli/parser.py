@@ -14,12 +14,14 @@ SETTINGS = {
     "pseudocount": ("N|auto", "How many imaginary usual events shrink each score; `auto` fits it."),
     "timeline_mb": ("MB", "The memory budget of the history behind windows."),
 }
-REPEATABLE = {
+GOALS = {
     "minimize": ("FIELD", "A goal that is better when lower."),
     "maximize": ("FIELD", "A goal that is better when higher."),
     "best": ("FIELD=VALUE", "A goal with one best value."),
     "order": ("FIELD=WORST,...,BEST", "A goal with ordered classes."),
     "bounds": ("FIELD=LOW,HIGH", "The scale of a goal to minimize or maximize."),
+}
+REPEATABLE = GOALS | {
     "ignore": ("FIELD", "A field to drop, with all nested in it."),
     "types": ("FIELD=number|category", "A type to use instead of the one that the values suggest."),
 }

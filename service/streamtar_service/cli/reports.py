@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from streamtar.answers import layout
+from streamtar.answers.rows import FlatTable, of_changes, of_ranges, of_treatments
 from streamtar.answers.sheet import Sheet, figure, percent
 from streamtar.core.goals import Goal
 from streamtar.core.reports import Contrast, Description, Drift, Range
-from streamtar_service.api import tables
 from streamtar_service.api.replies import to_json
 from streamtar_service.cli.terminal import as_text
 
@@ -110,8 +110,8 @@ SHEETS: dict[str, Callable[[Any, Goals], list[Sheet]]] = {
     "contrast": _contrast,
     "describe": _description,
 }
-TABLES: dict[str, Callable[[Any, Sequence[str]], tables.Table]] = {
-    "treatments": tables.of_treatments,
-    "ranges": tables.of_ranges,
-    "contrast": tables.of_changes,
+TABLES: dict[str, Callable[[Any, Sequence[str]], FlatTable]] = {
+    "treatments": of_treatments,
+    "ranges": of_ranges,
+    "contrast": of_changes,
 }
