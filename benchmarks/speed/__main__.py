@@ -14,6 +14,7 @@ SECTIONS = {
     "questions": library.questions,
     "ingest": service.ingest,
     "polls": service.polls,
+    "overhead": service.overhead,
     "service": service.other_calls,
     "commands": service.commands,
     "scale": scale.flatness,

@@ -18,6 +18,7 @@ from benchmarks.speed.data import FORMATS, GOAL, SHAPES, flights, goals_of, ndjs
 from benchmarks.speed.library import learned
 from benchmarks.speed.timing import seconds, show_rate, show_time
 from tests.service.running import COMMAND, Running
+from tests.service.samples import metric
 
 BATCH, DURATION, CONNECTIONS = 20_000, 3.0, 32
 NAMES = (f"s{number}" for number in count())
@@ -124,6 +125,35 @@ def polls() -> None:
         for name, request in (("an unchanged poll", poll), ("an unchanged poll, 304", conditional)):
             rate = len(load.run(service.url, DURATION, ([request], CONNECTIONS))[0]) / DURATION
             show_rate(name, rate, "empty FastAPI", empty, "requests/s")
+
+
+def cpu_per_request(service: Running, request: bytes) -> float:
+    """The seconds of CPU that the service's process spends on one request, which other work hardly affects."""
+
+    def used() -> float:
+        return metric(service.http, "streamtar_process_cpu_seconds_total")
+
+    load.run(service.url, 0.5, ([request], CONNECTIONS))  # to fill caches and load kernels
+    before = used()
+    answered = len(load.run(service.url, DURATION, ([request], CONNECTIONS))[0])
+    return (used() - before) / answered
+
+
+def overhead() -> None:
+    """The cost of the smallest calls, which is mostly that of routing them."""
+    frame = flights()[:2000]
+    with running() as service:
+        polled, posted = new_stream(service), new_stream(service)
+        service.http.post(f"{polled}/events", content=ndjson(frame)).raise_for_status()
+        requests = {
+            "an unchanged poll": load.request("GET", f"{polled}/treatments?toward=worst&top=5"),
+            "a single event": load.request("POST", f"{posted}/events", ndjson(frame[:1])),
+            "a single event, goal in the URL": load.request(
+                "POST", f"{posted}/events?minimize=arr_delay", ndjson(frame[:1])
+            ),
+        }
+        for name, request in requests.items():
+            print(f"{name:46}{1e6 * cpu_per_request(service, request):13,.0f} µs of CPU", flush=True)
 
 
 def other_calls() -> None:

@@ -1,12 +1,18 @@
-"""The names and replies that the service and its client share. The client thus loads neither server nor store."""
+"""What the service shares with its client and command line, which thus load neither the server nor its store."""
 
+import ipaddress
 import re
 from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+import numpy as np
+from pydantic import BaseModel
 
 from streamtar.core.settings import Settings
 from streamtar.reading import Problem
 
-NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")  # of a stream; safe in a URL, a file name and a metric's label
 SKIPPED = "Streamtar-Skipped"  # the header in which a sender counts the rows that it left out
 
 
@@ -35,3 +41,22 @@ class Merged:
 
     merged: int
     total_events: int
+
+
+def to_json(content: object) -> bytes:
+    """A reply as the service sends it. It may hold dataclasses, pydantic models and NumPy scalars."""
+    return msgspec.json.encode(content, enc_hook=_as_builtin)
+
+
+def _as_builtin(value: BaseModel | np.generic) -> object:
+    return value.model_dump(mode="json") if isinstance(value, BaseModel) else value.item()
+
+
+@lru_cache  # the service asks at every call, nearly always about the same host
+def names_loopback(host: str) -> bool:
+    """Whether a Host header can only mean this machine."""
+    name = re.sub(r":\d*$", "", host).strip("[]").lower()
+    try:
+        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return False

@@ -12,8 +12,12 @@ class NotFoundError(StreamtarError):
     """There is no such stream, watch or file."""
 
 
+class MethodNotAllowedError(StreamtarError):
+    """A path exists, but takes only the methods in `details["allowed"]`."""
+
+
 class ConflictError(StreamtarError):
-    """A stream exists with other settings."""
+    """A stream exists with other settings. `details["fields"]` names those that differ."""
 
 
 class KeyReusedError(StreamtarError):
@@ -38,6 +42,10 @@ class BusyError(StreamtarError):
 
 class StoreError(StreamtarError):
     """The data directory cannot be opened or written."""
+
+
+class InternalError(StreamtarError):
+    """The service met a fault of its own, which it has logged."""
 
 
 def log_fault(doing: str, error: BaseException) -> None:

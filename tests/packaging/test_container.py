@@ -17,8 +17,8 @@ import yaml
 from streamtar_service.client import Client
 from streamtar_service.config import Config
 from streamtar_service.demo_data import FLIGHTS
-from tests.cli.support import environment, read_until, started, stop
 from tests.packaging.support import ROOT, run, with_dependencies
+from tests.service.cli.support import environment, read_until, started, stop
 
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()
 # Without its capabilities, root too is bound by the modes of files.

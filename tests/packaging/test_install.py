@@ -5,8 +5,8 @@ import zipfile
 import httpx
 import pytest
 
-from tests.cli.support import read_until, started, stop
 from tests.packaging.support import ROOT, lend_kernels, run, with_dependencies
+from tests.service.cli.support import read_until, started, stop
 
 SERVICE = ROOT / "service"
 DASHBOARD = SERVICE / "streamtar_service/dashboard"

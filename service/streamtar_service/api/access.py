@@ -5,13 +5,11 @@ danger is a web page that makes the user's browser call it, under this name or o
 """
 
 import hmac
-import ipaddress
-import re
 from collections.abc import Mapping
 from enum import IntEnum
-from functools import lru_cache
 
 from streamtar_service.config import Config
+from streamtar_service.contract import names_loopback
 from streamtar_service.errors import ForbiddenError, UnauthorizedError
 
 
@@ -19,16 +17,6 @@ class Right(IntEnum):
     NONE = 0
     READ = 1
     WRITE = 2
-
-
-@lru_cache(64)
-def names_loopback(host: str) -> bool:
-    """Whether a Host header can only mean this machine."""
-    name = re.sub(r":\d*$", "", host).strip("[]").lower()
-    try:
-        return name == "localhost" or ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return False
 
 
 class Access:

@@ -1,13 +1,14 @@
-"""Cheap polling: an answer is worked out once, for all who ask, and kept until its stream changes."""
+"""Cheap polling: an answer is computed once, for all who ask, and cached until its stream changes."""
 
 import asyncio
 import hashlib
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Self, TypeAlias
 from weakref import WeakKeyDictionary
 
 from streamtar import View
@@ -15,72 +16,98 @@ from streamtar_service.api.admission import Share
 from streamtar_service.config import MB
 from streamtar_service.store.stream import OpenStream
 
-KEPT_ANSWERS = 32  # for each stream
-KEPT_BYTES = 2 * MB
-CLOCK_SECONDS = 1  # how long an answer that moves with the wall clock stays good
+# For each stream: enough for a few dashboards' panels, yet little beside the stream's own memory.
+MAX_CACHED_ANSWERS = 32
+MAX_CACHED_BYTES = 2 * MB
+TIMED_SECONDS = 1  # how long an answer that moves with the wall clock is reused
+ETAG_DIGITS = 32  # hexadecimal; 128 bits make a collision negligible
 
 
 @dataclass(frozen=True, slots=True)
 class Rendered:
+    """A reply's body, ready to send."""
+
     content: bytes
-    etag: str  # of the content, so it outlives a restart and cannot outlive a change
+    media_type: str
+    etag: str
+
+    @classmethod
+    def of(cls, content: bytes, media_type: str) -> Self:
+        """Tag the content with its hash, so that the ETag survives a restart but never a change."""
+        return cls(content, media_type, f'"{hashlib.sha256(content).hexdigest()[:ETAG_DIGITS]}"')
 
 
 @dataclass(slots=True)
-class Search:
-    """One run of a question. Until it takes its view, it will see every change so far."""
+class CacheEntry:
+    """One computation of an answer, whether it is waiting, running or done."""
 
     task: asyncio.Task[Rendered] = field(init=False)
-    position: float = math.inf
-    expires: float = math.inf
-    size: int = 0
+    position: float = math.inf  # the stream's changes that it includes; while it waits, it will include them all
+    expires: float = math.inf  # on the monotonic clock
+    result: Rendered | None = None
+
+    def covers(self, position: int, now: float) -> bool:
+        """Whether it answers a caller who arrived at `now`, when the stream had had `position` changes."""
+        return self.position >= position and self.expires > now
 
 
-class Answers:
+Entries: TypeAlias = OrderedDict[Hashable, CacheEntry]  # by question, the least recently used first
+
+
+class AnswerCache:
+    """The recent answers of every stream. A deleted stream's answers go with it."""
+
     def __init__(self) -> None:
-        self.searches = 0
-        self._kept: WeakKeyDictionary[OpenStream, OrderedDict[object, Search]] = WeakKeyDictionary()
+        self.searches = 0  # how many answers were computed rather than reused
+        self._entries: WeakKeyDictionary[OpenStream, Entries] = WeakKeyDictionary()
+
+    def ready(self, stream: OpenStream, question: Hashable) -> Rendered | None:
+        """The cached answer, if it is complete and up to date."""
+        entries = self._entries.get(stream)
+        if entries and (entry := entries.get(question)) and entry.covers(stream.position, time.monotonic()):
+            entries.move_to_end(question)
+            return entry.result
+        return None
 
     async def get(
-        self, stream: OpenStream, share: Share, question: object, render: Callable[[View], bytes], timed: bool
+        self, stream: OpenStream, share: Share, question: Hashable, render: Callable[[View], Rendered], timed: bool
     ) -> Rendered:
-        """An answer that includes every batch acknowledged before this call."""
-        kept = self._kept.setdefault(stream, OrderedDict())
+        """An answer that includes every batch acknowledged before this call. `render` computes one if need be."""
+        entries = self._entries.setdefault(stream, OrderedDict())
         position, now = stream.position, time.monotonic()
         while True:
-            search = kept.get(question)
-            good = search is not None and search.position >= position and search.expires > now
-            if search is None or (search.task.done() and not good):
-                search, good = Search(), True
-                kept[question] = search
-                search.task = asyncio.create_task(self._run(search, stream, share, render, timed))
-                search.task.add_done_callback(partial(_evict, kept, question, search))
-            kept.move_to_end(question)
-            if not search.task.done():
-                await asyncio.wait([search.task])  # if it is too old, its waiters then share the next one
-            if good:
-                return search.task.result()
+            entry = entries.get(question)
+            fresh = entry is not None and entry.covers(position, now)
+            if entry is None or (entry.task.done() and not fresh):
+                entry, fresh = CacheEntry(), True
+                entries[question] = entry
+                entry.task = asyncio.create_task(self._compute(entry, stream, share, render, timed))
+                entry.task.add_done_callback(partial(_evict, entries, question, entry))
+            entries.move_to_end(question)
+            if not entry.task.done():
+                # Wait even for an outdated computation, so that all who queue behind it share the next one.
+                await asyncio.wait([entry.task])
+            if fresh:
+                return entry.task.result()
 
-    async def _run(
-        self, search: Search, stream: OpenStream, share: Share, render: Callable[[View], bytes], timed: bool
+    async def _compute(
+        self, entry: CacheEntry, stream: OpenStream, share: Share, render: Callable[[View], Rendered], timed: bool
     ) -> Rendered:
         async with share.turn_to_search():
             self.searches += 1
-            search.position = stream.position
-            search.expires = time.monotonic() + CLOCK_SECONDS if timed else math.inf
-            rendered = await asyncio.to_thread(_render, render, await stream.view())
-        search.size = len(rendered.content)
+            entry.position = stream.position
+            entry.expires = time.monotonic() + TIMED_SECONDS if timed else math.inf
+            entry.result = rendered = await asyncio.to_thread(render, await stream.view())
         return rendered
 
 
-def _render(render: Callable[[View], bytes], view: View) -> Rendered:
-    content = render(view)
-    return Rendered(content, f'"{hashlib.sha256(content).hexdigest()[:32]}"')
+def _evict(entries: Entries, question: Hashable, entry: CacheEntry, task: asyncio.Task[Rendered]) -> None:
+    """Drop an entry whose computation failed, then the least recently used ones until the caps are met."""
+    if (task.cancelled() or task.exception()) and entries.get(question) is entry:
+        del entries[question]
+    while len(entries) > MAX_CACHED_ANSWERS or _cached_bytes(entries) > MAX_CACHED_BYTES:
+        entries.popitem(last=False)
 
 
-def _evict(kept: OrderedDict[object, Search], question: object, search: Search, task: asyncio.Task[Rendered]) -> None:
-    """Forget a search that failed, and the longest unused past the caps."""
-    if (task.cancelled() or task.exception()) and kept.get(question) is search:
-        del kept[question]
-    while len(kept) > KEPT_ANSWERS or sum(other.size for other in kept.values()) > KEPT_BYTES:
-        kept.popitem(last=False)
+def _cached_bytes(entries: Entries) -> int:
+    return sum(len(entry.result.content) for entry in entries.values() if entry.result)

@@ -1,62 +1,63 @@
 """The ASGI application."""
 
+from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import compile_path
 
-from streamtar_service.api import events, openapi, pages, questions, streams, watches
+from streamtar_service.api import events, pages, questions, reference, streams, watches
 from streamtar_service.api.call import Service
-from streamtar_service.api.replies import problem
-from streamtar_service.api.routing import PlainRoute, endpoint
+from streamtar_service.api.replies import refusal
+from streamtar_service.api.routing import ServiceRoute
 from streamtar_service.contract import SKIPPED
+from streamtar_service.errors import MethodNotAllowedError, NotFoundError
 
 # Routes are tried in order, so the busiest stand first.
-ROUTES = [*events.routes, *questions.routes, *streams.routes, *watches.routes, *pages.routes]
+ROUTERS = [events.router, questions.router, streams.router, streams.listing, watches.router, pages.router]
+ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, ServiceRoute)]
 
 
 class App(FastAPI):
+    """FastAPI, with an OpenAPI document that also describes what `ServiceRoute` adds."""
+
     def openapi(self) -> dict[str, Any]:
-        self.openapi_schema = self.openapi_schema or openapi.describe(ROUTES)
-        return self.openapi_schema
+        """The OpenAPI document, built at first use."""
+        return self.openapi_schema or reference.complete(super().openapi(), ROUTES)
 
 
 def create_app(service: Service) -> FastAPI:
+    """The application that answers every call to `service`."""
     app = App(
-        openapi_url=None,
+        title="streamtar",
+        version=version("streamtar"),
+        description="Post events, and ask under which conditions their outcomes are best or worst.",
+        routes=list(ROUTES),
+        openapi_url=None,  # `pages` serves it, under the access rules
+        separate_input_output_schemas=False,
         redirect_slashes=False,
         exception_handlers={404: _unrouted, 405: _unrouted},
         telemetry={"tracing": False, "metrics": False, "logs": False},  # its records would quote requests
     )
-    for route, handler in ROUTES:
-        methods = [route.method] if route.needs else [route.method, "HEAD"]
-        app.router.add_api_route(
-            route.path, endpoint(service, route, handler), methods=methods, route_class_override=PlainRoute
-        )
+    app.state.service = service
     if service.config.cors_origins:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=service.config.cors_origins,
-            allow_methods=["GET", "PUT", "POST", "DELETE"],
-            allow_headers=[
-                "Authorization",
-                "Content-Encoding",
-                "Idempotency-Key",
-                "If-None-Match",
-                SKIPPED,
-            ],
+            allow_methods=sorted({method for route in ROUTES for method in route.methods or ()}),
+            allow_headers=["Authorization", "Content-Encoding", "Idempotency-Key", "If-None-Match", SKIPPED],
             expose_headers=["ETag", "Retry-After"],
         )
     return app
 
 
 async def _unrouted(request: Request, _: Exception) -> Response:
-    allowed = ", ".join(route.method for route, _ in ROUTES if compile_path(route.path)[0].match(request["path"]))
+    """Refuse an unknown path or method. Starlette's own `Allow` would list only the path's first route."""
+    allowed = [method for route in ROUTES if route.path_regex.match(request["path"]) for method in route.methods or ()]
     if not allowed:
-        return problem(404, "there is no such path; /docs lists them")
-    response = problem(405, f"this path takes {allowed}")
-    response.headers["Allow"] = allowed
+        return refusal(NotFoundError("there is no such path; /docs lists them"))
+    response = refusal(MethodNotAllowedError(f"this path takes {', '.join(allowed)}", allowed=allowed))
+    response.headers["Allow"] = ", ".join(allowed)
     return response

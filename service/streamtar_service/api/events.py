@@ -1,96 +1,114 @@
-"""The calls that carry events or summaries."""
+"""The calls that carry events or summaries. They read their own bodies, which FastAPI would take for JSON."""
 
 import asyncio
 import hashlib
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated, Any
 
+from fastapi import Depends, Header
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
 from streamtar import TreatmentLearner
-from streamtar.core.goals import Goal
+from streamtar.core.aims import goals_agree, parse_goals
 from streamtar.core.reports import Prediction
 from streamtar.core.settings import Settings
-from streamtar.errors import InputError, QueryError
+from streamtar.errors import InputError
 from streamtar.reading import Reading, TooLargeError, read_body
 from streamtar.storage import codec
 from streamtar.storage.export import export
-from streamtar_service.api.access import Right
 from streamtar_service.api.call import Call
-from streamtar_service.api.replies import JSON, reply, to_json
-from streamtar_service.api.routing import STREAM, Content, Route, Routes
-from streamtar_service.contract import SKIPPED, Accepted, Merged
+from streamtar_service.api.dependencies import READ_TOKEN, WRITE_TOKEN, CurrentCall, IdempotencyKey, from_url
+from streamtar_service.api.polling import stream_router
+from streamtar_service.api.replies import JSON, example, reply
+from streamtar_service.api.routing import Handler, ServiceRoute
+from streamtar_service.contract import SKIPPED, Accepted, Merged, to_json
 from streamtar_service.errors import ConflictError, NotFoundError
 from streamtar_service.store.stream import OpenStream
 from streamtar_service.store.writer import Key, Post
 
-routes = Routes()
+router = stream_router()
 
-SMALL = 32 * 1024  # a JSON body up to this size is parsed along with those that wait beside it
+# A JSON body up to this size costs less than a trip to a thread, so the writer parses it along with others that wait.
+MAX_SMALL_BODY = 32 * 1024
 PLAIN_JSON = {"", JSON, f"{JSON};charset=utf-8", "application/x-ndjson", "application/x-www-form-urlencoded"}
-MAX_KEY = 255
+MAX_KEY_LENGTH = 255  # keys are stored, so they are bounded; a UUID takes 36
+MAX_CACHED_URLS = 512  # a shipper posts to one URL for ever, and `max_streams` defaults to 500
+GZIP_MAGIC, GZIP_HEADER_SIZE = b"\x1f\x8b", 10  # RFC 1952
+DIGEST_SIZE = 16  # the bytes of a body's SHA-256 that are stored with its key
+# The Streamtar-Skipped header: counts by cause, bounded since they are stored.
 CAUSES = TypeAdapter(dict[Annotated[str, Field(max_length=1024)], Annotated[int, Field(ge=1, le=2**32, strict=True)]])
+
 BYTES = "application/octet-stream"
-EVENT_BODIES = (
-    Content(JSON, list[dict[str, Any]] | dict[str, Any], [{"hour": 7, "carrier": "DL", "arr_delay": -12}]),
-    Content("application/x-ndjson", example='{"hour": 7, "arr_delay": -12}\n{"hour": 19, "arr_delay": 48}\n'),
-    Content("text/csv", example="hour,carrier,arr_delay\n7,DL,-12\n19,EV,48\n"),
-    Content("text/tab-separated-values"),
-    Content("application/vnd.apache.arrow.stream", bytes),
-    Content("application/vnd.apache.parquet", bytes),
-)
+TEXT, BINARY = {"type": "string"}, {"type": "string", "format": "binary"}
+EVENT_BODIES = {
+    JSON: {
+        "schema": TypeAdapter(list[dict[str, Any]] | dict[str, Any]).json_schema(),
+        "example": [{"hour": 7, "carrier": "DL", "arr_delay": -12}],
+    },
+    "application/x-ndjson": {
+        "schema": TEXT,
+        "example": '{"hour": 7, "arr_delay": -12}\n{"hour": 19, "arr_delay": 48}\n',
+    },
+    "text/csv": {"schema": TEXT, "example": "hour,carrier,arr_delay\n7,DL,-12\n19,EV,48\n"},
+    "text/tab-separated-values": {"schema": TEXT},
+    "application/vnd.apache.arrow.stream": {"schema": BINARY},
+    "application/vnd.apache.parquet": {"schema": BINARY},
+}
+TAKES_EVENTS = {"requestBody": {"required": True, "content": EVENT_BODIES}}
+SUMMARY_BODY = {"content": {BYTES: {"schema": BINARY}}}
 
 
-class Aims(BaseModel):
-    """Goals in a URL, which create the stream if it is absent."""
+class UrlGoals(BaseModel):
+    """Goals in a URL, which create the stream if it is absent. The fields are keywords of `parse_goals`."""
 
     minimize: tuple[str, ...] = Field((), description="A field that is better when lower.")
     maximize: tuple[str, ...] = Field((), description="A field that is better when higher.")
     best: tuple[str, ...] = Field((), description="A field and its best value, as FIELD=VALUE.")
 
-    def settings(self) -> Settings | None:
-        goals: list[tuple[str, object]] = [(name, "min") for name in self.minimize]
-        goals += [(name, "max") for name in self.maximize]
-        for name, _, value in (text.partition("=") for text in self.best):
-            if not value:
-                raise QueryError("best: write FIELD=VALUE, as in best=status=ok")
-            goals.append((name, {"best": value}))
-        if len(dict(goals)) < len(goals):
-            raise QueryError("a field is named in two goals")
-        return Settings.of(goals=dict(goals)) if goals else None
+
+class EventsRoute(ServiceRoute):
+    """The raw route of `post_events`, whose dependencies only describe it in OpenAPI.
+
+    Resolving them would cost about as much as all the rest of a single-event post (see docs/http.md).
+    """
+
+    async def respond(self, call: Call, handler: Handler) -> Response:
+        """Call the endpoint directly."""
+        return await post_events(call)
 
 
-@routes.add(
-    Route(
-        "POST",
-        f"{STREAM}/events",
-        Right.WRITE,
-        (Aims,),
-        ("Idempotency-Key", SKIPPED),
-        takes=EVENT_BODIES,
-        gives={200: (Content(JSON, Accepted, {"accepted": 2, "skipped": 0, "problems": [], "total_events": 2}),)},
-    )
-)
-async def post_events(call: Call) -> Response:
+async def _event_headers(
+    idempotency_key: IdempotencyKey = "",
+    skipped: Annotated[
+        str, Header(alias=SKIPPED, description="Rows that the sender left out, as a JSON object of counts by cause.")
+    ] = "",
+) -> None:
+    """Lists in OpenAPI the headers that `post_events` reads."""
+
+
+async def post_events(call: CurrentCall) -> Response:
     """Learn a batch of events, gzipped or not. Bad rows are skipped and reported; the rest is on disk."""
-    aims = call.query(Aims).settings() if call.request["query_string"] else None
+    wanted = _settings_in_url(call.request["route"].checked_parameters, call.request["query_string"])
     store = call.service.store
-    if not aims and call.name not in store.streams:
+    if not wanted and call.name not in store.streams:
         raise NotFoundError(f"there is no stream {call.name!r}; create it with PUT, or add ?minimize=FIELD")
     body = await call.body()
-    key, skipped = await _key(call, body), _skipped_by_sender(call)
+    key, skipped = await _key(call.headers.get("idempotency-key"), body), _skipped_by_sender(call)
     reading = None
-    if aims and call.name not in store.streams:
-        reading = await _read(call, body, aims)  # first, since a refused body must create nothing
-        stream, created = await store.ensure(call.name, aims)
-        reading = reading if created else None
+    if wanted and call.name not in store.streams:
+        reading = await _read(call, body, wanted)  # first, since a refused body must create nothing
+        stream, created = await store.ensure(call.name, wanted)
+        reading = reading if created else None  # another call was quicker, and its settings may differ
     else:
         stream = call.stream
-    if aims:
-        _check_goals(stream, aims)
+    if wanted:
+        _check_goals(stream, wanted)
     if reading is None and (skipped or not _is_small_json(call, body)):
         reading = await _read(call, body, stream.settings)
     if reading and skipped:
@@ -98,16 +116,20 @@ async def post_events(call: Call) -> Response:
     return reply(await stream.post(Post(reading or body, key)))
 
 
-@routes.add(
-    Route(
-        "POST",
-        f"{STREAM}/predict",
-        Right.READ,
-        takes=EVENT_BODIES,
-        gives={200: (Content(JSON, list[Prediction]),)},
-    )
+router.add_api_route(
+    "/events",
+    post_events,
+    methods=["POST"],
+    route_class_override=EventsRoute,
+    dependencies=[WRITE_TOKEN, from_url(UrlGoals), Depends(_event_headers)],
+    response_model=Accepted,
+    responses=example({"accepted": 2, "skipped": 0, "problems": [], "total_events": 2}),
+    openapi_extra=TAKES_EVENTS,
 )
-async def predict(call: Call) -> Response:
+
+
+@router.post("/predict", dependencies=[READ_TOKEN], response_model=list[Prediction], openapi_extra=TAKES_EVENTS)
+async def predict(call: CurrentCall) -> Response:
     """Naive Bayes' answer for each event, in order. The events need no goals, and are not learned."""
     stream = call.stream
     reading = await _read(call, await call.body(), stream.settings, goals_required=False)
@@ -115,12 +137,12 @@ async def predict(call: Call) -> Response:
         raise InputError(f"row {reading.problems[0].row}: {reading.problems[0].cause}")
     async with call.share.turn_to_search():
         view = await stream.view()
-        return Response(await asyncio.to_thread(lambda: to_json(view.predict(reading.batch))), media_type=JSON)
+        return await asyncio.to_thread(lambda: reply(view.predict(reading.batch)))
 
 
-@routes.add(Route("GET", f"{STREAM}/summary", Right.WRITE, gives={200: (Content(BYTES, bytes),)}))
-async def export_summary(call: Call) -> Response:
-    """The all-time summary as bytes. It holds the sample of raw events, so it needs the write token."""
+@router.get("/summary", dependencies=[WRITE_TOKEN], response_class=Response, responses={200: SUMMARY_BODY})
+async def export_summary(call: CurrentCall) -> Response:
+    """The all-time summary as bytes. It holds the sample of raw events."""
     stream = call.stream
     async with call.share.turn_to_search():
         summary = await asyncio.to_thread(export, await stream.view())
@@ -128,21 +150,25 @@ async def export_summary(call: Call) -> Response:
     return Response(summary, headers=saved_as, media_type=BYTES)
 
 
-@routes.add(
-    Route(
-        "POST",
-        f"{STREAM}/summary",
-        Right.WRITE,
-        headers=("Idempotency-Key",),
-        takes=(Content(BYTES, bytes),),
-        gives={200: (Content(JSON, Merged, {"merged": 20000, "total_events": 60000}),)},
-    )
+@router.post(
+    "/summary",
+    dependencies=[WRITE_TOKEN],
+    responses=example({"merged": 20000, "total_events": 60000}),
+    openapi_extra={"requestBody": {"required": True, **SUMMARY_BODY}},
 )
-async def merge_summary(call: Call) -> Response:
+async def merge_summary(call: CurrentCall, idempotency_key: IdempotencyKey = "") -> Merged:
     """Merge in an exported summary. The same bytes count once, however often they are sent."""
     stream, summary = call.stream, await call.body()
     other = await call.share.parse(lambda: _read_summary(summary, stream.settings, call.service.limits.max_bytes))
-    return reply(await stream.merge(summary, other, await _key(call, summary)))
+    return await stream.merge(summary, other, await _key(idempotency_key, summary))
+
+
+@lru_cache(MAX_CACHED_URLS)
+def _settings_in_url(check: Callable[[bytes], QueryParams], query_string: bytes) -> Settings | None:
+    """The settings of a stream with the URL's goals, if it names any."""
+    given = check(query_string)
+    goals = parse_goals(**{name: given.getlist(name) for name in given})  # type: ignore[arg-type]
+    return Settings.of(goals=goals) if goals else None
 
 
 async def _read(call: Call, body: bytes, settings: Settings, goals_required: bool = True) -> Reading:
@@ -167,29 +193,30 @@ def _read_summary(summary: bytes, settings: Settings, max_bytes: int) -> Treatme
         if inflated > max_bytes:
             raise TooLargeError(f"the summary inflates past the limit of {max_bytes:,} bytes (max_body_mb)")
     other = TreatmentLearner.from_bytes(summary)
-    TreatmentLearner.from_settings(settings).merge(other)  # a rehearsal: what is journalled must not fail
+    TreatmentLearner.from_settings(settings).merge(other)  # a trial run, since a journalled merge must not fail
     return other
 
 
 def _is_small_json(call: Call, body: bytes) -> bool:
     return (
-        len(body) <= SMALL
+        len(body) <= MAX_SMALL_BODY
         and body.startswith((b"{", b"[{"))
         and "content-encoding" not in call.headers
         and call.headers.get("content-type", "").lower().replace(" ", "") in PLAIN_JSON
     )
 
 
-async def _key(call: Call, body: bytes) -> Key | None:
-    text = call.headers.get("idempotency-key")
+async def _key(text: str | None, body: bytes) -> Key | None:
+    """An Idempotency-Key with its body's digest, which tells a retry from a key that is used again."""
     if not text:
         return None
-    if len(text) > MAX_KEY:
-        raise InputError(f"an Idempotency-Key has at most {MAX_KEY} characters")
+    if len(text) > MAX_KEY_LENGTH:
+        raise InputError(f"an Idempotency-Key has at most {MAX_KEY_LENGTH} characters")
     # A gzip header holds the time of compression, which a retry may change.
-    content = memoryview(body)[10:] if body.startswith(b"\x1f\x8b") else body
-    digest = hashlib.sha256(content) if len(body) <= SMALL else await asyncio.to_thread(hashlib.sha256, content)
-    return Key(text, digest.digest()[:16])
+    content = memoryview(body)[GZIP_HEADER_SIZE:] if body.startswith(GZIP_MAGIC) else body
+    is_small = len(body) <= MAX_SMALL_BODY
+    digest = hashlib.sha256(content) if is_small else await asyncio.to_thread(hashlib.sha256, content)
+    return Key(text, digest.digest()[:DIGEST_SIZE])
 
 
 def _skipped_by_sender(call: Call) -> dict[str, int]:
@@ -200,10 +227,7 @@ def _skipped_by_sender(call: Call) -> dict[str, int]:
         raise InputError(f'{SKIPPED} counts rows by cause, as in {{"no latency": 3}}') from None
 
 
-def _check_goals(stream: OpenStream, aims: Settings) -> None:
-    def gist(goals: dict[str, Goal]) -> object:  # a URL can spell neither bounds nor a value's type
-        return {name: (goal.direction, goal.labels) for name, goal in goals.items()}
-
-    if gist(aims.goals) != gist(stream.settings.goals):
+def _check_goals(stream: OpenStream, wanted: Settings) -> None:
+    if not goals_agree(wanted.goals, stream.settings.goals, compare_bounds=False):  # a URL cannot spell bounds
         goals = to_json(stream.settings.goals).decode()
-        raise ConflictError(f"stream {stream.name!r} exists with other goals: {goals}")
+        raise ConflictError(f"stream {stream.name!r} exists with other goals: {goals}", fields=["goals"])

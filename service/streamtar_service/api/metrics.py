@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from streamtar_service.api.admission import Admission
-from streamtar_service.api.answers import Answers
+from streamtar_service.api.answers import AnswerCache
 from streamtar_service.store.directory import Store
 
 SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)
@@ -22,7 +22,7 @@ BY_STREAM = [
 
 
 class Metrics(Collector):
-    def __init__(self, store: Store, admission: Admission, answers: Answers) -> None:
+    def __init__(self, store: Store, admission: Admission, answers: AnswerCache) -> None:
         self._store, self._admission, self._answers = store, admission, answers
         self.registry = CollectorRegistry()
         self.registry.register(self)

@@ -3,17 +3,17 @@
 import asyncio
 from pathlib import Path
 
+from fastapi import APIRouter, Request
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
-from streamtar_service.api import openapi as description
-from streamtar_service.api.access import Right
-from streamtar_service.api.call import Call
-from streamtar_service.api.replies import JSON, reply
-from streamtar_service.api.routing import Content, Route, Routes
+from streamtar_service.api import reference
+from streamtar_service.api.dependencies import NO_TOKEN, READ_TOKEN, CurrentCall
+from streamtar_service.api.replies import JSON, example, reply
+from streamtar_service.api.routing import ServiceRoute
 from streamtar_service.errors import NotFoundError, StoreError
 
-routes = Routes()
+router = APIRouter(route_class=ServiceRoute)
 
 DASHBOARD = Path(__file__).parent.parent / "dashboard"
 MEDIA_TYPES = {
@@ -25,53 +25,57 @@ MEDIA_TYPES = {
     ".png": "image/png",
     ".ico": "image/x-icon",
 }
-POLICY = (
+DASHBOARD_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 
 
-@routes.add(Route("GET", "/healthz", Right.NONE, gives={200: (Content(JSON, dict[str, str], {"status": "ok"}),)}))
-async def health(call: Call) -> Response:
+@router.get("/healthz", dependencies=[NO_TOKEN], responses=example({"status": "ok"}))
+async def health(call: CurrentCall) -> dict[str, str]:
     """Whether the service is up, with every stream recovered and learning."""
     if any(stream.failed for stream in call.service.store.streams.values()):
         raise StoreError("learning failed on a stream; restart the service")
-    return reply({"status": "ok"})
+    return {"status": "ok"}
 
 
-@routes.add(Route("GET", "/metrics", Right.READ, gives={200: (Content("text/plain"),)}))
-async def metrics(call: Call) -> Response:
+@router.get("/metrics", dependencies=[READ_TOKEN], response_class=PlainTextResponse)
+async def metrics(call: CurrentCall) -> Response:
     """Metrics in Prometheus' text format."""
     text = await asyncio.to_thread(generate_latest, call.service.metrics.registry)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
-@routes.add(Route("GET", "/", Right.NONE))
-async def dashboard(_: Call) -> Response:
+@router.get("/", dependencies=[NO_TOKEN], include_in_schema=False)
+async def dashboard() -> Response:
+    """The dashboard's page."""
     return await asyncio.to_thread(dashboard_file, "index.html")
 
 
-@routes.add(Route("GET", "/static/{file:path}", Right.NONE))
-async def static(call: Call) -> Response:
-    return await asyncio.to_thread(dashboard_file, call.request.path_params["file"])
+@router.get("/static/{file:path}", dependencies=[NO_TOKEN], include_in_schema=False)
+async def static(file: str) -> Response:
+    """One of the dashboard's scripts, styles or images."""
+    return await asyncio.to_thread(dashboard_file, file)
 
 
-@routes.add(Route("GET", "/openapi.json", Right.NONE))
-async def openapi(call: Call) -> Response:
-    return reply(await asyncio.to_thread(call.request.app.openapi))
+@router.get("/openapi.json", dependencies=[NO_TOKEN], include_in_schema=False)
+async def openapi(request: Request) -> Response:
+    """The API's OpenAPI document."""
+    return reply(await asyncio.to_thread(request.app.openapi))
 
 
-@routes.add(Route("GET", "/docs", Right.NONE))
-async def docs(call: Call) -> Response:
-    page = description.as_page(await asyncio.to_thread(call.request.app.openapi))
+@router.get("/docs", dependencies=[NO_TOKEN], include_in_schema=False)
+async def docs(request: Request) -> Response:
+    """The API's reference, as a page."""
+    page = reference.as_page(await asyncio.to_thread(request.app.openapi))
     policy = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'"
     return Response(page, headers={"Content-Security-Policy": policy}, media_type="text/html")
 
 
 def dashboard_file(name: str) -> Response:
-    """Look the name up among the dashboard's files, so that no path is ever built from it."""
+    """One of the dashboard's files. The name is looked up among them, so that no path is built from a caller's text."""
     for path in DASHBOARD.rglob("*"):
         if path.relative_to(DASHBOARD).as_posix() == name and path.suffix in MEDIA_TYPES:
-            headers = {"Content-Security-Policy": POLICY, "Referrer-Policy": "no-referrer"}
+            headers = {"Content-Security-Policy": DASHBOARD_POLICY, "Referrer-Policy": "no-referrer"}
             return Response(path.read_bytes(), headers=headers, media_type=MEDIA_TYPES[path.suffix])
     raise NotFoundError("the dashboard has no such file")

@@ -1,65 +1,17 @@
-"""The calls that ask a stream something."""
+"""The calls that ask a stream something. Their parameters are the fields of the library's query models."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Annotated
 
-from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from streamtar import View
 from streamtar.answers import rows
 from streamtar.answers.answer import Answer
-from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Search, Span
+from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Span
 from streamtar.core.reports import Contrast, Drift, Range
-from streamtar.errors import LimitError
-from streamtar_service.api.access import Right
-from streamtar_service.api.call import Call
-from streamtar_service.api.replies import JSON, to_json
-from streamtar_service.api.routing import STREAM, Content, Route, Routes
+from streamtar_service.api.dependencies import CurrentCall, from_url
+from streamtar_service.api.polling import ReplyFormat, answer, question, stream_router
 
-routes = Routes()
-
-Report = TypeVar("Report")
-Searched = TypeVar("Searched", bound=Search)
-
-
-class Layout(BaseModel):
-    format: Literal["json", "rows", "csv"] = Field(
-        "json",
-        description="The whole report, a flat JSON list, or CSV that is safe to open in a spreadsheet.",
-    )
-
-
-def question(path: str, report: Any, *query: type[BaseModel], example: Any = None) -> Route:
-    """The route of a call that `answer` serves."""
-    gives: tuple[Content, ...] = (Content(JSON, report, example),)
-    if Layout in query:
-        gives = (Content(JSON, report | list[dict[str, rows.FlatCell]], example), Content("text/csv"))
-    return Route("GET", STREAM + path, Right.READ, query, ("If-None-Match",), gives={200: gives, 304: ()})
-
-
-async def answer(
-    call: Call,
-    ask: Callable[[View], Report],
-    table: Callable[[Report, Sequence[str]], rows.FlatTable] | None = None,
-    timed: bool = False,
-) -> Response:
-    """Ask off the event loop, unless the answer is at hand. A `timed` one may move with the wall clock."""
-    stream, layout = call.stream, call.query(Layout).format
-
-    def render(view: View) -> bytes:
-        if table is None or layout == "json":
-            return to_json(ask(view))
-        flat = table(ask(view), list(stream.settings.goals))
-        return flat.as_csv() if layout == "csv" else flat.as_json()
-
-    url = call.request["path"], call.request["query_string"]
-    rendered = await call.service.answers.get(stream, call.share, url, render, timed)
-    known = call.headers.get("if-none-match", "")
-    if rendered.etag in known or known == "*":
-        return Response(status_code=304, headers={"ETag": rendered.etag})
-    return Response(rendered.content, 200, {"ETag": rendered.etag}, "text/csv" if layout == "csv" else JSON)
-
+router = stream_router()
 
 EXAMPLE = {
     "events": 327346,
@@ -85,38 +37,34 @@ EXAMPLE = {
 }
 
 
-@routes.add(question("/treatments", Answer, Query, Layout, example=EXAMPLE))
-async def treatments(call: Call) -> Response:
+@router.get("/treatments", **question(Answer, flat=True, example=EXAMPLE))
+async def treatments(
+    call: CurrentCall, query: Annotated[Query, from_url(Query)], format: ReplyFormat = "json"
+) -> Response:
     """The shortest conditions that are associated with the best outcomes, or the worst."""
-    query = _affordable(call, Query)
-    return await answer(call, lambda view: view.treatments(query), rows.of_treatments, _is_timed(query))
+    return await answer(call, lambda view: view.treatments(query), rows.of_treatments, format, _is_timed(query))
 
 
-@routes.add(question("/ranges", list[Range], RangesQuery, Layout))
-async def ranges(call: Call) -> Response:
+@router.get("/ranges", **question(list[Range], flat=True))
+async def ranges(
+    call: CurrentCall, query: Annotated[RangesQuery, from_url(RangesQuery)], format: ReplyFormat = "json"
+) -> Response:
     """The up/down tables: a row for each range of each attribute."""
-    query = call.query(RangesQuery)
-    return await answer(call, lambda view: view.ranges(query), rows.of_ranges, _is_timed(query))
+    return await answer(call, lambda view: view.ranges(query), rows.of_ranges, format, _is_timed(query))
 
 
-@routes.add(question("/contrast", Contrast, ContrastQuery, Layout))
-async def contrast(call: Call) -> Response:
+@router.get("/contrast", **question(Contrast, flat=True))
+async def contrast(
+    call: CurrentCall, query: Annotated[ContrastQuery, from_url(ContrastQuery)], format: ReplyFormat = "json"
+) -> Response:
     """The conjunctions that most set a later window apart from an earlier one."""
-    query = _affordable(call, ContrastQuery)
-    return await answer(call, lambda view: view.contrast(query), rows.of_changes, timed=True)
+    return await answer(call, lambda view: view.contrast(query), rows.of_changes, format, timed=True)
 
 
-@routes.add(question("/drifts", list[Drift]))
-async def drifts(call: Call) -> Response:
+@router.get("/drifts", **question(list[Drift]))
+async def drifts(call: CurrentCall) -> Response:
     """The detected changes in the outcome or in what drives it."""
     return await answer(call, lambda view: view.drifts())
-
-
-def _affordable(call: Call, model: type[Searched]) -> Searched:
-    query, limit = call.query(model), call.service.config.max_query_cost
-    if query.top * query.max_size > limit:
-        raise LimitError(f"top times max_size is past the limit of {limit} (max_query_cost)")
-    return query
 
 
 def _is_timed(span: Span) -> bool:

@@ -1,22 +1,24 @@
-"""The calls that create, describe and delete streams."""
+"""The calls that list, create, describe and delete streams."""
 
 from dataclasses import dataclass, fields
 
-from starlette.responses import Response
+from fastapi import APIRouter, Response
 
 from streamtar import View
 from streamtar.core.reports import Description
 from streamtar.core.settings import Settings
-from streamtar_service.api.access import Right
-from streamtar_service.api.call import Call
-from streamtar_service.api.questions import answer, question
-from streamtar_service.api.replies import JSON, reply
-from streamtar_service.api.routing import STREAM, Content, Route, Routes
+from streamtar_service.api.dependencies import READ_TOKEN, WRITE_TOKEN, CurrentCall
+from streamtar_service.api.polling import answer, question, stream_router
+from streamtar_service.api.replies import body_example
+from streamtar_service.api.routing import ServiceRoute
 from streamtar_service.contract import StreamEntry
 from streamtar_service.errors import ConflictError
 from streamtar_service.store.stream import OpenStream
 
-routes = Routes()
+listing = APIRouter(route_class=ServiceRoute)
+router = stream_router()
+
+EXAMPLE = {"goals": {"arr_delay": "min"}, "ignore": ["dep_delay"], "types": {"flight": "category"}}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,30 +29,26 @@ class StreamDescription(Description):
     settings: Settings
 
 
-ENTRY = (Content(JSON, StreamEntry),)
-EXAMPLE = {"goals": {"arr_delay": "min"}, "ignore": ["dep_delay"], "types": {"flight": "category"}}
-
-
-@routes.add(Route("GET", "/v1/streams", Right.READ, gives={200: (Content(JSON, list[StreamEntry]),)}))
-async def list_streams(call: Call) -> Response:
+@listing.get("/v1/streams", dependencies=[READ_TOKEN])
+async def list_streams(call: CurrentCall) -> list[StreamEntry]:
     """Every stream, in order of name."""
-    return reply([_entry(stream) for _, stream in sorted(call.service.store.streams.items())])
+    return [_entry(stream) for _, stream in sorted(call.service.store.streams.items())]
 
 
-@routes.add(
-    Route("PUT", STREAM, Right.WRITE, takes=(Content(JSON, Settings, EXAMPLE),), gives={200: ENTRY, 201: ENTRY})
+@router.put(
+    "", dependencies=[WRITE_TOKEN], responses={201: {"model": StreamEntry}}, openapi_extra=body_example(EXAMPLE)
 )
-async def create_stream(call: Call) -> Response:
+async def create_stream(call: CurrentCall, settings: Settings, response: Response) -> StreamEntry:
     """Create a stream. The same settings again change nothing, and others are a conflict."""
-    settings = await call.document(Settings)
     stream, created = await call.service.store.ensure(call.name, settings)
     if differing := [name for name, value in settings if value != getattr(stream.settings, name)]:
-        raise ConflictError(f"stream {stream.name!r} exists, and differs in {', '.join(differing)}")
-    return reply(_entry(stream), 201 if created else 200)
+        raise ConflictError(f"stream {stream.name!r} exists, and differs in {', '.join(differing)}", fields=differing)
+    response.status_code = 201 if created else 200
+    return _entry(stream)
 
 
-@routes.add(question("", StreamDescription))
-async def describe_stream(call: Call) -> Response:
+@router.get("", **question(StreamDescription))
+async def describe_stream(call: CurrentCall) -> Response:
     """A stream's settings, its counts, and how each field has been read."""
     stream = call.stream
 
@@ -62,11 +60,10 @@ async def describe_stream(call: Call) -> Response:
     return await answer(call, describe)
 
 
-@routes.add(Route("DELETE", STREAM, Right.WRITE, gives={204: ()}))
-async def delete_stream(call: Call) -> Response:
+@router.delete("", dependencies=[WRITE_TOKEN], status_code=204, response_class=Response)
+async def delete_stream(call: CurrentCall) -> None:
     """Delete a stream and all its files."""
     await call.service.store.delete(call.name)
-    return Response(status_code=204)
 
 
 def _entry(stream: OpenStream) -> StreamEntry:

@@ -1,26 +1,25 @@
 """The calls that pin treatments and follow them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from fastapi import Path, Response
 from pydantic import BaseModel, ConfigDict, Field
-from starlette.responses import Response
 
 from streamtar import View
 from streamtar.answers import rows
 from streamtar.core.reports import WatchReport
-from streamtar_service.api.access import Right
-from streamtar_service.api.call import Call
-from streamtar_service.api.questions import Layout, answer, question
-from streamtar_service.api.replies import JSON, reply
-from streamtar_service.api.routing import STREAM, Content, Route, Routes
+from streamtar_service.api.dependencies import WRITE_TOKEN, CurrentCall
+from streamtar_service.api.polling import ReplyFormat, answer, question, stream_router
+from streamtar_service.api.replies import body_example, reply
 from streamtar_service.errors import NotFoundError
 from streamtar_service.store.records import Unwatch, Watch
 
-routes = Routes()
-REPORT = (Content(JSON, WatchReport),)
+router = stream_router()
+
+WatchId = Annotated[str, Path(description="The watch's id.")]
 
 
-class Pin(BaseModel):
+class WatchRequest(BaseModel):
     """A treatment to watch."""
 
     model_config = ConfigDict(extra="forbid")
@@ -29,44 +28,39 @@ class Pin(BaseModel):
     toward: Literal["best", "worst"] = Field("best", description="Which way it is expected to move outcomes.")
 
 
-@routes.add(
-    Route(
-        "POST",
-        f"{STREAM}/watches",
-        Right.WRITE,
-        takes=(Content(JSON, Pin, {"text": "hour < 12", "toward": "best"}),),
-        gives={200: REPORT, 201: REPORT},
-    )
+@router.post(
+    "/watches",
+    dependencies=[WRITE_TOKEN],
+    response_model=WatchReport,
+    responses={201: {"model": WatchReport}},
+    openapi_extra=body_example({"text": "hour < 12", "toward": "best"}),
 )
-async def create_watch(call: Call) -> Response:
+async def create_watch(call: CurrentCall, wanted: WatchRequest) -> Response:
     """Pin a treatment, and count every later event against it. Pinning it again changes nothing."""
-    stream, pin = call.stream, await call.document(Pin)
-    report, created = await stream.watch(Watch(pin.text, pin.toward))
+    report, created = await call.stream.watch(Watch(wanted.text, wanted.toward))
     return reply(report, 201 if created else 200)
 
 
-@routes.add(question("/watches", list[WatchReport]))
-async def list_watches(call: Call) -> Response:
+@router.get("/watches", **question(list[WatchReport]))
+async def list_watches(call: CurrentCall) -> Response:
     """Every pinned treatment, with its verdict."""
     return await answer(call, lambda view: view.watches())
 
 
-@routes.add(question("/watches/{id}", WatchReport, Layout))
-async def describe_watch(call: Call) -> Response:
+@router.get("/watches/{id}", **question(WatchReport, flat=True))
+async def describe_watch(call: CurrentCall, id: WatchId, format: ReplyFormat = "json") -> Response:
     """One pinned treatment. As rows or CSV: its series."""
-    wanted = call.request.path_params["id"]
 
     def find(view: View) -> WatchReport:
         for watch in view.watches():
-            if watch.id == wanted:
+            if watch.id == id:
                 return watch
-        raise NotFoundError(f"there is no watch {wanted!r}")
+        raise NotFoundError(f"there is no watch {id!r}")
 
-    return await answer(call, find, rows.of_series)
+    return await answer(call, find, rows.of_series, format)
 
 
-@routes.add(Route("DELETE", f"{STREAM}/watches/{{id}}", Right.WRITE, gives={204: ()}))
-async def delete_watch(call: Call) -> Response:
+@router.delete("/watches/{id}", dependencies=[WRITE_TOKEN], status_code=204, response_class=Response)
+async def delete_watch(call: CurrentCall, id: WatchId) -> None:
     """Unpin a treatment."""
-    await call.stream.unwatch(Unwatch(call.request.path_params["id"]))
-    return Response(status_code=204)
+    await call.stream.unwatch(Unwatch(id))

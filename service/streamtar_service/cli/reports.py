@@ -8,8 +8,8 @@ from streamtar.answers.rows import FlatTable, of_changes, of_ranges, of_treatmen
 from streamtar.answers.sheet import Sheet, figure, percent
 from streamtar.core.goals import Goal
 from streamtar.core.reports import Contrast, Description, Drift, Range
-from streamtar_service.api.replies import to_json
 from streamtar_service.cli.terminal import as_text
+from streamtar_service.contract import to_json
 
 Goals = Mapping[str, Goal]
 SIGNALS = {"mean": "the outcome's mean", "cause": "the top treatment's effect", "spread": "what it leaves unexplained"}

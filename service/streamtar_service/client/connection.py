@@ -11,7 +11,7 @@ from uuid import uuid4
 import httpx
 
 from streamtar.errors import SettingsError, StreamtarError
-from streamtar_service.api.access import names_loopback
+from streamtar_service.contract import names_loopback
 
 PASSING = {408, 429, 502, 503, 504}  # the same call may succeed later
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5  # seconds

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.streams import checkouts, fits_the_screen, poll_now, press, settle, view_of
+from tests.service.dashboard.streams import checkouts, fits_the_screen, poll_now, press, settle, view_of
 
 MARKUP = "<img src=x onerror=alert(1)>\"'&amp;</svg><script>alert(2)</script>#?&exclude=a%20"
 TABS = ["Treatments", "Attributes", "Timeline", "Stream"]

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.streams import Stream, checkouts, poll_now, press
+from tests.service.dashboard.streams import Stream, checkouts, poll_now, press
 from tests.service.running import Running
 
 EVENTS = checkouts(400)

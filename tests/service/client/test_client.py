@@ -18,7 +18,7 @@ from streamtar.reading import read_body, read_frame
 from streamtar_service.client import Client, ServiceError
 from streamtar_service.client.wire import to_arrow
 from streamtar_service.demo_data import FLIGHTS
-from tests.cli.support import requests
+from tests.service.cli.support import requests
 from tests.service.running import Running
 
 EVENTS = requests().assign(cache=lambda table: (table["size"] % 3).map({0: "hit", 1: "miss"}))
@@ -74,7 +74,7 @@ def test_watches_summaries_and_deletion(client, stream, learner):
 
 
 def test_the_manuals_examples(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/client.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/client.md").read_text()
     code, names = "\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), {}
     monkeypatch.chdir(tmp_path)
     pd.read_csv(FLIGHTS).to_csv("flights.csv", index=False)

@@ -12,7 +12,7 @@ from streamtar import InputError, Treatment, TreatmentLearner
 from streamtar.answers.rows import of_treatments
 from streamtar.answers.sheet import Sheet
 from streamtar.core.grammar import parse
-from tests.cli.support import requests
+from tests.service.cli.support import requests
 
 
 def learned(events, goals=None, **settings):

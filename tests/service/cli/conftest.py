@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from streamtar_service.cli import run
-from tests.cli.support import requests
+from tests.service.cli.support import requests
 from tests.service.running import Running
 
 

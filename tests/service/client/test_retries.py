@@ -11,7 +11,7 @@ from uuid import uuid4
 import pytest
 
 from streamtar_service.client import Client, ServiceError, UnreachableError, connection
-from tests.cli.support import requests
+from tests.service.cli.support import requests
 from tests.service.running import Running
 
 LOSE_THE_REPLY = "lose the reply"

@@ -10,10 +10,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from tests.dashboard.streams import checkouts
+from tests.service.dashboard.streams import checkouts
 from tests.service.running import Running
 
-RECIPES = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
+RECIPES = (Path(__file__).parents[3] / "docs" / "recipes.md").read_text()
 
 
 def test_the_curl_recipe_runs_and_the_grafana_urls_give_their_columns(tmp_path):

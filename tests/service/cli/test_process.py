@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 from streamtar_service.demo_data import FLIGHTS
-from tests.cli.support import environment, read_until, started, stop
+from tests.service.cli.support import environment, read_until, started, stop
 
 
 @pytest.mark.parametrize("name", ["", "-", "/dev/stdin"])

@@ -5,7 +5,7 @@ from itertools import permutations
 import polars as pl
 from playwright.sync_api import expect
 
-from tests.dashboard.streams import Stream, checkouts, poll_now, press, settle, view_of
+from tests.service.dashboard.streams import Stream, checkouts, poll_now, press, settle, view_of
 from tests.service.running import Running
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.streams import checkouts, press, settle, view_of
+from tests.service.dashboard.streams import checkouts, press, settle, view_of
 
 
 def test_a_treatment_reads_as_a_sentence_with_the_true_figures(stream, page):

@@ -8,7 +8,7 @@ from streamtar import Query, Settings
 from streamtar.core.queries import ContrastQuery, RangesQuery
 from streamtar_service.cli.parser import COMMANDS, REPEATABLE, SETTINGS, parse
 from streamtar_service.config import Config
-from tests.cli.support import COMMAND
+from tests.service.cli.support import COMMAND
 
 HEAVY = {"numpy", "numba", "polars", "pyarrow", "pandas", "river", "fastapi", "uvicorn", "httpx", "distributed"}
 
@@ -40,7 +40,7 @@ def test_every_setting_has_a_flag():
 
 
 def test_the_manual_names_every_command_and_setting():
-    manual = (Path(__file__).parents[2] / "docs/cli.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/cli.md").read_text()
     names = [f"streamtar {name}" for name in COMMANDS] + [
         f"--{name}".replace("_", "-") for name in SETTINGS | REPEATABLE
     ]

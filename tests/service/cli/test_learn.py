@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from streamtar import TreatmentLearner
-from tests.cli.support import requests
+from tests.service.cli.support import requests
 
 WORST = "--minimize ms --toward worst"
 

@@ -19,7 +19,7 @@ from streamtar_service.config import Config
 from tests.service.running import Running
 from tests.service.samples import create, events, get, ndjson
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 

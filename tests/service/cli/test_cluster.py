@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 
 from streamtar import Settings, TreatmentLearner
 from streamtar_service import cluster
-from tests.cli.support import requests, started
+from tests.service.cli.support import requests, started
 
 SETTINGS = Settings.of(goals={"ms": "min"}, time_field="ts", sample_size=2000)
 ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from streamtar.reading import files
-from tests.cli.support import read_until, started, stop
+from tests.service.cli.support import read_until, started, stop
 from tests.service.running import Running
 
 GOAL = "--minimize ms --time-field ts"
