@@ -15,7 +15,7 @@ from streamtar.core.reports import Contrast, Description, Drift, Prediction, Ran
 from streamtar.core.settings import Settings
 from streamtar.engine.stream import Stream
 from streamtar.engine.view import View
-from streamtar.errors import FormatError, InputError, QueryError
+from streamtar.errors import InputError, QueryError
 from streamtar.history.pinned import Pinned
 from streamtar.history.watches import Watch
 from streamtar.reading import RecordBuffer, read_frame
@@ -179,14 +179,11 @@ class TreatmentLearner(Estimator):
         if not history:
             return export(self.view())
         self._drain()
-        self._stream.catch_up()
         return codec.encode(self._stream if self.settings.sample_size else self._stream.without_events())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         stream = codec.decode(data, Stream)
-        if not all(stream.checks()):
-            raise FormatError("the bytes are damaged: the summary's parts do not fit together")
         learner = cls.from_settings(stream.settings)
         learner._stream = stream
         return learner

@@ -1,15 +1,11 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
-from streamtar import FormatError, MergeError, Query, SettingsError, TreatmentLearner
-from streamtar.core.columns import Column
-from streamtar.engine.stream import Stream
-from streamtar.storage import codec
+from streamtar import MergeError, Query, SettingsError, TreatmentLearner
 from tests.support import caused, learned
 
 
@@ -79,31 +75,6 @@ def test_a_merge_names_what_mismatches(other):
     with pytest.raises(MergeError, match=next(iter(other))):
         learner.merge(TreatmentLearner(**{"goals": {"y": "min"}, **other}))
     assert learner.events == 100
-
-
-def test_damaged_foreign_and_newer_bytes_are_refused_by_name():
-    data = learned(caused(0, 2000)).to_bytes()
-    cases = {
-        "checksum": [data[:-1], data[:99] + bytes([data[99] ^ 1]) + data[100:]],
-        "not written by streamtar": [b"", pickle.dumps({})],
-        "format version 2": [data[:9] + b"\x02" + data[10:]],
-        "damaged": [codec.encode({"summary": 1}), data[:15] + b"\xff" * 8 + data[23:]],
-    }
-    for message, variants in cases.items():
-        for variant in variants:
-            with pytest.raises(FormatError, match=message):
-                TreatmentLearner.from_bytes(variant)
-
-
-def test_parts_that_do_not_fit_are_refused_before_any_loop_reads_them():
-    summary = learned(caused(0, 2000)).view().summary
-    host = summary.sample.events.columns["host"]
-    events = replace(
-        summary.sample.events, columns={"host": Column(host.size, None, host.dense_codes() + 10**6, host.labels)}
-    )
-    forged = codec.encode(Stream.of(replace(summary, sample=replace(summary.sample, events=events))))
-    with pytest.raises(FormatError, match="do not fit"):
-        TreatmentLearner.from_bytes(forged)
 
 
 def test_bad_goal_values_are_skipped_and_counted():

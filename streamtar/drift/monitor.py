@@ -1,8 +1,9 @@
 """Notices when the outcome, or what drives it, changes.
 
-As in SAWTOOTH, the monitor learns for a while and then only watches, era by era. It fits a probe on a lesson of
-consecutive events, and river's ADWIN follows each of the probe's signals. Everything happens at fixed ordinals, so
-neither batch sizes nor polling matter. Memory: one lesson, and a bounded list of eras and of changes.
+As in SAWTOOTH, the monitor learns for a while and then only watches, era by era. It fits a reference model on a
+reference window of consecutive events, and river's ADWIN follows each of that model's signals.
+Guarantee: everything happens at fixed ordinals, so neither batch sizes nor polling matter.
+Memory: one reference window, and bounded lists of eras and of changes.
 """
 
 from dataclasses import dataclass, field
@@ -14,19 +15,21 @@ from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
 from streamtar.core.reports import Drift
 from streamtar.core.settings import Settings
-from streamtar.drift.probe import Probe
+from streamtar.drift.reference import ReferenceModel
 from streamtar.history.windows import write_time
 
 if TYPE_CHECKING:
     from river.drift import ADWIN
 
-ERA = 150
-FIRST_LESSON = 10 * ERA  # at the start and after a change: short, to be watching again soon
-LATER_LESSON = 40 * ERA  # for fainter causes, and for interactions
-BETWEEN_LESSONS = 2000 * ERA
-STRIDE = 60 * ERA  # signals are computed this far ahead, since a change may make them void
-MOST_ERAS, ERAS_CARRIED = 2048, 256
-MOST_CHANGES = 256
+ERA = 150  # events whose signals are summed into one input for the detectors, as in SAWTOOTH
+SHORT_REFERENCE = 10 * ERA  # at the start and after a change, so that the monitor is soon watching again
+LONG_REFERENCE = 40 * ERA  # later windows are long enough to show fainter causes, and interactions
+REFIT_INTERVAL = 2000 * ERA  # events between long windows; rare, since the search holds up learning
+MIN_REFIT_GAIN = 1.25  # a new model costs the detectors their history, so its effect must be this much stronger
+MAX_STEP = 60 * ERA  # events whose signals are computed at once; a change wastes the work on those after it
+MAX_ERAS = 2048  # bounds the stored state: the detectors then start again from the latest eras
+CARRIED_ERAS = 256  # how many those are
+MAX_CHANGES = 256  # bounds the stored state: older changes are forgotten
 SIGNALS: tuple[Literal["mean", "cause", "spread"], ...] = ("cause", "mean", "spread")  # the first wins a tie
 
 
@@ -35,77 +38,87 @@ def _no_signals() -> Floats:
 
 
 def _by_era(signals: Floats) -> Floats:
+    """Each complete era's sums, scaled to the variance of one event's signal."""
     closed = signals.shape[1] // ERA
     return np.asarray(signals[:, : closed * ERA].reshape(len(SIGNALS), closed, ERA).sum(axis=2) / np.sqrt(ERA))
 
 
 @dataclass
 class Monitor:
-    seen: int = 0
+    """One stream's drift detection. Show it every event with `observe`, and read `changes`."""
+
+    seen: int = 0  # events so far
     changes: tuple[Drift, ...] = ()
-    probe: Probe | None = None
-    eras: Floats = field(default_factory=_no_signals)  # the detectors' input so far, which is their stored form
-    open_era: Floats = field(default_factory=_no_signals)
-    lesson: list[Batch] = field(default_factory=list)
-    lesson_start: int = 0
-    lesson_size: int = FIRST_LESSON
+    model: ReferenceModel | None = None  # None until the first reference window is full
+    eras: Floats = field(default_factory=_no_signals)  # the detectors' input so far, from which they can be rebuilt
+    open_era: Floats = field(default_factory=_no_signals)  # each event's signals since the last complete era
+    reference: list[Batch] = field(default_factory=list)  # the events of the next reference window so far
+    reference_start: int = 0  # the ordinal at which that window starts
+    reference_size: int = SHORT_REFERENCE
 
     def __post_init__(self) -> None:
-        self._detectors: list[ADWIN] = []
+        self._detectors: list[ADWIN] = []  # one for each signal, built on first use
+
+    @property
+    def lesson(self) -> list[Batch]:
+        """`reference`, under the name that tests/summary/test_sample.py reads."""
+        return self.reference
 
     def observe(self, settings: Settings, events: Batch) -> None:
+        """Take in the stream's next events."""
         done = 0
         while done < len(events):
-            learning, lesson_end = self.seen >= self.lesson_start, self.lesson_start + self.lesson_size
-            room = (MOST_ERAS - self.eras.shape[1]) * ERA - self.open_era.shape[1]  # before the detectors are renewed
-            size = min(
-                STRIDE, room if room > 0 else STRIDE, (lesson_end if learning else self.lesson_start) - self.seen
-            )
-            piece = events.take(slice(done, done + size))
-            before, changed = self.seen, self._watch(settings, piece)
+            gathering, reference_end = self.seen >= self.reference_start, self.reference_start + self.reference_size
+            # A step ends where the reference window starts or ends, and where the detectors start again.
+            to_boundary = (reference_end if gathering else self.reference_start) - self.seen
+            to_renewal = (MAX_ERAS - self.eras.shape[1]) * ERA - self.open_era.shape[1]
+            size = min(MAX_STEP, to_boundary, to_renewal if to_renewal > 0 else MAX_STEP)
+            step = events.take(slice(done, done + size))
+            before, changed = self.seen, self._read_until_change(settings, step)
             done += self.seen - before
             if changed:
-                self._schedule(0, FIRST_LESSON)
-            elif learning:
-                self.lesson.append(piece)
-                if self.seen == lesson_end:
-                    self._learn(settings)
+                self._schedule_reference(0, SHORT_REFERENCE)
+            elif gathering:
+                self.reference.append(step)
+                if self.seen == reference_end:
+                    self._refit(settings)
 
-    def forget_lesson(self) -> None:
-        """Drop the raw events gathered so far, and gather afresh."""
-        if self.lesson:
-            self._schedule(0, self.lesson_size)
+    def forget_reference(self) -> None:
+        """Drop the raw events gathered for the next reference window, and start that window again."""
+        if self.reference:
+            self._schedule_reference(0, self.reference_size)
 
-    def _watch(self, settings: Settings, events: Batch) -> bool:
-        """Read events up to the first change, if there is one."""
-        if not self.probe:
+    def _read_until_change(self, settings: Settings, events: Batch) -> bool:
+        """Advance `seen` to the first change among the events, or past them all. Return whether there was one."""
+        if not self.model:
             self.seen += len(events)
             return False
         carried = self.open_era.shape[1]
-        signals = np.concatenate([self.open_era, self.probe.signals(settings, events)], axis=1)
+        signals = np.concatenate([self.open_era, self.model.signals(settings, events)], axis=1)
         eras = _by_era(signals)
         if alarm := self._detect(eras):
-            read = (alarm[0] + 1) * ERA - carried
+            era, signal = alarm
+            read = (era + 1) * ERA - carried
             self.seen += read
-            treatment = self.probe.treatment.text if self.probe.treatment else None
-            change = Drift(self.seen, write_time(events.times[read - 1]), SIGNALS[alarm[1]], treatment)
-            self.changes = (*self.changes[1 - MOST_CHANGES :], change)
-            self._restart()
+            treatment = self.model.treatment.text if self.model.treatment else None
+            change = Drift(self.seen, write_time(events.times[read - 1]), SIGNALS[signal], treatment)
+            self.changes = (*self.changes[1 - MAX_CHANGES :], change)
+            self._reset_detectors()
             return True
         self.seen += len(events)
         self.open_era = signals[:, eras.shape[1] * ERA :].copy()
         return False
 
     def _detect(self, eras: Floats) -> tuple[int, int] | None:
-        """The first era that raises an alarm, and its signal."""
+        """Feed eras to the detectors. Return the positions of the first era that raises an alarm, and of its signal."""
         if not eras.size:
             return None
-        if self.eras.shape[1] == MOST_ERAS:
-            self.eras, self._detectors = self.eras[:, -ERAS_CARRIED:], []
+        if self.eras.shape[1] == MAX_ERAS:
+            self.eras, self._detectors = self.eras[:, -CARRIED_ERAS:], []
         if not self._detectors:
             from river.drift import ADWIN  # it takes most of a second to import, and a short stream never needs it
 
-            self._detectors = [ADWIN(clock=1, min_window_length=2) for _ in SIGNALS]
+            self._detectors = [ADWIN(clock=1, min_window_length=2) for _ in SIGNALS]  # test after every era
             for detector, earlier in zip(self._detectors, self.eras.tolist(), strict=True):
                 for value in earlier:
                     detector.update(value)
@@ -119,20 +132,22 @@ class Monitor:
                     break
         return min(alarms, default=None)
 
-    def _learn(self, settings: Settings) -> None:
-        first = self.lesson_size == FIRST_LESSON
-        lesson = Batch.concat(self.lesson) if len(self.lesson) > 1 else self.lesson[0]
-        probe = Probe.fit(settings, lesson, self.probe, thorough=not first)
-        # A new probe's detectors have little history, so a later lesson must find a clearly stronger cause.
-        if first or not self.probe or abs(probe.effect) > 1.25 * abs(self.probe.effect):
-            self.probe = probe
-            self._restart()
-            # The lesson is that history, or a change just after it would go unseen. A short one counts twice.
-            self.eras = np.tile(_by_era(probe.signals(settings, lesson)), 2 if first else 1)
-        self._schedule(0 if first and not probe.treatment else BETWEEN_LESSONS, LATER_LESSON)
+    def _refit(self, settings: Settings) -> None:
+        """Fit a model on the full reference window, adopt it if it is worth it, and schedule the next window."""
+        short = self.reference_size == SHORT_REFERENCE
+        window = Batch.concat(self.reference) if len(self.reference) > 1 else self.reference[0]
+        model = ReferenceModel.fit(settings, window, self.model, thorough=not short)
+        if short or not self.model or abs(model.effect) > MIN_REFIT_GAIN * abs(self.model.effect):
+            self.model = model
+            self._reset_detectors()
+            # Prime the detectors with the window's own eras, or they would miss a change just after it.
+            # A short window has too few eras for that, so it counts twice.
+            self.eras = np.tile(_by_era(model.signals(settings, window)), 2 if short else 1)
+        # If a short window showed no cause, look at a long one straight away.
+        self._schedule_reference(0 if short and not model.treatment else REFIT_INTERVAL, LONG_REFERENCE)
 
-    def _schedule(self, wait: int, size: int) -> None:
-        self.lesson, self.lesson_start, self.lesson_size = [], self.seen + wait, size
+    def _schedule_reference(self, wait: int, size: int) -> None:
+        self.reference, self.reference_start, self.reference_size = [], self.seen + wait, size
 
-    def _restart(self) -> None:
+    def _reset_detectors(self) -> None:
         self.eras, self._detectors, self.open_era = _no_signals(), [], _no_signals()

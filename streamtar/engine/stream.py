@@ -5,7 +5,7 @@ same events give the same state however they were batched and whenever they were
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from streamtar.core.columns import Batch
@@ -14,7 +14,6 @@ from streamtar.drift.monitor import Monitor
 from streamtar.errors import MergeError
 from streamtar.history.timeline import Slice, Timeline
 from streamtar.history.watches import Watch
-from streamtar.summary.checks import batch_checks, sample_checks, summary_checks
 from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 
@@ -104,20 +103,11 @@ class Stream:
 
     def without_events(self) -> "Stream":
         """A copy that holds no raw event, for a stream that promised to keep none. Its tail closes early."""
+        self.catch_up()
         copy = replace(self, monitor=replace(self.monitor))
         copy.close_block()
-        copy.monitor.forget_lesson()
+        copy.monitor.forget_reference()
         return copy
-
-    def checks(self) -> Iterator[bool]:
-        """Whether a decoded stream's parts fit together."""
-        for summary in (self.summary, *(old.summary for old in self.timeline.slices)):
-            yield summary.settings == self.settings
-            yield from summary_checks(summary)
-        for sample in self.entrants:
-            yield from sample_checks(sample, self.summary)
-        yield from batch_checks(self.tail, len(self.summary.goals))
-        yield len(self.tail) < self.block
 
     def check_merge(self, other: Settings) -> None:
         for name in MUST_MATCH:

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamtar.core.arrays import Floats
 
-MARKS = 33
+QUANTILES = 33
 NEWEST = 64
 MOST_STRAY = 16  # this many events far ahead of all others do not move the clock; more are a jump in time
 AHEAD = 86_400  # of the wall clock, beyond which a time is a mistake, unless most times are
@@ -26,7 +26,7 @@ class Dates:
         arrived = times[~np.isnan(times)]
         known, last = np.sort(arrived), np.sort(arrived[-2 * MOST_STRAY - 1 :])
         quartiles = last[np.arange(1, 4) * len(last) // 4] if len(last) else np.full(3, -np.inf)
-        ranks = np.linspace(0, len(known) - 1, MARKS if len(known) else 0).round().astype(int)
+        ranks = np.linspace(0, len(known) - 1, QUANTILES if len(known) else 0).round().astype(int)
         return cls(len(known), known[ranks], known[-NEWEST:].copy(), quartiles)
 
     @classmethod
@@ -37,7 +37,7 @@ class Dates:
         marks = np.concatenate([part.marks for part in parts])
         order = np.argsort(marks, kind="stable")
         reached = np.cumsum(np.concatenate([np.full(len(part.marks), part.timed) for part in parts])[order])
-        picked = np.searchsorted(reached, np.linspace(0, reached[-1], MARKS))
+        picked = np.searchsorted(reached, np.linspace(0, reached[-1], QUANTILES))
         newest = np.sort(np.concatenate([part.newest for part in parts]))[-NEWEST:]
         return cls(timed, marks[order[picked]], newest, max(parts, key=lambda part: part.last[1]).last)
 
@@ -48,8 +48,8 @@ def latest_time(parts: Sequence[Dates], tolerance: float) -> float:
     if not (whole and whole.timed):
         return 0.0
     marks, last, times = whole.marks, whole.last, whole.newest
-    horizon = max(last[1], marks[MARKS // 2]) + max(tolerance, 2 * (marks[-4] - marks[3]), 4 * (last[2] - last[0]))
-    if marks[MARKS // 2] <= time.time() + AHEAD:
+    horizon = max(last[1], marks[QUANTILES // 2]) + max(tolerance, 2 * (marks[-4] - marks[3]), 4 * (last[2] - last[0]))
+    if marks[QUANTILES // 2] <= time.time() + AHEAD:
         horizon = min(horizon, time.time() + AHEAD)
     if times[-1] > horizon:
         known = np.concatenate([last, *(some for part in parts for some in (part.marks, part.newest))])

@@ -21,7 +21,7 @@ from streamtar.history.windows import write_time
 from streamtar.summary.measures import moments
 from streamtar.summary.summary import measures_of
 
-MOST_POINTS = 240
+MAX_POINTS = 240
 ALPHA = 0.05
 FEWEST = 30  # events on either side of the treatment before there is an interval
 TUNED_FOR = 100  # the interval is tightest at about eight times this many events
@@ -58,10 +58,10 @@ class Watch:
         offsets = np.vstack([watch.ends, terms[:, 1 : 1 + measures.size]])
         watch, done = replace(watch, ends=np.array([[x.min() for x in offsets.T], [x.max() for x in offsets.T]])), 0
         while done < len(events):
-            if watch.events == MOST_POINTS * watch.stride:
+            if watch.events == MAX_POINTS * watch.stride:
                 sums, times = watch.sums[::2] + watch.sums[1::2], watch.times[1::2]
                 watch = replace(watch, sums=sums, times=times, stride=2 * watch.stride)
-            rows = slice(done, done + MOST_POINTS * watch.stride - watch.events)
+            rows = slice(done, done + MAX_POINTS * watch.stride - watch.events)
             watch = watch._with(inside[rows], terms[rows], events.times[rows])
             done = rows.stop
         return watch

@@ -1,89 +1,72 @@
-"""The byte format of everything that is stored or exported.
+"""Working objects as bytes, and back. Reading runs no code from the bytes.
 
-A header (magic, format version, CRC-32 and length of the content) leads an LZ4 frame of MessagePack.
-Dataclasses are maps, and arrays are their little-endian bytes. Reading runs no code from the bytes.
+A header (magic, format version, CRC-32 and length of the content) leads an LZ4 frame of one MessagePack record.
 """
 
 import struct
 import zlib
-from typing import Any, TypeVar, get_origin
+from collections.abc import Mapping
+from typing import Any, TypeVar, cast
 
 import msgspec
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel
 
 from streamtar.errors import FormatError
+from streamtar.storage.conversion import FORMS, Form
+from streamtar.storage.migrations import SCHEMAS, VERSION, migrate
 
 MAGIC = b"streamtar"
-VERSION = 1
 HEADER = struct.Struct("<9sHIQ")
-DTYPES = {np.dtype(name).str for name in ("<f8", "<i8", "<i4")}
-NARROW = "<i2"
-LABELS = 1  # MessagePack's extension code for a list of labels
+MAX_CONTENT = 2**32  # bytes; far beyond any real stream, so a larger claim is damage
+MAX_LZ4_RATIO = 256  # LZ4 shrinks nothing more than this
 
-Stored = TypeVar("Stored")
+Working = TypeVar("Working")
 
-
-def encode(value: object) -> bytes:
-    content = msgspec.msgpack.encode(value, enc_hook=_lower)
-    packed = pa.compress(content, "lz4")
-    return b"".join([HEADER.pack(MAGIC, VERSION, zlib.crc32(packed), len(content)), packed])
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=np.generic.item)  # counts and sums are often NumPy's scalars
 
 
-def decode(data: bytes, kind: type[Stored], max_bytes: int = 2**32) -> Stored:
-    if len(data) < HEADER.size or data[: len(MAGIC)] != MAGIC:
-        raise FormatError("these bytes were not written by streamtar")
-    _, version, checksum, size = HEADER.unpack_from(data)
-    if version != VERSION:
-        raise FormatError(f"the bytes have format version {version}, and this streamtar reads version {VERSION}")
-    packed = memoryview(data)[HEADER.size :]
-    if zlib.crc32(packed) != checksum:
-        raise FormatError("the bytes are damaged: their checksum does not match")
-    if size > min(max_bytes, 256 * len(data)):  # LZ4 shrinks nothing more than that
-        raise FormatError(f"the bytes are damaged or too large: they claim to hold {size:,} bytes")
+def encode(value: object, forms: Mapping[type, Form] = FORMS) -> bytes:
+    """`value` in the newest format. `forms` says how each class is stored; by default, a stream or its settings."""
+    return pack(VERSION, _ENCODER.encode(forms[type(value)].store(value)))
+
+
+def decode(data: bytes, kind: type[Working], forms: Mapping[type, Form] = FORMS) -> Working:
+    """The `kind` of object that `data` holds, in any format so far. Anything else is a `FormatError`."""
+    form, (version, content) = forms[kind], unpack(data)
     try:
-        content = pa.decompress(packed, size, "lz4")
-        return msgspec.msgpack.decode(content, type=kind, dec_hook=_raise, ext_hook=_read_labels)
-    except (ValueError, OSError, msgspec.DecodeError, pa.ArrowException) as error:
+        if form.tag not in SCHEMAS[version]:
+            raise ValueError(f"format {version} has no {form.tag} record")
+        record = msgspec.msgpack.decode(content, type=SCHEMAS[version][form.tag])
+        return cast("Working", form.load(migrate(record, version)))
+    except (ValueError, msgspec.DecodeError, pa.ArrowException) as error:
         raise FormatError(f"the bytes are damaged: {error}") from None
 
 
-def _lower(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        cells = _narrowed(np.ascontiguousarray(value).reshape(-1))
-        return value.dtype.str, value.shape, cells.dtype.str, cells.data
-    if isinstance(value, BaseModel):
-        return value.model_dump(mode="json")
-    if isinstance(value, np.generic):
-        return value.item()
-    _, offsets, text = value.buffers()
-    ends = np.frombuffer(offsets, "<i4", len(value) + 1, 4 * value.offset)
-    parts = [struct.pack("<i", len(value)), ends - ends[0], memoryview(text or b"")[ends[0] : ends[-1]]]
-    return msgspec.msgpack.Ext(LABELS, b"".join(parts))
+def pack(version: int, content: bytes) -> bytes:
+    """Compress a record's MessagePack, and put the header before it."""
+    packed = pa.compress(content, "lz4")
+    return b"".join([HEADER.pack(MAGIC, version, zlib.crc32(packed), len(content)), packed])
 
 
-def _narrowed(cells: np.ndarray) -> np.ndarray:
-    """Most long arrays hold small whole numbers, and a quarter of the bytes takes a quarter of the time to pack."""
-    if len(cells) < 1024 or not all(abs(cell) < 2**15 and cell % 1 == 0 for cell in cells[-4:].tolist()):
-        return cells
-    with np.errstate(invalid="ignore"):
-        narrow = cells.astype(NARROW)
-    return narrow if (narrow == cells).all() else cells
+def unpack(data: bytes) -> tuple[int, Any]:
+    """The format version, and a buffer of the record's MessagePack."""
+    if len(data) < HEADER.size or data[: len(MAGIC)] != MAGIC:
+        raise FormatError("these bytes were not written by streamtar")
+    _, version, checksum, size = HEADER.unpack_from(data)
+    check_version(version)
+    packed = memoryview(data)[HEADER.size :]
+    if zlib.crc32(packed) != checksum:
+        raise FormatError("the bytes are damaged: their checksum does not match")
+    if size > min(MAX_CONTENT, MAX_LZ4_RATIO * len(data)):
+        raise FormatError(f"the bytes are damaged or too large: they claim to hold {size:,} bytes")
+    try:
+        return version, pa.decompress(packed, size, "lz4")
+    except (OSError, pa.ArrowException) as error:
+        raise FormatError(f"the bytes are damaged: {error}") from None
 
 
-def _raise(kind: Any, value: Any) -> Any:
-    if (get_origin(kind) or kind) is not np.ndarray:
-        return kind.model_validate(value)
-    dtype, shape, stored_as, content = value
-    if dtype not in DTYPES or stored_as not in (dtype, NARROW):
-        raise ValueError(f"unknown array type {dtype!r}")
-    return np.frombuffer(content, stored_as).reshape(shape).astype(dtype)
-
-
-def _read_labels(_: int, content: memoryview) -> Any:
-    count = int.from_bytes(content[:4], "little")
-    offsets, text = bytes(content[4 : 8 + 4 * count]), bytes(content[8 + 4 * count :])
-    labels = pa.StringArray.from_buffers(count, pa.py_buffer(offsets), pa.py_buffer(text))
-    labels.validate(full=True)
-    return labels
+def check_version(version: int) -> None:
+    """Refuse a format that this code does not know."""
+    if version not in SCHEMAS:
+        raise FormatError(f"it has format version {version}, and this streamtar reads versions 1 to {VERSION}")

@@ -1,7 +1,9 @@
 """The frozen fixtures of format 1, and how to compare figures with those that were recorded beside them."""
 
 import json
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,24 @@ def killed_data_dir(parent):
     with zipfile.ZipFile(V1 / "stored.zip") as archive:
         archive.extractall(parent, [name for name in archive.namelist() if name.startswith("data/")])
     return parent / "data"
+
+
+def small_data_dir(parent):
+    """Unpack a cleanly closed data directory. Its one stream, `kept`, has 500 events."""
+    with zipfile.ZipFile(V1 / "small-store.zip") as archive:
+        archive.extractall(parent / "data")
+    return parent / "data"
+
+
+def journal_records(parent):
+    """The settings and the records in the killed service's journals, as pairs of a tag and bytes."""
+    found = []
+    for path in sorted(killed_data_dir(parent).glob("streams/*/journal.sqlite")):
+        with closing(sqlite3.connect(path)) as journal:
+            found += journal.execute(
+                "SELECT 'Settings', settings FROM stream UNION ALL SELECT kind, content FROM records"
+            )
+    return found
 
 
 def assert_same(found, expected, path="figures"):

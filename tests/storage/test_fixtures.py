@@ -4,8 +4,9 @@ import pytest
 
 from streamtar import TreatmentLearner
 from tests.service.running import Running
+from tests.service.samples import events, get, post
 from tests.storage.figures import of_learner, of_service, requests
-from tests.storage.frozen import EXPECTED, assert_same, killed_data_dir, stored
+from tests.storage.frozen import EXPECTED, assert_same, killed_data_dir, small_data_dir, stored
 
 
 @pytest.mark.parametrize("name", ["history", "export", "unsampled", "saved"])
@@ -40,3 +41,14 @@ def test_a_killed_service_resumes_with_its_figures_and_its_keys(tmp_path):
             assert_same({name: of_service(service.http, name) for name in EXPECTED["data"]}, EXPECTED["data"])
             service.kill()
             service.start()
+
+
+def test_the_small_store_opens(tmp_path):
+    saved, merged, journalled = events(300), events(100, 1, 300), events(100, 2, 400)
+    with Running(small_data_dir(tmp_path)) as service:
+        http, path = service.http, "/v1/streams/kept"
+        counts = {found["text"]: found["count"] for found in get(http, f"{path}/ranges", attributes="region")}
+        assert counts["region = eu"] == sum(row["region"] == "eu" for row in saved + merged + journalled)
+        assert get(http, f"{path}/treatments", toward="worst")["treatments"][0]["text"] == "region = eu"
+        assert [watch["text"] for watch in get(http, f"{path}/watches")] == ["region = eu"]
+        assert post(http, path, saved, key="saved")["total_events"] == 300

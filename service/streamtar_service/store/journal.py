@@ -10,13 +10,13 @@ from typing import NamedTuple
 from streamtar.core.settings import Settings
 from streamtar.errors import FormatError
 from streamtar.storage import codec
+from streamtar.storage.migrations import VERSION
 from streamtar_service.errors import StoreError
 from streamtar_service.store.files import Mark, writing
-from streamtar_service.store.records import KINDS, Record
+from streamtar_service.store.records import FORMS, KINDS, Record
 
 JOURNAL = "journal.sqlite"
 APPLICATION = int.from_bytes(b"star")
-VERSION = 1
 
 SCHEMA = f"""
 PRAGMA page_size = 16384;  -- a commit rewrites whole pages, and a large batch fills many
@@ -57,7 +57,7 @@ class Journal:
     def __init__(self, directory: Path) -> None:
         self._path, self._mark = directory / JOURNAL, Mark(directory)
         with self._reading():
-            self._check()
+            self._version = self._check()
             self._database = sqlite3.connect(self._path, check_same_thread=False)
             try:
                 self._database.executescript(TUNING)
@@ -85,15 +85,15 @@ class Journal:
                 for expected, (position, kind, content) in enumerate(rows, after + 1):
                     if position != expected or kind not in KINDS:
                         raise FormatError(f"it is damaged at record {expected}")
-                    yield codec.decode(content, KINDS[kind])
+                    yield codec.decode(content, KINDS[kind], FORMS)
 
     def append(self, after: int, records: Sequence[Record], receipts: Sequence[Receipt]) -> None:
         """Put all of them on disk, with one sync, or none."""
         rows = [
-            (position, type(record).__name__, codec.encode(record))
+            (position, FORMS[type(record)].tag, codec.encode(record, FORMS))
             for position, record in enumerate(records, after + 1)
         ]
-        with writing(), self._database:
+        with self._transaction():
             self._database.executemany("INSERT INTO records VALUES (?, ?, ?)", rows)
             if receipts:
                 self._database.executemany("REPLACE INTO receipts VALUES (?, ?, ?, ?)", receipts)
@@ -107,7 +107,7 @@ class Journal:
 
     def trim(self, position: int) -> None:
         """Drop the records that a snapshot on disk covers, and the expired keys."""
-        with writing(), self._database:
+        with self._transaction():
             self._database.execute("DELETE FROM records WHERE position <= ?", [position])
             self._database.execute("DELETE FROM receipts WHERE expires <= ?", [time.time()])
             self._database.execute("UPDATE stream SET trimmed = ?", [position])
@@ -121,8 +121,23 @@ class Journal:
         self._database.close()
         self._mark.close()
 
-    def _check(self) -> None:
-        """Refuse a foreign, newer or damaged file, and leave it as it is."""
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        """Commit all of the changes or none, together with the upgrade of an older journal.
+
+        The upgrade raises the file's version, so that an older streamtar refuses it from the first change that it
+        could not read. Older records are not rewritten: each has its own version, and migrates when it is replayed.
+        """
+        with writing(), self._database:
+            if self._version < VERSION:
+                # The UPDATE goes first, since it opens the transaction that the PRAGMA must be part of.
+                self._database.execute("UPDATE stream SET settings = ?", [codec.encode(self.settings)])
+                self._database.execute(f"PRAGMA user_version = {VERSION}")
+            yield
+        self._version = VERSION
+
+    def _check(self) -> int:
+        """The file's format version. Refuse a foreign, newer or damaged file, and leave it as it is."""
         if not self._path.stat().st_size:  # SQLite would start it afresh, and discard its log
             raise FormatError("it is damaged: the file is empty")
         log = self._path.with_name(f"{JOURNAL}-wal")
@@ -132,8 +147,7 @@ class Journal:
             [(application, version)] = database.execute("SELECT * FROM pragma_application_id, pragma_user_version")
             if application != APPLICATION:
                 raise FormatError("it was not written by streamtar")
-            if version != VERSION:
-                raise FormatError(f"it has format version {version}, and this streamtar reads version {VERSION}")
+            codec.check_version(version)
             if database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
                 raise FormatError("it is damaged: SQLite's check of its pages failed")
             [(last,)] = database.execute("SELECT coalesce((SELECT max(position) FROM records), trimmed) FROM stream")
@@ -141,6 +155,7 @@ class Journal:
             raise FormatError(
                 f"it holds {last:,} of {acknowledged:,} acknowledged records, so {log.name} is damaged or missing"
             )
+        return int(version)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

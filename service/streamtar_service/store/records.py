@@ -1,10 +1,12 @@
 """The changes that a journal holds. Applying them in order, live or in replay, gives the same learner."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias
 
 from streamtar import TreatmentLearner
 from streamtar.core.columns import Batch
+from streamtar.storage import v2
+from streamtar.storage.conversion import Form, load_batch, store_batch
 
 RECORD_WEIGHT = 32 * 1024  # replaying any record takes about as long as learning this many bytes
 
@@ -30,7 +32,7 @@ class Merge:
 
 
 @dataclass(frozen=True, slots=True)
-class Watch:
+class AddWatch:
     text: str
     toward: Literal["best", "worst"]
 
@@ -59,8 +61,34 @@ class Reload:
         return TreatmentLearner.from_bytes(learner.to_bytes())
 
 
-Record: TypeAlias = Events | Merge | Watch | Unwatch | Reload
-KINDS: dict[str, type[Record]] = {kind.__name__: kind for kind in get_args(Record)}
+Watch = AddWatch  # the name that api/watches.py imports
+
+Record: TypeAlias = Events | Merge | AddWatch | Unwatch | Reload
+
+FORMS: dict[type, Form] = {
+    Events: Form(
+        "Events",
+        lambda record: v2.EventsRecordV2(tag="Events", batch=store_batch(record.batch), skipped=record.skipped),
+        lambda stored: Events(batch=load_batch(stored.batch), skipped=stored.skipped),
+    ),
+    Merge: Form(
+        "Merge",
+        lambda record: v2.MergeRecordV2(tag="Merge", summary=record.summary),
+        lambda stored: Merge(summary=stored.summary),
+    ),
+    AddWatch: Form(
+        "Watch",
+        lambda record: v2.WatchRecordV2(tag="Watch", text=record.text, toward=record.toward),
+        lambda stored: AddWatch(text=stored.text, toward=stored.toward),
+    ),
+    Unwatch: Form(
+        "Unwatch",
+        lambda record: v2.UnwatchRecordV2(tag="Unwatch", id=record.id),
+        lambda stored: Unwatch(id=stored.id),
+    ),
+    Reload: Form("Reload", lambda _: v2.ReloadRecordV2(tag="Reload"), lambda _: Reload()),
+}
+KINDS: dict[str, type[Record]] = {form.tag: kind for kind, form in FORMS.items()}
 
 
 def weight(record: Record) -> int:

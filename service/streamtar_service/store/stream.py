@@ -14,7 +14,7 @@ from streamtar_service.config import MB, Config
 from streamtar_service.contract import Accepted, Merged
 from streamtar_service.errors import NotFoundError, StoreError, log_fault
 from streamtar_service.store.files import DRAFT, write_snapshot
-from streamtar_service.store.records import Unwatch, Watch
+from streamtar_service.store.records import AddWatch, Unwatch
 from streamtar_service.store.writer import Key, Post, Writer
 
 MAX_GROUP = 128  # posts in one commit
@@ -76,7 +76,7 @@ class OpenStream:
     async def merge(self, summary: bytes, other: TreatmentLearner, key: Key | None) -> Merged:
         return await self._change(lambda: self._writer.merge(summary, other, key))
 
-    async def watch(self, record: Watch) -> tuple[WatchReport, bool]:
+    async def watch(self, record: AddWatch) -> tuple[WatchReport, bool]:
         return await self._change(lambda: self._writer.watch(record))
 
     async def unwatch(self, record: Unwatch) -> None:

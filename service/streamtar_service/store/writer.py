@@ -18,7 +18,7 @@ from streamtar_service.errors import KeyReusedError, NotFoundError, StoreError, 
 from streamtar_service.store.files import read_snapshot
 from streamtar_service.store.follower import Follower
 from streamtar_service.store.journal import Journal, Receipt
-from streamtar_service.store.records import Events, Merge, Record, Reload, Unwatch, Watch, weight
+from streamtar_service.store.records import AddWatch, Events, Merge, Record, Reload, Unwatch, weight
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,7 @@ class Writer:
         self._append([Merge(summary)], receipts, other.field_names, total)
         return Merged(other.events, total)
 
-    def watch(self, record: Watch) -> tuple[WatchReport, bool]:
+    def watch(self, record: AddWatch) -> tuple[WatchReport, bool]:
         """Pin a treatment, and say whether it is new. Only the learner can check one, so it goes first."""
 
         def pin(learner: TreatmentLearner) -> tuple[WatchReport, bool]:

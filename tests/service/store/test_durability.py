@@ -7,7 +7,6 @@ import struct
 import sys
 from contextlib import closing
 
-import pyarrow as pa
 import pytest
 
 from benchmarks import kills
@@ -16,9 +15,9 @@ from streamtar_service.config import Config
 from streamtar_service.errors import StoreError
 from streamtar_service.store import files
 from streamtar_service.store.directory import Store
-from tests.service import store_fixture
 from tests.service.running import RefusedToStartError, Running
 from tests.service.samples import GOALS, create, events, get, metric, post, refused, until
+from tests.storage.frozen import small_data_dir
 
 QUESTIONS = ["", "/treatments", "/treatments?window=5000", "/ranges", "/watches", "/drifts"]
 
@@ -109,8 +108,7 @@ def test_without_a_sample_a_stop_leaves_no_event_and_ignored_fields_never_land(t
 
 
 def _inflated(encoded):
-    *_, size = codec.HEADER.unpack_from(encoded)
-    return pa.decompress(encoded[codec.HEADER.size :], size, "lz4", asbytes=True)
+    return bytes(codec.unpack(encoded)[1])
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux can limit another process")
@@ -169,17 +167,6 @@ def test_a_backup_of_a_running_service_restores(tmp_path):
         assert get(restored.http, path)["events"] == 2001
 
 
-def test_the_stored_fixture_opens(tmp_path):
-    with Running(store_fixture.unpack(tmp_path / "data")) as service:
-        path = f"/v1/streams/{store_fixture.NAME}"
-        regions = get(service.http, f"{path}/ranges", attributes="region")
-        slow = sum(row["region"] == "eu" for row in store_fixture.ALL)
-        assert {found["text"]: found["count"] for found in regions}["region = eu"] == slow
-        assert get(service.http, f"{path}/treatments", toward="worst")["treatments"][0]["text"] == "region = eu"
-        assert [watch["text"] for watch in get(service.http, f"{path}/watches")] == ["region = eu"]
-        assert post(service.http, path, store_fixture.SAVED, key="saved")["total_events"] == 300
-
-
 def _sql(statement):
     def damage(directory):
         with closing(sqlite3.connect(directory / "journal.sqlite")) as journal, journal:
@@ -212,7 +199,7 @@ def _rewrite(file, change):
     ],
 )
 def test_a_damaged_or_newer_store_is_refused_by_name_and_left_alone(tmp_path, damage, message):
-    directory = store_fixture.unpack(tmp_path / "data") / "streams" / store_fixture.NAME
+    directory = small_data_dir(tmp_path) / "streams/kept"
     damage(directory)
     before = {file: file.read_bytes() for file in directory.iterdir()}
     with pytest.raises(StoreError, match=message):
