@@ -13,7 +13,7 @@ from streamtar.errors import InputError, StreamtarError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import read_file
 
-FAN_IN = 8  # summaries that one task merges
+FAN_IN = 8  # summaries that one task merges: few enough to hold at once, yet the tree stays shallow
 
 
 class ClusterError(StreamtarError):
@@ -66,6 +66,7 @@ def connect(address: str) -> Any:
 
 
 def merge(summaries: Sequence[bytes]) -> bytes:
+    """Merge exported summaries into one, as bytes."""
     learner = TreatmentLearner.from_bytes(summaries[0])
     for summary in summaries[1:]:
         learner.merge(TreatmentLearner.from_bytes(summary))

@@ -73,5 +73,5 @@ class Config(BaseSettings):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        """The given settings, over those of the environment."""
+        """The given settings, with the environment's for the rest. Raises `SettingsError` for a bad one."""
         return validated(cls, given, SettingsError)

@@ -20,7 +20,11 @@ from streamtar_service.api.call import Service
 from streamtar_service.config import Config
 from streamtar_service.store.directory import Store
 
-GRACE_SECONDS = 5  # for calls in progress at a stop
+GRACE_SECONDS = 5  # for calls in progress at a stop; Docker kills after 10, and the streams must be saved too
+KEEP_ALIVE_SECONDS = 75  # longer than most senders keep an idle connection, so that they are the ones to close it
+POOL_THREADS = 32  # more than parsing and searching may take, so that short jobs never queue behind them
+BACKLOG = 2048  # connections that wait to be accepted; uvicorn's own default
+OPEN_FILES_IF_UNLIMITED = 10_240  # the most that macOS grants, although it reports no hard limit
 
 
 def serve(config: Config, on_ready: Callable[[str], None] | None = None) -> None:
@@ -46,15 +50,14 @@ class _Server(uvicorn.Server):
             access_log=False,  # a query string may quote events' values
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # longer than most senders keep an idle connection
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         super().__init__(options)
         self._store, self._announce = store, announce
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        # More threads than parsing and searching may take, so that short jobs never queue behind them.
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32, "streamtar"))
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(POOL_THREADS, "streamtar"))
         await super().startup(sockets)
         self._tidying = asyncio.create_task(self._store.keep_tidy())
         self._announce.start()
@@ -65,7 +68,7 @@ class _Server(uvicorn.Server):
         await self._store.close()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """Stop, and at a second signal without waiting for calls. uvicorn's own would raise it again."""
+        """Stop gracefully, or at a second signal at once. uvicorn's own handler would re-raise the signal on exit."""
         self.force_exit, self.should_exit = self.should_exit, True
 
 
@@ -75,7 +78,7 @@ def _listen(config: Config) -> socket.socket:
         family, *_, address = min(found)  # IPv4, where a name has both
         if not (config.write_token or ipaddress.ip_address(address[0]).is_loopback):
             raise SettingsError(f"listening on {config.host} would let other machines in: set STREAMTAR_WRITE_TOKEN")
-        return socket.create_server(address, family=family, backlog=2048)
+        return socket.create_server(address, family=family, backlog=BACKLOG)
     except (OSError, UnicodeError) as error:
         raise SettingsError(f"cannot listen on {config.host}, port {config.port}: {error}") from None
 
@@ -90,7 +93,9 @@ def _allow_many_files() -> None:
     """Each stream keeps four files open, which the usual soft limit of 1,024 does not allow for."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS refuses a limit past its own
-        resource.setrlimit(resource.RLIMIT_NOFILE, (10_240 if hard == resource.RLIM_INFINITY else hard, hard))
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (OPEN_FILES_IF_UNLIMITED if hard == resource.RLIM_INFINITY else hard, hard)
+        )
 
 
 if __name__ == "__main__":

@@ -41,11 +41,12 @@ def get(http, path, **parameters):
     return http.get(path, params=parameters).raise_for_status().json()
 
 
-def refused(response, status):
-    """Check that a reply is a problem document of that status, and give its detail."""
+def refused(response, status, code=None):
+    """Check that a reply is a problem document of that status (and code, if one is given), and give its detail."""
     assert response.status_code == status, response.text
     assert response.headers["content-type"] == "application/problem+json"
     assert response.json()["status"] == status
+    assert response.json()["code"] == code if code else response.json()["code"]
     return response.json()["detail"]
 
 

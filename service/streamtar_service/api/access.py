@@ -1,7 +1,7 @@
 """Who may call.
 
-With tokens, the token decides: no browser adds one by itself. Without, the service is on loopback, where the
-danger is a web page that makes the user's browser call it, under this name or one rebound to it.
+If the service has tokens, the token alone decides, since a browser never adds one by itself. Without tokens it listens
+only on loopback. The danger there is a web page that makes the user's browser call it, directly or by DNS rebinding.
 """
 
 import hmac
@@ -14,18 +14,23 @@ from streamtar_service.errors import ForbiddenError, UnauthorizedError
 
 
 class Right(IntEnum):
+    """What a caller may do. Each right includes those below it."""
+
     NONE = 0
     READ = 1
     WRITE = 2
 
 
 class Access:
+    """Checks each call against the service's tokens or, without any, against its host and origin."""
+
     def __init__(self, config: Config) -> None:
         tokens = {Right.WRITE: config.write_token, Right.READ: config.read_token}
         self._tokens = {right: token.get_secret_value().encode() for right, token in tokens.items() if token}
         self._origins = config.cors_origins
 
     def check(self, headers: Mapping[str, str], needed: Right) -> None:
+        """Raise `UnauthorizedError` or `ForbiddenError` unless these headers, in lower case, grant `needed`."""
         if not self._tokens:
             self._check_page(headers, needed)
         elif needed and self._right_of(headers.get("authorization", "")) < needed:
@@ -44,7 +49,8 @@ class Access:
             raise ForbiddenError("without a token, the service answers only to localhost or a loopback address")
         if "origin" in headers:
             foreign = headers["origin"] not in (f"http://{host}", *self._origins)
-        else:  # an image or script tag sends no Origin; a followed link shows its answer to the user alone
+        else:
+            # An image or script tag sends no Origin. Nor does a followed link, but only the user sees its answer.
             embedded = headers.get("sec-fetch-dest") != "document"
             foreign = embedded and headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if foreign and needed:

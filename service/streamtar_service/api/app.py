@@ -34,7 +34,6 @@ def create_app(service: Service) -> FastAPI:
         title="streamtar",
         version=version("streamtar"),
         description="Post events, and ask under which conditions their outcomes are best or worst.",
-        routes=list(ROUTES),
         openapi_url=None,  # `pages` serves it, under the access rules
         separate_input_output_schemas=False,
         redirect_slashes=False,
@@ -42,6 +41,8 @@ def create_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # its records would quote requests
     )
     app.state.service = service
+    for router in ROUTERS:
+        app.include_router(router)
     if service.config.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -22,7 +22,7 @@ class TokenNeeded(HTTPBearer):
         self.right = right
 
 
-# Every route lists exactly one of these among its `dependencies`.
+# Every route lists one of these among its `dependencies`.
 NO_TOKEN = Security(TokenNeeded(Right.NONE))
 READ_TOKEN = Security(TokenNeeded(Right.READ))
 WRITE_TOKEN = Security(TokenNeeded(Right.WRITE))

@@ -10,7 +10,8 @@ from streamtar_service.api.admission import Admission
 from streamtar_service.api.answers import AnswerCache
 from streamtar_service.store.directory import Store
 
-SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)
+LATENCY_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)  # seconds, from a cached poll to a large upload
+# The metrics of each stream: their kind, the attribute of `OpenStream` that holds them, and their help text.
 BY_STREAM = [
     (CounterMetricFamily, "events", "Events accepted or merged."),
     (CounterMetricFamily, "skipped", "Rows skipped since the service started."),
@@ -22,6 +23,8 @@ BY_STREAM = [
 
 
 class Metrics(Collector):
+    """The service's metrics, in a `registry` of their own."""
+
     def __init__(self, store: Store, admission: Admission, answers: AnswerCache) -> None:
         self._store, self._admission, self._answers = store, admission, answers
         self.registry = CollectorRegistry()
@@ -29,14 +32,16 @@ class Metrics(Collector):
         ProcessCollector(namespace="streamtar", registry=self.registry)
         self._requests = Counter("streamtar_requests", "Calls answered.", ["route", "status"], registry=self.registry)
         self._seconds = Histogram(
-            "streamtar_request_seconds", "Time to answer.", ["route"], buckets=SECONDS, registry=self.registry
+            "streamtar_request_seconds", "Time to answer.", ["route"], buckets=LATENCY_BUCKETS, registry=self.registry
         )
 
     def observe(self, route: str, status: int, seconds: float) -> None:
+        """Count one answered call, and the time that it took."""
         self._requests.labels(route, status).inc()
         self._seconds.labels(route).observe(seconds)
 
     def collect(self) -> Iterator[Metric]:
+        """Read the current figures of the service and its streams. Prometheus' client calls this at each scrape."""
         streams = list(self._store.streams.values())
         yield GaugeMetricFamily("streamtar_streams", "Streams that exist.", len(streams))
         yield GaugeMetricFamily("streamtar_in_flight_bytes", "Bytes held for calls.", self._admission.bytes)

@@ -36,7 +36,10 @@ class ServiceRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         """Wrap FastAPI's handler. A route that does not say which token it needs fails here, at import."""
-        [self.needs] = [one.dependency.right for one in self.dependencies if isinstance(one.dependency, TokenNeeded)]
+        rights = [one.dependency.right for one in self.dependencies if isinstance(one.dependency, TokenNeeded)]
+        if not rights:
+            raise TypeError(f"{self.path} must list NO_TOKEN, READ_TOKEN or WRITE_TOKEN among its dependencies")
+        self.needs = max(rights)
         handler = super().get_route_handler()
 
         async def handle(request: Request) -> Response:

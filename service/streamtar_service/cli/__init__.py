@@ -17,6 +17,7 @@ from streamtar_service.cli.parser import UsageError, parse
 
 
 def main() -> int:
+    """The entry point: run the process's arguments, and return the exit status."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a Ctrl-C while Python shuts down would print a traceback

@@ -26,7 +26,7 @@ def flagged(given: Namespace) -> dict[str, Any]:
 
 
 def new_settings(given: Namespace, first: Callable[[], Any]) -> Settings:
-    """Without a goal among the flags, the first file's header has to mark one. `first` opens that file."""
+    """The settings for a new learner. Without a goal flag, the header of the file that `first` opens must mark one."""
     found = flagged(given)
     if "goals" not in found:
         marked = moot_settings(first(), given.charset)
@@ -37,7 +37,7 @@ def new_settings(given: Namespace, first: Callable[[], Any]) -> Settings:
 
 
 def check_agrees(given: Namespace, settings: Settings, owner: str) -> None:
-    """A stream or summary has its settings already. Flags may repeat them, but not differ."""
+    """Refuse flags that differ from the fixed `settings` of a stream or summary, which `owner` names."""
     found, fixed = flagged(given), settings.model_dump(mode="json")
     wanted = Settings.of(**(fixed | found))
     for name in found:

@@ -24,10 +24,12 @@ from streamtar_service.cli.sources import Sources, is_on_disk, is_summary
 from streamtar_service.cli.terminal import progress, tell, write
 
 QUERIES: dict[str, type[Span]] = {"treatments": Query, "ranges": RangesQuery, "contrast": ContrastQuery}
-CLEAR = "\x1b[H\x1b[2J"
+CLEAR_SCREEN = "\x1b[H\x1b[2J"
+MAX_INTERVAL = 1e6  # seconds for --every; `time.sleep` overflows on huge values
 
 
 def learn(given: Namespace) -> None:
+    """`streamtar learn`: learn the files and show their top treatments; save or merge the summary if asked."""
     if any(name.lower().endswith(".names") for name in given.files):
         _learn_tar3(given)
         return
@@ -70,9 +72,10 @@ def report(given: Namespace) -> None:
 
 
 def top(given: Namespace) -> None:
+    """`streamtar top`: show a running service's top treatments, once or whenever they change."""
     from streamtar_service.cli import remote
 
-    if given.every is not None and not 0 < given.every < 1e6:
+    if given.every is not None and not 0 < given.every < MAX_INTERVAL:
         raise UsageError("--every takes a positive number of seconds")
     query, shown = _query("treatments", given), None
     with remote.existing(given.url or os.environ.get("STREAMTAR_URL") or "http://127.0.0.1:8000", given) as stream:
@@ -80,7 +83,7 @@ def top(given: Namespace) -> None:
             output = render("treatments", stream.treatments(**query), stream.settings.goals, given.format)
             if output != shown:
                 redrawn = given.every and isinstance(output, str) and sys.stdout.isatty()
-                print(CLEAR if redrawn else "", end="", flush=True)
+                print(CLEAR_SCREEN if redrawn else "", end="", flush=True)
                 write(shown := output)
             if not given.every:
                 return
@@ -88,6 +91,7 @@ def top(given: Namespace) -> None:
 
 
 def _remark(learner: TreatmentLearner, sources: Sources) -> None:
+    """Tell of skipped rows, and of a best class that no event has."""
     seen = learner.describe()
     sources.tell_skipped(seen.problems)
     for outcome in seen.outcomes:

@@ -31,4 +31,5 @@ def add_flag(group: _ActionsContainer, name: str, text: str, **options: Any) -> 
 
 
 def given_for(model: type[BaseModel], given: Namespace) -> dict[str, Any]:
+    """The values of those flags that were given and are fields of `model`."""
     return {name: value for name, value in vars(given).items() if name in model.model_fields}

@@ -39,6 +39,7 @@ class _Parser(ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
+    """Parse a command line, or raise `UsageError`. The result's `run` names the command's `module:function`."""
     name = arguments[0] if arguments else "--help"
     if name in COMMANDS:
         summary, run, declare = COMMANDS[name]

@@ -14,11 +14,15 @@ from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.sources import Sources, is_on_disk, load, naming
 from streamtar_service.cli.terminal import tell, write
 from streamtar_service.client import Client, RemoteStream, ServiceError
+from streamtar_service.errors import UnauthorizedError
 
-PATIENCE = 1.0  # seconds for which events from a pipe wait for more
+MAX_PIPE_WAIT = 1.0  # seconds for which events from a pipe wait for more, so that `tail -f` is sent promptly
+MAX_FIRST_RETRY = 2  # seconds; a service that is absent from the start is a mistake, not an outage
+MAX_NAME_LENGTH = 64  # as in `contract.NAME`
 
 
 def send(given: Namespace) -> None:
+    """`streamtar send`: merge the saved summaries into a stream, then send it the files' events."""
     if given.batch_size < 1:
         raise UsageError("--batch-size is at least 1")
     sources = Sources(given)
@@ -28,7 +32,7 @@ def send(given: Namespace) -> None:
             with naming(path, ServiceError):
                 into.merge(load(path))
         if sources.events:
-            with closing(sources.readings(settings, "Sending", PATIENCE)) as readings:
+            with closing(sources.readings(settings, "Sending", MAX_PIPE_WAIT)) as readings:
                 # A file without a usable row is refused at its end, and must not have created the stream by then.
                 first = []
                 for reading in readings:
@@ -40,7 +44,7 @@ def send(given: Namespace) -> None:
     sources.tell_skipped()
 
 
-class Target:
+class Destination:
     """The stream that a command adds to. If it is absent, it is created once there is something to add."""
 
     def __init__(self, client: Client, name: str, given: Namespace, sources: Sources) -> None:
@@ -50,6 +54,7 @@ class Target:
             aims.check_agrees(given, self._existing, f"the stream {name}")
 
     def settings(self) -> Settings:
+        """The stream's settings or, if it is absent, those that the flags and files imply."""
         return self._existing or self._sources.start().settings
 
     def start(self) -> TreatmentLearner:
@@ -59,10 +64,12 @@ class Target:
         return learner
 
     def stream(self, settings: Settings) -> RemoteStream:
+        """The stream, created with `settings` if it is absent."""
         self._existing = self._existing or settings
         return self._client.create(self.name, **self._existing.model_dump(mode="json"))
 
     def merge(self, learner: TreatmentLearner) -> None:
+        """Merge a learner's summary into the stream, and say so on standard error."""
         merged = self.stream(learner.settings).merge(learner)
         tell(
             f"The stream {self.name} holds this summary of {merged.merged:,} events, and {merged.total_events:,} in all"
@@ -70,21 +77,21 @@ class Target:
 
 
 @contextmanager
-def target(url: str, given: Namespace, sources: Sources) -> Iterator[Target]:
-    """Unless it is named, the stream is called after the only file."""
+def target(url: str, given: Namespace, sources: Sources) -> Iterator[Destination]:
+    """The stream at `url` that a command adds to. Unless it is named, it is called after the only file."""
     service, name = _split(url, given)
     paths = [*sources.summaries, *sources.events]
     if not name and len(paths) == 1 and is_on_disk(paths[0]):
-        name = re.sub(r"[^a-z0-9_]+", "-", paths[0].name.lower().partition(".")[0]).strip("-_")[:64]
+        name = re.sub(r"[^a-z0-9_]+", "-", paths[0].name.lower().partition(".")[0]).strip("-_")[:MAX_NAME_LENGTH]
     if not name:
         raise UsageError("name the stream: --stream NAME")
     with _client(service, given) as client:
-        yield Target(client, client.stream(name).name, given, sources)
+        yield Destination(client, client.stream(name).name, given, sources)
 
 
 @contextmanager
 def existing(url: str, given: Namespace) -> Iterator[RemoteStream]:
-    """Unless it is named, the stream is the service's only one."""
+    """The stream at `url` that a command asks. Unless it is named, it is the service's only one."""
     service, name = _split(url, given)
     with _client(service, given) as client:
         if not name:
@@ -109,14 +116,14 @@ def _split(url: str, given: Namespace) -> tuple[str, str | None]:
 
 @contextmanager
 def _client(service: str, given: Namespace) -> Iterator[Client]:
-    """The first call has little patience: a service that is absent from the start is a mistake, not an outage."""
+    """A client for the service, once a first call has shown that it is there."""
     token = os.environ.get("STREAMTAR_TOKEN")
     try:
-        with Client(service, token, retry_for=min(given.retry_for, 2)) as first:
+        with Client(service, token, retry_for=min(given.retry_for, MAX_FIRST_RETRY)) as first:
             first.streams()
         with Client(service, token, retry_for=given.retry_for) as client:
             yield client
     except ServiceError as error:
-        if error.status == 401:
+        if error.code == UnauthorizedError.code:
             error.add_note("this command takes it from STREAMTAR_TOKEN")
         raise

@@ -15,14 +15,14 @@ Goals = Mapping[str, Goal]
 SIGNALS = {"mean": "the outcome's mean", "cause": "the top treatment's effect", "spread": "what it leaves unexplained"}
 
 
-def render(kind: str, report: Any, goals: Mapping[str, Any], layout: str) -> str | bytes:
-    """Text to read, or the very bytes that the service would send."""
-    if layout == "table":
+def render(kind: str, report: Any, goals: Mapping[str, Any], format: str) -> str | bytes:
+    """A report in the chosen `--format`: text to read, or the very bytes that the service would send."""
+    if format == "table":
         return as_text(SHEETS[kind](report, goals))
-    if layout == "json":
+    if format == "json":
         return to_json(report)
     table = TABLES[kind](report, list(goals))
-    return table.as_csv() if layout == "csv" else table.as_json()
+    return table.as_csv() if format == "csv" else table.as_json()
 
 
 def _ranges(ranges: list[Range], goals: Goals) -> list[Sheet]:

@@ -26,9 +26,12 @@ from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.terminal import progress, tell
 
 STANDARD_INPUT = Path("-")
+MAX_CAUSES_SHOWN = 10  # more would bury the answer; `streamtar describe` lists the rest
 
 
 class Sources:
+    """A command's files, with globs expanded, split into `events` to read and saved `summaries` to merge."""
+
     def __init__(self, given: Namespace) -> None:
         if not given.files and sys.stdin.isatty():
             raise UsageError(f"name a file, or pipe one in (see streamtar {given.command} --help)")
@@ -66,6 +69,10 @@ class Sources:
         return io.BytesIO(pipe.head.getvalue())
 
     def readings(self, settings: Settings, doing: str, patience: float | None = None) -> Generator[Reading, None, None]:
+        """Read every file of events in chunks, under a progress bar labelled `doing`.
+
+        With `patience`, events from a pipe are yielded after that many seconds, even if their chunk is not full.
+        """
         sizes = [path.stat().st_size if is_on_disk(path) else None for path in self.events]
         with progress(doing, None if None in sizes else sum(filter(None, sizes))) as advance:
             done, start = 0, time.monotonic()
@@ -92,7 +99,7 @@ class Sources:
 
     def tell_skipped(self, causes: dict[str, int] | None = None) -> None:
         """Say on standard error which rows were left out, and where to see one; and how many have no time."""
-        for cause, count in Counter(self._skipped if causes is None else causes).most_common(10):
+        for cause, count in Counter(self._skipped if causes is None else causes).most_common(MAX_CAUSES_SHOWN):
             where = ""
             if cause in self._examples:
                 path, problem = self._examples[cause]
@@ -113,11 +120,12 @@ class _Rewound:
 
 
 def is_on_disk(path: Path) -> bool:
+    """Whether the path is a regular file, which unlike a pipe can be read twice."""
     return path != STANDARD_INPUT and path.is_file()
 
 
 def is_summary(path: Path) -> bool:
-    """A pipe is never one, since looking would use up its first bytes."""
+    """Whether the file is a saved summary. A pipe never counts, since looking would use up its first bytes."""
     if not is_on_disk(path):
         return False
     with path.open("rb") as file:
@@ -126,12 +134,14 @@ def is_summary(path: Path) -> bool:
 
 
 def load(path: Path) -> TreatmentLearner:
+    """The learner that a saved summary holds."""
     with naming(path, StreamtarError):
         return TreatmentLearner.from_bytes(path.read_bytes())
 
 
 @contextmanager
 def naming(path: Path, kind: type[StreamtarError] = InputError) -> Iterator[None]:
+    """Re-raise errors of `kind` with the file's name before their message."""
     try:
         yield
     except kind as error:

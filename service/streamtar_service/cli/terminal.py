@@ -9,11 +9,12 @@ from streamtar.answers.sheet import UNWRAPPED, Sheet, printable
 
 
 def tell(remark: str) -> None:
+    """Print a remark on standard error."""
     print(printable(remark), file=sys.stderr, flush=True)
 
 
 def as_text(sheets: Sequence[Sheet]) -> str:
-    """Fitted to the terminal. In a pipe or file, a row stays on one line."""
+    """The sheets as text, fitted to the terminal. In a pipe or file, each row stays on one line."""
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNWRAPPED
     return "\n\n".join(sheet.as_text(width) for sheet in sheets)
 

@@ -13,16 +13,20 @@ import httpx
 from streamtar.errors import SettingsError, StreamtarError
 from streamtar_service.contract import names_loopback
 
-PASSING = {408, 429, 502, 503, 504}  # the same call may succeed later
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5  # seconds
+TRANSIENT_STATUSES = {408, 429, 502, 503, 504}  # the same call may succeed later
+# Seconds between attempts. The pause doubles: a blip costs little, and a restarted service is soon found again.
+MIN_PAUSE, MAX_PAUSE = 0.1, 5
 
 
 class ServiceError(StreamtarError):
-    """The service refused a call. The message is its own."""
+    """The service refused a call. The message, `code` and `details` are the service's own; `status` is HTTP's.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    For a reply that streamtar did not write, such as a proxy's error page, the code is "service".
+    """
+
+    def __init__(self, message: str, status: int | None = None, code: str | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.code = status, code or self.code
 
 
 class UnreachableError(ServiceError):
@@ -30,6 +34,8 @@ class UnreachableError(ServiceError):
 
 
 class Connection:
+    """A pool of HTTP connections to one service, which retries a failed call for `retry_for` seconds."""
+
     def __init__(self, url: str, token: str | None, timeout: float, retry_for: float) -> None:
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
@@ -43,12 +49,16 @@ class Connection:
         )
 
     def close(self) -> None:
+        """Close the pool's connections."""
         self._http.close()
 
     def call(self, method: str, path: str, headers: dict[str, str] | None = None, **request: Any) -> bytes:
-        """The body of the reply. Every attempt carries the same Idempotency-Key, so that the call counts once."""
+        """Make a call and return the reply's body, or raise `ServiceError`. `request` holds httpx's keywords.
+
+        Every attempt at a POST carries the same Idempotency-Key, so that the call counts once.
+        """
         headers = (headers or {}) | ({"Idempotency-Key": uuid4().hex} if method == "POST" else {})
-        deadline, pause = None, FIRST_PAUSE
+        deadline, pause = None, MIN_PAUSE
         while True:
             try:
                 reply = self._http.request(method, path, headers=headers, **request)
@@ -59,18 +69,19 @@ class Connection:
             else:
                 if reply.is_success:
                     return reply.content
-                refusal, asked = ServiceError(_detail(reply), reply.status_code), _retry_after(reply)
-                if reply.status_code not in PASSING:
+                refusal, asked = _refusal(reply), _retry_after(reply)
+                if reply.status_code not in TRANSIENT_STATUSES:
                     raise refusal
             deadline = deadline or time.monotonic() + self._retry_for
             wait = asked + random.uniform(pause / 2, pause)  # so that waiting senders do not return together
             if time.monotonic() + wait > deadline:
                 raise refusal
             time.sleep(wait)
-            pause = min(2 * pause, LONGEST_PAUSE)
+            pause = min(2 * pause, MAX_PAUSE)
 
 
 def checked_url(url: str) -> httpx.URL:
+    """Parse a service's URL, or raise `SettingsError`."""
     with suppress(httpx.InvalidURL):
         parsed = httpx.URL(url)
         if parsed.scheme in ("http", "https") and parsed.host and not parsed.query:
@@ -78,11 +89,14 @@ def checked_url(url: str) -> httpx.URL:
     raise SettingsError("the service's URL must look like http://127.0.0.1:8000")
 
 
-def _detail(reply: httpx.Response) -> str:
+def _refusal(reply: httpx.Response) -> ServiceError:
     with suppress(ValueError, LookupError, TypeError):  # a proxy's page is no problem document
-        return str(reply.json()["detail"])
+        problem = reply.json()
+        error = ServiceError(str(problem["detail"]), reply.status_code, problem.get("code"))
+        error.details = dict(problem.get("details", {}))
+        return error
     moved = f", to {reply.headers['location']}" if reply.has_redirect_location else ""
-    return f"the reply is HTTP {reply.status_code} {reply.reason_phrase}{moved}"
+    return ServiceError(f"the reply is HTTP {reply.status_code} {reply.reason_phrase}{moved}", reply.status_code)
 
 
 def _retry_after(reply: httpx.Response) -> float:

@@ -27,8 +27,8 @@ from streamtar_service.client.connection import Connection, ServiceError
 from streamtar_service.client.wire import ARROW, to_arrow
 from streamtar_service.contract import NAME, SKIPPED, Accepted, Merged, StreamEntry
 
-BATCH_SIZE = 20_000
-BATCH_BYTES = 8 * 2**20
+BATCH_SIZE = 20_000  # events in one request: enough that its fixed costs hardly count
+MAX_BATCH_BYTES = 8 * 2**20  # wide events go in smaller batches, well under the service's default limit
 STREAMS = "/v1/streams"
 
 Report = TypeVar("Report")
@@ -45,13 +45,14 @@ class Sent:
 
     @property
     def skipped(self) -> int:
+        """How many rows were skipped, for any cause."""
         return self.causes.total()
 
 
 class Client:
     """A connection to one service. Threads may share it.
 
-    A call that gets no answer, or a passing refusal, is repeated for `retry_for` seconds.
+    A call that gets no answer, or a transient refusal, is repeated for `retry_for` seconds.
     """
 
     def __init__(self, url: str, token: str | None = None, *, timeout: float = 60, retry_for: float = 60) -> None:
@@ -65,13 +66,15 @@ class Client:
         return stream
 
     def stream(self, name: str) -> "RemoteStream":
-        """A stream that exists."""
+        """A handle on an existing stream. No call is made until it is used."""
         return RemoteStream(self._connection, name)
 
     def streams(self) -> list[StreamEntry]:
+        """Every stream's name, number of events and settings, in order of name."""
         return _parse(list[StreamEntry], self._connection.call("GET", STREAMS))
 
     def close(self) -> None:
+        """Close the connections. Leaving a `with` block does so too."""
         self._connection.close()
 
     def __enter__(self) -> Self:
@@ -91,6 +94,7 @@ class RemoteStream:
 
     @cached_property
     def settings(self) -> Settings:
+        """The stream's settings, fetched at first use."""
         return _parse(StreamEntry, self._call("GET", "")).settings
 
     # Sending
@@ -113,24 +117,24 @@ class RemoteStream:
         """Send what `streamtar.reading` reads. An error midway gains a note of how far it got."""
         if batch_size < 1:
             raise SettingsError("batch_size is at least 1")
-        sent, untold = Sent(), Counter[str]()
+        sent, unreported = Sent(), Counter[str]()
 
         def post(events: Batch) -> None:
-            skipped_there = -untold.total()
-            for reply in self._post("/events", events, batch_size, untold):
+            skipped_there = -unreported.total()
+            for reply in self._post("/events", events, batch_size, unreported):
                 taken = _parse(Accepted, reply)
                 sent.accepted += taken.accepted
                 skipped_there += taken.skipped
-            sent.causes += untold + Counter({"the service skipped it": skipped_there})
-            untold.clear()
+            sent.causes += unreported + Counter({"the service skipped it": skipped_there})
+            unreported.clear()
 
         try:
             for reading in readings:
-                untold.update(reading.causes)
+                unreported.update(reading.causes)
                 sent.problems = [*sent.problems, *reading.problems][:MAX_PROBLEMS]
                 if len(reading.batch):  # input without a usable row is refused at its end, and must change nothing
                     post(reading.batch)
-            if untold:
+            if unreported:
                 post(Batch.empty(len(self.settings.goals)))
         except BaseException as error:
             if sent.accepted:
@@ -139,8 +143,8 @@ class RemoteStream:
         return sent
 
     def _post(self, path: str, events: Batch, size: int, skipped: Mapping[str, int] | None = None) -> Iterator[bytes]:
-        """The replies to some events in batches, which shrink to what the service, or its proxy, takes."""
-        size, done = max(1, min(size, len(events) * BATCH_BYTES // max(events.nbytes, 1))), 0
+        """Post events in batches and yield each reply. A batch that is refused as too large is halved."""
+        size, done = max(1, min(size, len(events) * MAX_BATCH_BYTES // max(events.nbytes, 1))), 0
         while done < len(events) or skipped:
             part = events.take(slice(done, done + size))
             headers = {"Content-Type": ARROW} | ({SKIPPED: json.dumps(skipped)} if skipped else {})
@@ -155,36 +159,44 @@ class RemoteStream:
     # Asking
 
     def treatments(self, **query: Any) -> Answer:
+        """The top treatments. The keywords are the fields of `Query`, as in `toward="worst", top=5`."""
         return _parse(Answer, self._ask("/treatments", Query.of(**query)))
 
     def ranges(self, **query: Any) -> list[Range]:
+        """The outcomes in each range of each attribute. The keywords are the fields of `RangesQuery`."""
         return _parse(list[Range], self._ask("/ranges", RangesQuery.of(**query)))
 
     def contrast(self, **query: Any) -> Contrast:
+        """What sets a later window apart from an earlier one. The keywords are the fields of `ContrastQuery`."""
         return _parse(Contrast, self._ask("/contrast", ContrastQuery.of(**query)))
 
     def predict(self, events: Any) -> list[Prediction]:
+        """A prediction for each event, in order. It takes what `send` takes, needs no goals, and learns nothing."""
         readings = read_frame(_as_frame(events), self.settings, arrival=0, goals_required=False)
         replies = (reply for reading in readings for reply in self._post("/predict", reading.batch, BATCH_SIZE))
         return [prediction for reply in replies for prediction in _parse(list[Prediction], reply)]
 
     def describe(self) -> Description:
+        """The counts of learned and skipped events, and how each field has been read."""
         return _parse(Description, self._call("GET", ""))
 
     def drifts(self) -> list[Drift]:
+        """The detected changes in the outcome, or in what drives it."""
         return _parse(list[Drift], self._call("GET", "/drifts"))
 
     # Watching
 
     def watches(self) -> list[WatchReport]:
+        """Every pinned treatment, with its verdict so far."""
         return _parse(list[WatchReport], self._call("GET", "/watches"))
 
     def watch(self, treatment: str | Treatment, toward: Literal["best", "worst"] = "best") -> WatchReport:
+        """Pin a treatment, or its text, and count every later event against it. Pinning it again changes nothing."""
         pin = {"text": treatment if isinstance(treatment, str) else treatment.text, "toward": toward}
         return _parse(WatchReport, self._call("POST", "/watches", json=pin))
 
     def unwatch(self, watch_id: str) -> bool:
-        """Whether there was such a watch."""
+        """Unpin a treatment by its watch's id, and return whether there was such a watch."""
         return self._remove("/watches/" + quote(watch_id or "?", safe="").replace(".", "%2E"))
 
     # Merging and removing
@@ -199,7 +211,7 @@ class RemoteStream:
         return _parse(Merged, self._call("POST", "/summary", headers=headers, content=summary))
 
     def delete(self) -> bool:
-        """Whether there was such a stream."""
+        """Delete the stream and all its files, and return whether there was such a stream."""
         return self._remove("")
 
     def _remove(self, path: str) -> bool:

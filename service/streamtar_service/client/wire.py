@@ -17,9 +17,12 @@ from streamtar.core.spelling import spell
 
 ARROW = "application/vnd.apache.arrow.stream"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+SECONDS_PER_DAY = 86_400
+MIN_INSTANT, MAX_INSTANT = -62_135_596_800, 253_402_300_799  # epoch seconds of the years 1 to 9999
 
 
 def to_arrow(events: Batch, settings: Settings) -> bytes:
+    """The events, with their outcomes under the names of the goals, as an Arrow IPC stream."""
     events = events.compact()
     arrays = {name: _cells(column, events.column(f"{name}.hour")) for name, column in events.columns.items()}
     for (name, goal), outcomes in zip(settings.goals.items(), events.outcomes.T, strict=True):
@@ -52,7 +55,7 @@ def _cells(column: Column, hours: Column) -> Any:
         labels.append(pa.array(map(spelling, distinct.tolist()), pa.string()))
 
     if instants is not None:
-        is_date = ~hours.present() & (instants % 86_400 == 0)  # as a timestamp, it would gain an hour
+        is_date = ~hours.present() & (instants % SECONDS_PER_DAY == 0)  # as a timestamp, it would gain an hour
         if numbers is None and texts is None and not is_date.any():
             absent = np.isnan(instants)
             micros = np.round(np.nan_to_num(instants) * 1e6).astype(np.int64)
@@ -65,8 +68,8 @@ def _cells(column: Column, hours: Column) -> Any:
 
 
 def _moment(instant: float) -> datetime:
-    """Within the years that a text can spell: a zone or an epoch number may lead outside them."""
-    return EPOCH + timedelta(seconds=min(max(instant, -62_135_596_800), 253_402_300_799))
+    """Epoch seconds as a datetime, clamped to the years that ISO 8601 text can spell."""
+    return EPOCH + timedelta(seconds=min(max(instant, MIN_INSTANT), MAX_INSTANT))
 
 
 def _coded(codes: Any, labels: Any) -> Any:

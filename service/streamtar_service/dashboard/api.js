@@ -1,17 +1,17 @@
 // The public REST API. Paths are relative, so the page also works under a proxy's prefix.
 
 const TOKEN = "streamtar.token";
-const KEPT_REPLIES = 16;
+const MAX_KEPT_REPLIES = 16; // enough for every panel of a few recent views
 const kept = new Map(); // by URL, least recently used first
 
-/** A refused call. Status 0 means that the service could not be reached. */
+/** A refused call. Status 0 means that the service could not be reached. Match `code`, never the message. */
 export class Refusal extends Error {
-  constructor(status, detail, retryAfter = 1) {
+  constructor(status, detail, { code, retryAfter = 1 } = {}) {
     super(detail);
-    Object.assign(this, { status, retryAfter });
+    Object.assign(this, { status, code, retryAfter });
   }
 
-  get passing() {
+  get transient() {
     return [0, 408, 429, 502, 503, 504].includes(this.status);
   }
 }
@@ -37,7 +37,8 @@ export async function call(method, path, { body, headers, signal, bearer = token
   const content = text && response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : null;
   if (response.status >= 400) {
     const detail = content?.detail ?? `The service answered with status ${response.status}.`;
-    throw new Refusal(response.status, detail, Number(response.headers.get("Retry-After")) || 1);
+    const retryAfter = Number(response.headers.get("Retry-After")) || 1;
+    throw new Refusal(response.status, detail, { code: content?.code, retryAfter });
   }
   return { status: response.status, etag: response.headers.get("ETag"), content };
 }
@@ -52,6 +53,6 @@ export async function get(path, signal) {
   const reply = await call("GET", path, { signal, headers: known?.etag ? { "If-None-Match": known.etag } : {} });
   kept.delete(path);
   kept.set(path, reply.status === 304 ? known : reply);
-  if (kept.size > KEPT_REPLIES) kept.delete(kept.keys().next().value);
+  if (kept.size > MAX_KEPT_REPLIES) kept.delete(kept.keys().next().value);
   return kept.get(path).content;
 }

@@ -68,6 +68,6 @@ async function ask(signal) {
 }
 
 function lasting(error) {
-  if (error instanceof Refusal && !error.passing) return error;
+  if (error instanceof Refusal && !error.transient) return error;
   throw error;
 }

@@ -119,7 +119,7 @@ def test_the_client_loads_neither_the_server_nor_its_store():
 def test_refusals_name_their_cause(client, stream):
     with pytest.raises(ServiceError, match="differs in goals") as refusal:
         client.create(stream.name, {"ms": "max"}, time_field="ts")
-    assert refusal.value.status == 409
+    assert (refusal.value.status, refusal.value.code, refusal.value.details) == (409, "conflict", {"fields": ["goals"]})
     with pytest.raises(ServiceError, match="cannot merge: goals"):
         stream.merge(TreatmentLearner({"other": "min"}))
     with pytest.raises(QueryError, match="top"):

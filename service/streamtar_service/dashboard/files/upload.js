@@ -40,7 +40,7 @@ async function post(stream, body, key) {
     try {
       return (await call("POST", pathOf(stream, "/events"), { body, headers })).content;
     } catch (error) {
-      if (!error.passing || attempt === ATTEMPTS) throw error;
+      if (!error.transient || attempt === ATTEMPTS) throw error;
       await new Promise((resume) => setTimeout(resume, 1000 * error.retryAfter));
     }
   }

@@ -136,6 +136,6 @@ function report({ accepted, skipped }) {
 function interrupted(error, upload, signal) {
   const sofar = `The first ${counted(upload.accepted, "event")} were learned.`;
   if (signal.aborted) toast(`Upload stopped. ${sofar}`);
-  const advice = error.passing ? " Press Upload to go on; none will count twice." : "";
+  const advice = error.transient ? " Press Upload to go on; none will count twice." : "";
   return Object.assign(new Error(`${error.message.replace(/\.?$/, ".")} ${sofar}${advice}`), { status: error.status });
 }
