@@ -23,9 +23,10 @@ from streamtar.storage import codec
 from streamtar.storage.export import export
 from streamtar.summary.summary import Summary
 
-BUFFERED = 8192  # single events are read together, since columns are far quicker than rows
-BUFFERED_SECONDS = 0.25  # they share an arrival time, so they may not be further apart
-MOST_WATCHES = 32
+MAX_BUFFERED = 8192  # single events are read together, since columns are far quicker than rows
+MAX_BUFFERED_SECONDS = 0.25  # buffered events share one arrival time, so this bounds its error
+MAX_WATCHES = 32  # every event is tested against each of them
+MIN_WIDTH = 1e-12  # stands in for the width of an interval that has none, to divide by
 
 
 class TreatmentLearner(Estimator):
@@ -62,6 +63,7 @@ class TreatmentLearner(Estimator):
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
+        """A learner with these settings that has learned nothing."""
         return cls(**settings.model_dump(mode="json"))
 
     # Learning
@@ -69,10 +71,10 @@ class TreatmentLearner(Estimator):
     def learn_one(self, x: Mapping[Any, Any], y: Any = None) -> None:
         """Learn one event. `y`, as in river, is the goal's value, or a dict of them."""
         now = time.time()
-        if now - self._records_since > BUFFERED_SECONDS:
+        if now - self._records_since > MAX_BUFFERED_SECONDS:
             self._drain()
             self._records_since = now
-        if self._records.append(x if y is None else self._with_goal(x, y)) == BUFFERED:
+        if self._records.append(x if y is None else self._with_goal(x, y)) == MAX_BUFFERED:
             self._drain()
 
     def learn_many(self, X: Any, y: Any = None) -> None:
@@ -82,7 +84,7 @@ class TreatmentLearner(Estimator):
             self.learn_batch(reading.batch, reading.causes)
 
     def learn_batch(self, events: Batch, skipped: Mapping[str, int] | None = None) -> None:
-        """Learn events that `streamtar.reading` has read."""
+        """Learn events that `streamtar.reading` has read. `skipped` counts the rows that it left out, by cause."""
         stream = self._changing()
         stream.add(events)
         if skipped:
@@ -95,10 +97,14 @@ class TreatmentLearner(Estimator):
         return self.view().treatments(Query.of(**query))
 
     def ranges(self, **query: Any) -> list[Range]:
+        """Each attribute's ranges, with their counts and up/down sums. The keywords are the fields of `RangesQuery`."""
         return self.view().ranges(RangesQuery.of(**query))
 
     def contrast(self, **query: Any) -> Contrast:
-        """What sets a window apart from the one before it. By default: the time since the last change."""
+        """What sets a window apart from the one before it. By default: the time since the last change.
+
+        The keywords are the fields of `ContrastQuery`.
+        """
         return self.view().contrast(ContrastQuery.of(**query))
 
     def predict(self, events: Any) -> list[Prediction]:
@@ -107,26 +113,32 @@ class TreatmentLearner(Estimator):
         return [prediction for reading in readings for prediction in view.predict(reading.batch)]
 
     def describe(self) -> Description:
+        """How many events were learned and skipped, each goal's mean and extremes, and how each field is read."""
         return self.view().describe()
 
     def drifts(self) -> list[Drift]:
+        """The changes that were detected in the outcome or in its cause, oldest first."""
         return self.view().drifts()
 
     def watches(self) -> list[WatchReport]:
+        """Each pinned treatment's figures and verdict, in the order of pinning."""
         return self.view().watches()
 
     def view(self) -> View:
+        """An immutable picture of all that is learned so far, for other threads to question while learning goes on."""
         self._drain()
         self._view = self._view or View(self._stream)
         return self._view
 
     @property
     def events(self) -> int:
+        """How many events were learned or merged in. Skipped rows are not among them."""
         self._drain()
         return self._stream.events
 
     @property
     def field_names(self) -> Set[str]:
+        """The fields seen so far, without the goals and the ignored."""
         self._drain()
         return self._stream.field_names
 
@@ -147,13 +159,13 @@ class TreatmentLearner(Estimator):
         new = Watch.of(self.settings, Pinned.of(conditions, evidence.fields), toward, stream.events)
         watch = next((old for old in stream.watches if old.id == new.id), new)
         if watch is new:
-            if len(stream.watches) >= MOST_WATCHES:
-                raise QueryError(f"a stream has at most {MOST_WATCHES} watches; remove one first")
+            if len(stream.watches) >= MAX_WATCHES:
+                raise QueryError(f"a stream has at most {MAX_WATCHES} watches; remove one first")
             stream.watches += (new,)
         return watch.report(self.settings)
 
     def unwatch(self, watch_id: str) -> bool:
-        """Whether there was such a watch."""
+        """Remove the watch with that `id`, and return whether there was one."""
         stream = self._changing()
         before, stream.watches = (
             stream.watches,
@@ -164,6 +176,7 @@ class TreatmentLearner(Estimator):
     # Merging and storing
 
     def check_merge(self, other: "TreatmentLearner") -> None:
+        """Raise `MergeError`, naming the setting that differs, if `merge(other)` would. Nothing changes."""
         self._stream.check_merge(other.settings)
 
     def merge(self, other: "TreatmentLearner") -> Self:
@@ -175,7 +188,10 @@ class TreatmentLearner(Estimator):
         return self
 
     def to_bytes(self, history: bool = True) -> bytes:
-        """The whole state or, without `history`, the all-time summary alone."""
+        """The whole state or, without `history`, the all-time summary alone. Later versions will read it too.
+
+        The bytes hold the sampled raw events, unless `sample_size` is 0.
+        """
         if not history:
             return export(self.view())
         self._drain()
@@ -183,6 +199,10 @@ class TreatmentLearner(Estimator):
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
+        """The learner that `to_bytes` stored, in this version or an earlier one. No code is run from the bytes.
+
+        Raises `FormatError` if they are damaged, foreign or of a newer format.
+        """
         stream = codec.decode(data, Stream)
         learner = cls.from_settings(stream.settings)
         learner._stream = stream
@@ -192,20 +212,23 @@ class TreatmentLearner(Estimator):
         return type(self).from_bytes, (self.to_bytes(),)
 
     def _changing(self) -> Stream:
+        """The stream, for a caller that is about to change it. The cached view is dropped."""
         self._drain()
         self._view = None
         return self._stream
 
     def _drain(self) -> None:
+        """Learn the events that `learn_one` has buffered."""
         if len(self._records):
             reading = self._records.drain(self.settings, arrival=self._records_since)
             self.learn_batch(reading.batch, reading.causes)
 
     def _side_of(self, treatment: Treatment) -> Literal["best", "worst"]:
+        """The side to which a found treatment leads. Each goal counts in widths of its own interval."""
         lead = 0.0
         for name, outcome in treatment.outcomes.items():
             sign = -1 if name in self.settings.goals and self.settings.goals[name].direction == "min" else 1
-            lead += sign * (outcome.mean - outcome.baseline) / (outcome.interval[1] - outcome.interval[0] or 1e-12)
+            lead += sign * (outcome.mean - outcome.baseline) / (outcome.interval[1] - outcome.interval[0] or MIN_WIDTH)
         return "best" if lead >= 0 else "worst"
 
     def _only_goal(self) -> str:
@@ -214,7 +237,7 @@ class TreatmentLearner(Estimator):
         return next(iter(self.settings.goals))
 
     def _with_goal(self, x: Mapping[Any, Any], y: Any) -> dict[Any, Any]:
-        if isinstance(y, dict):  # its other targets are no attributes
+        if isinstance(y, dict):  # any other target in it is dropped, or it would be used as an attribute
             return {**x, **{name: y[name] for name in self.settings.goals if name in y}}
         return {**x, self._only_goal(): y}
 

@@ -17,20 +17,27 @@ from streamtar.history.watches import Watch
 from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 
-FIRST_BLOCK = 1024  # short, since it is not yet known how wide the events are
-LONGEST_BLOCK, SHORTEST_BLOCK, CELLS_A_BLOCK = 32_768, 4096, 2**21
-UNSAMPLED_BLOCK = 2048  # without a sample, a window can only start where a block does
-MOST_WAITING = 128  # batches, before they are joined
-MOST_ENTRANTS = 8  # blocks
-MOST_CAUSES = 64
-MUST_MATCH = ("goals", "ignore", "types", "time_field", "sample_size")
+FIRST_BLOCK = 1024  # events; short, since it is not yet known how wide the events are
+BLOCK_CELLS = 2**21  # a later block holds about this many cells, which bounds the tail's memory
+MIN_BLOCK = 4096  # events; closing a block has a cost for each field, which shorter blocks would pay too often
+MAX_BLOCK = 32_768  # events; every fresh question summarizes the whole tail again
+UNSAMPLED_BLOCK = 2048  # events; short, since without a sample a window can only start where a block does
+MAX_WAITING = 128  # batches; each has its own arrays, so many tiny ones waste memory until they are joined
+MAX_ENTRANTS = 8  # blocks whose entrants may wait, since every fresh question merges them again
+MAX_SKIP_CAUSES = 64  # bounds the counts of skipped rows; further causes are counted together
+MUST_MATCH = ("goals", "ignore", "types", "time_field", "sample_size")  # the settings that decide what a summary holds
 
 
 @dataclass
 class Stream:
+    """All that a learner remembers. One thread changes it, by replacing parts that a `View` may still be reading.
+
+    An event's ordinal is its position among the stream's own events, from 0. Merged events have none.
+    """
+
     summary: Summary  # of every closed block, and of all that was merged in
-    tail: Batch
-    # Rewriting the sample is the dearest step, so the events that may enter it wait until there are enough of them.
+    tail: Batch  # the events of the open block
+    # Events of closed blocks that may enter the sample. Rewriting it is costly, so they wait until there are enough.
     entrants: tuple[Sample, ...] = ()
     closed: int = 0  # the ordinal of the tail's first event
     block: int = FIRST_BLOCK  # the size at which the tail closes
@@ -40,23 +47,27 @@ class Stream:
     skipped: dict[str, int] = field(default_factory=dict)  # by cause
 
     def __post_init__(self) -> None:
-        self._waiting: list[Batch] = []  # they belong to the tail, but nothing has looked at them yet
-        self._open = len(self.tail)
+        self._waiting: list[Batch] = []  # the open block's newest events, until `catch_up` joins them to the tail
+        self._open = len(self.tail)  # the size of the open block, with those that wait
         self.field_names = {*self.summary.field_names, *self.tail.columns}
 
     @classmethod
     def of(cls, summary: Summary, skipped: Mapping[str, int] | None = None) -> "Stream":
+        """A stream that starts from a summary, with no history."""
         return cls(summary, Batch.empty(len(summary.goals)), skipped=dict(skipped or {}))
 
     @property
     def settings(self) -> Settings:
+        """What was fixed when the stream was created."""
         return self.summary.settings
 
     @property
     def events(self) -> int:
+        """How many events were learned or merged in."""
         return self.summary.events + self._open
 
     def add(self, events: Batch) -> None:
+        """Take in the next events, and close each block that they fill."""
         self.field_names.update(events.columns)
         done = 0
         while done < len(events):
@@ -66,13 +77,14 @@ class Stream:
             done += size
             if self._open == self.block:
                 self.close_block()
-        if len(self._waiting) >= MOST_WAITING:
+        if len(self._waiting) >= MAX_WAITING:
             self.catch_up()
 
     def skip(self, causes: Mapping[str, int]) -> None:
+        """Count rows that could not be learned. `causes` gives how many, by cause."""
         counts = Counter(self.skipped)
         for cause, count in causes.items():
-            counts[cause if cause in counts or len(counts) < MOST_CAUSES else "other causes"] += count
+            counts[cause if cause in counts or len(counts) < MAX_SKIP_CAUSES else "other causes"] += count
         self.skipped = dict(counts)
 
     def catch_up(self) -> None:
@@ -86,23 +98,24 @@ class Stream:
         self.watches = tuple(watch.after(self.settings, fresh) for watch in self.watches)
 
     def close_block(self) -> None:
+        """Summarize the tail, add it to the summary and the timeline, and choose the next block's size."""
         self.catch_up()
         if not len(self.tail):
             return
         newest = Slice.of(self.tail, self.closed, self.summary)
         sample = self.summary.sample
         entrants = (*self.entrants, newest.summary.sample.above(max(sample.threshold, newest.summary.sample.threshold)))
-        due = sum(map(len, entrants)) >= len(sample) or len(entrants) == MOST_ENTRANTS
+        due = sum(map(len, entrants)) >= len(sample) or len(entrants) == MAX_ENTRANTS
         self.summary = Summary.merge([self.summary, newest.summary], samples=[sample, *entrants] if due else [sample])
         self.entrants = () if due else entrants
         self.timeline = self.timeline.extended(newest)
         self.closed += len(self.tail)
         self.tail, self._open = Batch.empty(len(self.summary.goals)), 0
-        fitting = max(SHORTEST_BLOCK, CELLS_A_BLOCK // max(len(self.summary.field_names), 1))
-        self.block = min(fitting, LONGEST_BLOCK) if self.settings.sample_size else UNSAMPLED_BLOCK
+        fitting = max(MIN_BLOCK, BLOCK_CELLS // max(len(self.summary.field_names), 1))
+        self.block = min(fitting, MAX_BLOCK) if self.settings.sample_size else UNSAMPLED_BLOCK
 
     def without_events(self) -> "Stream":
-        """A copy that holds no raw event, for a stream that promised to keep none. Its tail closes early."""
+        """A copy that holds no raw event, to store a stream whose `sample_size` is 0. Its block closes early."""
         self.catch_up()
         copy = replace(self, monitor=replace(self.monitor))
         copy.close_block()
@@ -110,12 +123,14 @@ class Stream:
         return copy
 
     def check_merge(self, other: Settings) -> None:
+        """Raise `MergeError` unless a summary with the `other` settings can be merged in."""
         for name in MUST_MATCH:
             if getattr(self.settings, name) != getattr(other, name):
                 ours, theirs = (settings.model_dump(mode="json") for settings in (self.settings, other))
                 raise MergeError(f"cannot merge: {name} is {ours[name]!r} here and {theirs[name]!r} there")
 
     def merge(self, other: Summary) -> None:
+        """Add another stream's summary to the all-time one. History, drifts and watches do not see it."""
         self.check_merge(other.settings)
         if other.events:
             samples = [self.summary.sample, *self.entrants, other.as_foreign().sample]

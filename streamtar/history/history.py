@@ -19,6 +19,8 @@ from streamtar.summary.summary import Summary
 
 @dataclass(frozen=True)
 class History:
+    """The closed slices and the open block. `window` says which events a question means; `within` summarizes them."""
+
     whole: Summary  # of all time
     slices: tuple[Slice, ...]
     tail: Batch
@@ -27,20 +29,24 @@ class History:
 
     @property
     def events(self) -> int:
-        """Without those that were merged in."""
+        """How many events the stream learned itself. Merged events have no place in its history."""
         return self.tail_start + len(self.tail)
 
     @cached_property
     def dates(self) -> list[Dates]:
+        """When each slice's events happened, and then the tail's."""
         return [*(old.dates for old in self.slices), Dates.of(self.tail.times)]
 
     def now(self, tolerance: float) -> float:
+        """Epoch seconds on the stream's clock: the wall clock, or `latest_time` if it has a time field."""
         return latest_time(self.dates, tolerance) if self.whole.settings.time_field else time.time()
 
     def window(self, span: Span) -> Window | None:
+        """The window that a question asks for, or None for every event."""
         return resolve(span, self.events, self.regime, self.now)
 
     def within(self, window: Window) -> tuple[Summary, Coverage]:
+        """The summary of the events in a window, and what it covers."""
         parts = [part for old in self.slices if (part := old.within(window))]
         inside = np.flatnonzero(window.holds(np.arange(self.tail_start, self.events), self.tail.times))
         if len(inside):
@@ -50,7 +56,10 @@ class History:
         return summary, coverage_of([part.dates for part in parts], summary)
 
     def _samples(self, window: Window, parts: Sequence[Summary]) -> list[Sample]:
-        """The slices' samples or, of a long window, the all-time sample's rows: whichever have the lower weights."""
+        """The samples for a window, from whichever source kept its events more densely.
+
+        That is the slices' own samples for a recent window, and the all-time sample for one that reaches far back.
+        """
         sample, size = self.whole.sample, self.whole.settings.sample_size
         if not size:
             return [sample]
@@ -60,6 +69,7 @@ class History:
 
 
 def coverage_of(dates: Sequence[Dates], summary: Summary) -> Coverage:
+    """The first and last time in `dates`, with the count and exactness of the summary of those events."""
     marks = Dates.merge(dates).marks if dates else np.empty(0)
     start, end = (write_time(marks[at]) if len(marks) else None for at in (0, -1))
     return Coverage(start, end, summary.events, summary.exact)

@@ -13,20 +13,25 @@ from streamtar.summary.fields import NA, Field, without_na
 
 @dataclass(frozen=True)
 class Pinned:
-    text: str
-    na_is_a_value: tuple[str, ...]  # in these attributes; in the others, NA is missing
+    """A treatment's conditions, with the reading of NA frozen, so that later events cannot change what it selects."""
+
+    text: str  # in the grammar of conditions
+    na_is_a_value: tuple[str, ...]  # the attributes in which the text NA is a value; in the others it means missing
 
     @classmethod
     def of(cls, conditions: Sequence[Condition], fields: Mapping[str, Field]) -> "Pinned":
+        """Pin conditions. NA stays a value where a condition names it, or where `fields` now read it as one."""
         named = {c.attribute for c in conditions if isinstance(c, Values) and NA in c.labels}
         known = {c.attribute for c in conditions if c.attribute in fields and not fields[c.attribute].na_is_missing}
         return cls(to_text(conditions), tuple(sorted(named | known)))
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
+        """The conditions that `text` spells."""
         return parse(self.text)
 
     def mask(self, events: Batch) -> Mask:
+        """Which events meet every condition."""
         columns = {condition.attribute: events.column(condition.attribute) for condition in self.conditions}
         cleaned = {name: cells if name in self.na_is_a_value else without_na(cells) for name, cells in columns.items()}
         return matches(self.conditions, Batch(events.outcomes, events.times, cleaned))

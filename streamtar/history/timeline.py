@@ -1,4 +1,4 @@
-"""A stream's history, as summaries of consecutive slices: recent ones whole, older ones sampled and ever longer.
+"""A stream's history, as summaries of consecutive slices: recent ones whole, older ones thinned and ever longer.
 
 Slices follow arrival, so no timestamp can evict anything, and late events cost nothing extra. A window takes the
 slices inside it exactly. Of a slice that it cuts, it takes the sampled events that are inside.
@@ -17,23 +17,26 @@ from streamtar.history.windows import Window
 from streamtar.summary.summary import MAX_BINS, MAX_CATEGORIES, Caps, Summary
 from streamtar.summary.tables import Tables
 
-MOST_SLICES = 64
-JOINED = 4  # slices are merged this many at a time
-SLICE_SAMPLE = 4096
-SLICES_A_BUDGET = 24  # a sampled slice may take this fraction of the budget
+MAX_SLICES = 64  # a window may have to merge them all
+JOINED = 4  # thinned slices that are merged at once, so that merges are rare
+SLICE_SAMPLE = 4096  # the most events that a thinned slice keeps
+SLICES_PER_BUDGET = 24  # a thinned slice's sample may take one such part of the budget, and so may its tables
 WHOLE_SHARE = 0.4  # of the budget, which whole slices keep however long the stream gets
+MIN_ENTRIES = 16  # bins or values that a thinned slice keeps for a field, however many fields share its room
 
 
 @dataclass(frozen=True)
 class Slice:
+    """The summary of consecutive events, and when they happened."""
+
     first: int  # the ordinal of its first event
     summary: Summary
     dates: Dates
-    thinned: bool = False
+    thinned: bool = False  # whether its sample and tables were cut down to fit the budget
 
     @classmethod
     def of(cls, events: Batch, first: int, before: Summary) -> "Slice":
-        """A whole slice of the events that follow those `before`."""
+        """A whole slice of events that start at the ordinal `first`. `before` summarizes all earlier events."""
         block = before.of_next(events, first)
         caps = Caps.all_time(before.settings, len(before.field_names | block.field_names))
         tables = Tables.merge([block.tables], caps.bins, caps.categories)
@@ -41,10 +44,11 @@ class Slice:
 
     @cached_property
     def nbytes(self) -> int:
+        """Its memory, as the timeline's budget counts it."""
         return self.summary.nbytes
 
     def within(self, window: Window) -> "Slice | None":
-        """The part of this slice that lies in a window."""
+        """The part of this slice that lies in a window, or None if it is wholly outside."""
         summary, sample, marks = self.summary, self.summary.sample, self.dates.marks
         if not window.by_time:
             share = (min(window.high, self.first + summary.events) - max(window.low, self.first)) / summary.events
@@ -56,10 +60,10 @@ class Slice:
             share = ((marks >= window.low) & (marks < window.high)).mean() * self.dates.timed / summary.events
         if share >= 1:
             return self
-        if not summary.settings.sample_size and share >= 0.5:  # there is nothing to cut it by
+        if not summary.settings.sample_size and share >= 0.5:  # no events to cut it by: take it if most is inside
             return replace(self, summary=replace(summary, exact=False))
         inside = np.flatnonzero(window.holds(sample.ordinals, sample.events.times))
-        if not len(inside):  # if the slice is sampled, that does not prove that it has no event inside
+        if not len(inside):  # which proves that no event is inside only if the sample holds them all
             return Slice(
                 self.first, replace(Summary.empty(summary.settings), exact=not sample.threshold), Dates.of(marks[:0])
             )
@@ -72,21 +76,25 @@ class Slice:
 
 @dataclass(frozen=True)
 class Timeline:
+    """A stream's closed slices, oldest first."""
+
     slices: tuple[Slice, ...] = ()
 
     def extended(self, newest: Slice) -> "Timeline":
+        """A timeline with one more slice, in which older ones are thinned and joined until all fit the budget."""
         slices = [*self.slices, newest]
         budget = newest.summary.settings.timeline_mb * 2**20
         allowed = budget + max(newest.nbytes - WHOLE_SHARE * budget, 0)
-        while len(slices) > MOST_SLICES or sum(old.nbytes for old in slices) > allowed:
+        while len(slices) > MAX_SLICES or sum(old.nbytes for old in slices) > allowed:
             whole = [at for at, old in enumerate(slices) if not old.thinned]
-            ahead = whole[0]  # the sampled slices all come first
-            taken = max(sum(slices[at].nbytes for at in whole) / budget, 2 * len(whole) / MOST_SLICES)
-            if len(whole) > 1 and (taken > WHOLE_SHARE or ahead < JOINED):
-                slices[ahead] = _joined(slices[ahead : ahead + 1], budget)
-            elif ahead > 1:
-                start = _least_missed(slices, ahead)
-                run = slice(start, min(start + JOINED, ahead))
+            thinned = whole[0]  # how many slices are thinned, since those all come first
+            # Whole slices are measured by their bytes, or by their number against half of the limit.
+            taken = max(sum(slices[at].nbytes for at in whole) / budget, 2 * len(whole) / MAX_SLICES)
+            if len(whole) > 1 and (taken > WHOLE_SHARE or thinned < JOINED):
+                slices[thinned] = _joined(slices[thinned : thinned + 1], budget)
+            elif thinned > 1:
+                start = _run_to_join(slices, thinned)
+                run = slice(start, min(start + JOINED, thinned))
                 slices[run] = [_joined(slices[run], budget)]
             else:
                 break
@@ -94,11 +102,15 @@ class Timeline:
 
     @property
     def nbytes(self) -> int:
+        """The memory of all its slices."""
         return sum(old.nbytes for old in self.slices)
 
 
-def _least_missed(slices: Sequence[Slice], before: int) -> int:
-    """Where the run starts that is shortest for its age. So lengths grow geometrically into the past."""
+def _run_to_join(slices: Sequence[Slice], before: int) -> int:
+    """The start of the run, among the first `before` slices, that is shortest for its age.
+
+    Joining that run makes slices grow geometrically into the past.
+    """
     starts = np.array([old.first for old in slices], float)
     ends = starts[min(JOINED, before) : before + 1]
     now = starts[-1] + slices[-1].summary.events
@@ -106,10 +118,12 @@ def _least_missed(slices: Sequence[Slice], before: int) -> int:
 
 
 def _joined(slices: Sequence[Slice], budget: int) -> Slice:
+    """One thinned slice in place of consecutive ones."""
     summaries = [old.summary for old in slices]
-    first, room = summaries[0], budget // SLICES_A_BUDGET
+    first, room = summaries[0], budget // SLICES_PER_BUDGET
     fields = max(len(set().union(*(summary.field_names for summary in summaries))), 1)
-    entries = max(room // (fields * 8 * (2 + len(first.tables.total))), 16)
+    entry_bytes = 8 * (2 + len(first.tables.total))  # a row of sums, and about two more numbers for its key
+    entries = max(room // (fields * entry_bytes), MIN_ENTRIES)
     caps = Caps(
         min(SLICE_SAMPLE, first.settings.sample_size), room, min(entries, MAX_BINS), min(entries, MAX_CATEGORIES)
     )

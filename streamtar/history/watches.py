@@ -21,27 +21,32 @@ from streamtar.history.windows import write_time
 from streamtar.summary.measures import moments
 from streamtar.summary.summary import measures_of
 
-MAX_POINTS = 240
-ALPHA = 0.05
-FEWEST = 30  # events on either side of the treatment before there is an interval
-TUNED_FOR = 100  # the interval is tightest at about eight times this many events
-NEGLIGIBLE = 0.1  # of a standard deviation, or of the mean's distance from the nearer extreme if that is less
+MAX_POINTS = 240  # enough for a chart; even, so that points merge in pairs
+FIRST_STRIDE = 100  # events a point, until the points first run out
+ALPHA = 0.05  # the chance that the interval ever misses the truth
+MIN_EVENTS = 30  # inside and outside the treatment, before the means are near enough to normal for an interval
+MIXTURE_EVENTS = 100  # the mixture's scale: the interval is tightest at about eight times this many events
+NEGLIGIBLE = 0.1  # an effect under this share of a standard deviation, or of a rare outcome's mean, counts as none
+ID_DIGITS = 12  # hexadecimal; ample for one stream's few watches. Journals name watches by id, so it cannot change
 
 
 @dataclass(frozen=True, slots=True)
 class Watch:
+    """A pinned treatment and the sums of all events since, as a series of points of `stride` events each."""
+
     treatment: Pinned
     toward: Literal["best", "worst"]
-    since: int
-    centre: Floats
-    sums: Floats  # points, by outside and inside, by sums
+    since: int  # the stream's count when it was pinned
+    centre: Floats  # the first event's measures, about which the sums are taken
+    sums: Floats  # shape (points, 2, width): each point's row of sums outside the treatment, then inside
     times: Floats  # of each point's last event
     ends: Floats  # each measure's lowest and highest value, about the centre
-    stride: int = 100  # events a point
-    events: int = 0
+    stride: int = FIRST_STRIDE  # events a point
+    events: int = 0  # since it was pinned
 
     @classmethod
     def of(cls, settings: Settings, treatment: Pinned, toward: Literal["best", "worst"], since: int) -> "Watch":
+        """A watch that has seen no event. It expects the treatment to lead `toward` that side."""
         size = measures_of(settings).size
         return cls(
             treatment, toward, since, np.zeros(size), np.zeros((0, 2, 1 + 2 * size)), np.empty(0), np.zeros((2, size))
@@ -49,9 +54,11 @@ class Watch:
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(f"{self.toward} {self.treatment.text}".encode()).hexdigest()[:12]
+        """A name that the same treatment and side always get, so that pinning it twice makes one watch."""
+        return hashlib.sha256(f"{self.toward} {self.treatment.text}".encode()).hexdigest()[:ID_DIGITS]
 
     def after(self, settings: Settings, events: Batch) -> "Watch":
+        """This watch once it has also seen `events`, of which there is at least one."""
         measures = measures_of(settings)
         watch = self if self.events else replace(self, centre=measures.centre(events.outcomes[:1]))
         inside, terms = self.treatment.mask(events), measures.terms(events.outcomes, watch.centre)
@@ -62,11 +69,12 @@ class Watch:
                 sums, times = watch.sums[::2] + watch.sums[1::2], watch.times[1::2]
                 watch = replace(watch, sums=sums, times=times, stride=2 * watch.stride)
             rows = slice(done, done + MAX_POINTS * watch.stride - watch.events)
-            watch = watch._with(inside[rows], terms[rows], events.times[rows])
+            watch = watch._counted(inside[rows], terms[rows], events.times[rows])
             done = rows.stop
         return watch
 
-    def _with(self, inside: np.ndarray, terms: Floats, times: Floats) -> "Watch":
+    def _counted(self, inside: np.ndarray, terms: Floats, times: Floats) -> "Watch":
+        """This watch with more events' rows of sums added. They must fit in `MAX_POINTS` points."""
         points = np.arange(self.events, self.events + len(terms)) // self.stride
         first, count = int(points[0]), int(points[-1]) + 1
         # The sums so far go first, so that the additions, and their rounding, are the same for any batch sizes.
@@ -78,25 +86,25 @@ class Watch:
         return replace(self, sums=sums, times=dated, events=self.events + len(terms))
 
     def report(self, settings: Settings) -> WatchReport:
+        """Each goal's difference from the baseline with its interval, the verdict, and the series."""
         shown, total = measures_of(settings).shown, self.sums.sum(axis=0)
         counts = total[:, 0]
+        # Rows 0, 1 and 2 are the events outside the treatment, those inside, and all.
         means, variances = (both[:, shown] for both in moments(np.vstack([total, total.sum(axis=0)]), self.centre))
-        gaps, reach, rest = (
-            means[1] - means[0],
-            self._reach(counts, variances),
-            counts[0] / max(self.events, 1),
-        )
+        gaps, margins = means[1] - means[0], self._margins(counts, variances)
+        rest = counts[0] / max(self.events, 1)  # turns a gap from the other events into a difference from all events
         outcomes = {
             name: Difference(
                 float(means[1, at]) if counts[1] else None,
                 float(means[2, at]) if self.events else None,
                 float(rest * gaps[at]) if counts[1] else None,
-                None if reach is None else (float(rest * (gaps - reach)[at]), float(rest * (gaps + reach)[at])),
+                None if margins is None else (float(rest * (gaps - margins)[at]), float(rest * (gaps + margins)[at])),
             )
             for at, name in enumerate(settings.goals)
         }
-        room = np.abs((self.ends + self.centre)[:, shown] - means[2]).min(axis=0)  # a rare outcome's is its mean
-        verdict = "undecided" if reach is None else self._verdict(settings, gaps, reach, variances[2], room)
+        # How far the mean is from the nearer extreme. For a rare outcome that is the mean itself.
+        room = np.abs((self.ends + self.centre)[:, shown] - means[2]).min(axis=0)
+        verdict = "undecided" if margins is None else self._verdict(settings, gaps, margins, variances[2], room)
         text, conditions, series = self.treatment.text, self.treatment.conditions, self._series(settings)
         return WatchReport(
             self.id,
@@ -111,27 +119,32 @@ class Watch:
             series,
         )
 
-    def _reach(self, counts: Floats, variances: Floats) -> Floats | None:
-        """Half the width of the interval for the gap between the means inside and outside."""
-        if counts.min() < FEWEST:
+    def _margins(self, counts: Floats, variances: Floats) -> Floats | None:
+        """By goal, half the width of the interval for the gap between the means inside and outside."""
+        if counts.min() < MIN_EVENTS:
             return None
-        # A side that has yet to meet a rare outcome is no more certain than the whole.
+        # A side that has yet to meet a rare outcome shows no variance, so use at least that of all events.
         error = np.sqrt((np.maximum(variances[:2], variances[2]) / counts[:, None]).sum(axis=0))
-        progress = counts.min() / TUNED_FOR
-        reach: Floats = error * math.sqrt((1 + 1 / progress) * math.log((progress + 1) / ALPHA**2))
-        return reach
+        progress = counts.min() / MIXTURE_EVENTS
+        margins: Floats = error * math.sqrt((1 + 1 / progress) * math.log((progress + 1) / ALPHA**2))
+        return margins
 
     def _verdict(
-        self, settings: Settings, gaps: Floats, reach: Floats, variances: Floats, room: Floats
+        self, settings: Settings, gaps: Floats, margins: Floats, variances: Floats, room: Floats
     ) -> Literal["holds", "fails", "undecided"]:
-        """Several goals count alike, each in its own standard deviations."""
+        """Whether the effect is surely on the expected side, or surely negligible there.
+
+        Several goals count alike, each in its own standard deviations.
+        """
         varied = variances > 0
         if not varied.any():
             return "undecided"
         wanted = [(goal.direction == "min") == (self.toward == "worst") for goal in settings.goals.values()]
-        gain, doubt = ((x[varied] / np.sqrt(variances[varied])).mean() for x in (np.where(wanted, gaps, -gaps), reach))
+        gain, margin = (
+            (x[varied] / np.sqrt(variances[varied])).mean() for x in (np.where(wanted, gaps, -gaps), margins)
+        )
         negligible = NEGLIGIBLE * np.minimum(room[varied] / np.sqrt(variances[varied]), 1).mean()
-        return "holds" if gain > doubt else "fails" if gain + doubt < negligible else "undecided"
+        return "holds" if gain > margin else "fails" if gain + margin < negligible else "undecided"
 
     def _series(self, settings: Settings) -> list[WatchPoint]:
         shown, names, both = measures_of(settings).shown, list(settings.goals), self.sums.sum(axis=1)

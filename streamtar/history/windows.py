@@ -15,7 +15,8 @@ from streamtar.errors import QueryError
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 DURATION = r"([0-9]{1,12}(?:\.[0-9]+)?)(ms|s|m|h|d|w)"
 EXAMPLES = "Examples: window=15m, window=50000, window=regime, from=2026-03-01T14:00:00Z, to=1772373600000."
-EARLIEST = 1e8  # epoch seconds, in 1973
+EARLIEST = 1e8  # epoch seconds, in 1973; a number of milliseconds below that was probably meant as something else
+MODERN = 1e9  # epoch seconds, in 2001; a stream whose clock is behind that may really count from 1970
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -26,19 +27,25 @@ class Window:
     by_time: bool
     low: float
     high: float
-    length: float  # what was asked for, since the window may be open at an end
+    length: float  # as asked for; `high - low` differs where the window is open at an end
 
     def holds(self, ordinals: Rows, times: Floats) -> Mask:
+        """Which of the events with these ordinals and times are inside."""
         positions = times if self.by_time else ordinals
         return np.asarray((positions >= self.low) & (positions < self.high))
 
     def preceding(self) -> "Window":
+        """The equally long window that ends where this one starts."""
         start = self.low - self.length
         return Window(self.by_time, start if self.by_time else max(start, 0), self.low, self.length)
 
 
 def resolve(span: Span, events: int, regime: int, now: Callable[[float], float]) -> Window | None:
-    """None means every event. `now` reads the stream's clock, given the stretch that is of interest."""
+    """The window that a question's `window`, `from` and `to` mean, or None for every event.
+
+    The stream has `events` events, and last changed at the ordinal `regime`. `now` reads its clock, given the seconds
+    by which a time may be ahead of the others without being an outlier.
+    """
     start, end = read_time("from", span.start, now), read_time("to", span.end, now)
     if span.window is None:
         return None if start is None and end is None else between(start, end, now)
@@ -56,10 +63,12 @@ def resolve(span: Span, events: int, regime: int, now: Callable[[float], float])
     if end is not None:
         return Window(True, end - length, end, length)
     latest = now(length)
+    # The latest stretch leaves out its first instant, and reaches past now for events that are slightly ahead.
     return Window(True, math.nextafter(latest - length, math.inf), latest + length, length)
 
 
 def between(start: float | None, end: float | None, now: Callable[[float], float]) -> Window:
+    """The window from `start` up to `end`, in epoch seconds. None is an open end."""
     low, high = -math.inf if start is None else start, math.inf if end is None else end
     if low >= high:
         raise QueryError(f"from must be earlier than to. {EXAMPLES}")
@@ -67,11 +76,11 @@ def between(start: float | None, end: float | None, now: Callable[[float], float
 
 
 def read_time(name: str, text: str | None, now: Callable[[float], float]) -> float | None:
-    """Epoch seconds. A time without a zone is UTC."""
+    """The parameter `name`, given as ISO 8601 or epoch milliseconds, in epoch seconds. Without a zone it is UTC."""
     if text is None:
         return None
     if re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]*)?", text):
-        if 0 < float(text) < EARLIEST * 1000 and now(0) > 10 * EARLIEST:  # seconds, a year, or a date without dashes
+        if 0 < float(text) < EARLIEST * 1000 and now(0) > MODERN:  # seconds, a year, or a date without dashes
             raise QueryError(f"{name}: {text} is a time before 1974, since numbers are epoch milliseconds. {EXAMPLES}")
         return float(text) / 1000
     try:
@@ -83,7 +92,7 @@ def read_time(name: str, text: str | None, now: Callable[[float], float]) -> flo
 
 
 def write_time(seconds: float) -> str | None:
-    """None for a time that is unknown, or beyond the calendar."""
+    """Epoch seconds as ISO 8601 in UTC. None for a time that is unknown, or beyond the calendar."""
     try:
         return (EPOCH + timedelta(seconds=seconds)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     except (ValueError, OverflowError):

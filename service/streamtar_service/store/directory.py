@@ -18,11 +18,13 @@ from streamtar_service.store.journal import Journal
 from streamtar_service.store.stream import OpenStream
 
 ASIDE = ".aside-"  # a stream is built and dismantled under this prefix, so that it comes and goes in one step
-TIDY_SECONDS = 60
+TIDY_SECONDS = 60  # how often slow streams are considered for a snapshot, which keeps a restart short
 SAVED_AT_ONCE = 4  # at a stop; each holds its whole snapshot in memory
 
 
 class Store:
+    """Every stream in a data directory, by name. Only the event loop uses it."""
+
     def __init__(self, config: Config) -> None:
         """Lock the directory and recover every stream. This blocks, and refuses what it cannot read."""
         self.streams: dict[str, OpenStream] = {}
@@ -66,6 +68,7 @@ class Store:
             return self.streams[name], True
 
     async def delete(self, name: str) -> None:
+        """Close a stream and remove its files. If the disk refuses, the stream stays as it was."""
         async with self._changing:
             stream = self[name]
             del self.streams[name]
@@ -77,12 +80,15 @@ class Store:
                     self.streams[name] = await asyncio.to_thread(OpenStream, self._root / name, self._config)
 
     async def keep_tidy(self) -> None:
+        """Snapshot slow streams from time to time, until cancelled."""
         while True:
             await asyncio.sleep(TIDY_SECONDS)
             for stream in list(self.streams.values()):
                 await stream.tidy()
 
     async def close(self) -> None:
+        """Finish what is queued, snapshot every stream, and release the directory."""
+
         async def close_some(streams: Iterator[OpenStream]) -> None:
             for stream in streams:
                 await stream.close(save=True)

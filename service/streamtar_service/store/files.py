@@ -56,6 +56,7 @@ def write_snapshot(directory: Path, position: int, state: bytes) -> None:
 
 
 def read_snapshot(directory: Path) -> tuple[int, TreatmentLearner] | None:
+    """The position of the last record that the snapshot covers, and its learner. None if there is no snapshot."""
     path = directory / SNAPSHOT
     if not path.exists():
         return None
@@ -70,8 +71,9 @@ def read_snapshot(directory: Path) -> tuple[int, TreatmentLearner] | None:
 
 
 class Mark:
-    """How far the journal has come. SQLite takes a damaged log for a commit that a crash cut short; this tells which.
+    """The position of the last acknowledged record, kept outside SQLite.
 
+    SQLite takes a damaged log for a commit that a crash cut short, and drops it silently; the mark shows that loss.
     It is written after each commit and never synced, so a power cut may leave it behind the journal, but never ahead.
     """
 
@@ -80,9 +82,11 @@ class Mark:
         self._mapped: mmap.mmap | None = None
 
     def read(self) -> int:
+        """The position, or 0 if the file is missing or damaged."""
         return (self._path.exists() and _position_in(self._path.read_bytes())) or 0
 
     def write(self, position: int) -> None:
+        """Record a position that is on disk. This never fails."""
         if self._mapped is not None:
             self._mapped[:] = _header(position)  # a system call here would slow every commit
             return
@@ -93,6 +97,7 @@ class Mark:
             self._mapped = mmap.mmap(file.fileno(), HEADER.size)
 
     def close(self) -> None:
+        """Release the file."""
         if self._mapped is not None:
             self._mapped.close()
 

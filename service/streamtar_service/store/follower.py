@@ -16,7 +16,10 @@ Result = TypeVar("Result")
 
 
 class Follower:
-    """Jobs run in order, so each sees every record that was handed over before it."""
+    """Learns journalled records, and runs other jobs on the learner, on one thread.
+
+    Jobs run in order, so each sees every record that was handed over before it.
+    """
 
     def __init__(self, learner: TreatmentLearner) -> None:
         self.failed = False
@@ -26,6 +29,8 @@ class Follower:
         self._lag = 0
 
     def run(self, job: Callable[[TreatmentLearner], Result]) -> Future[Result]:
+        """Queue a job on the learner. Its future fails with `StoreError` if learning has failed."""
+
         def checked() -> Result:
             self.check()
             return job(self._learner)
@@ -33,6 +38,7 @@ class Follower:
         return self._thread.submit(checked)
 
     def follow(self, record: Record, weight: int) -> None:
+        """Queue a record that is on disk. Its `weight` counts toward the lag until it is learned."""
         self._backlog.append((self._thread.submit(self._apply, record), weight))
         self._lag += weight
 
@@ -45,10 +51,12 @@ class Follower:
         self.check()
 
     def check(self) -> None:
+        """Raise `StoreError` if learning has failed."""
         if self.failed:
             raise StoreError("learning failed on this stream; its events are on disk, so restart the service")
 
     def close(self) -> None:
+        """Wait for the queued jobs, and end the thread."""
         self._thread.shutdown()
 
     def _apply(self, record: Record) -> None:

@@ -16,7 +16,7 @@ from streamtar_service.store.files import Mark, writing
 from streamtar_service.store.records import FORMS, KINDS, Record
 
 JOURNAL = "journal.sqlite"
-APPLICATION = int.from_bytes(b"star")
+APPLICATION = int.from_bytes(b"star")  # SQLite's application id, which tells a journal from any other database
 
 SCHEMA = f"""
 PRAGMA page_size = 16384;  -- a commit rewrites whole pages, and a large batch fills many
@@ -52,7 +52,10 @@ class Receipt(NamedTuple):
 
 
 class Journal:
-    """For one thread at a time. Records are numbered from 1 by their position."""
+    """A stream's changes, in order and on disk. Records are numbered from 1 by their position.
+
+    One thread at a time may use it. Opening raises `StoreError` for a file that is damaged, foreign or newer.
+    """
 
     def __init__(self, directory: Path) -> None:
         self._path, self._mark = directory / JOURNAL, Mark(directory)
@@ -69,6 +72,7 @@ class Journal:
 
     @staticmethod
     def create(directory: Path, settings: Settings) -> None:
+        """Write an empty journal in a directory that has none."""
         with closing(sqlite3.connect(directory / JOURNAL)) as database:
             database.executescript(SCHEMA)
             database.execute("INSERT INTO stream VALUES (?, 0)", [codec.encode(settings)])
@@ -88,7 +92,7 @@ class Journal:
                     yield codec.decode(content, KINDS[kind], FORMS)
 
     def append(self, after: int, records: Sequence[Record], receipts: Sequence[Receipt]) -> None:
-        """Put all of them on disk, with one sync, or none."""
+        """Put records after the position `after`, and their receipts, on disk with one sync: all of them or none."""
         rows = [
             (position, FORMS[type(record)].tag, codec.encode(record, FORMS))
             for position, record in enumerate(records, after + 1)
@@ -100,6 +104,7 @@ class Journal:
         self._mark.write(after + len(records))
 
     def receipt(self, key: str) -> Receipt | None:
+        """What is remembered under an idempotency key, unless it has expired."""
         with writing():
             query = "SELECT * FROM receipts WHERE key = ? AND expires > ?"
             row = self._database.execute(query, [key, time.time()]).fetchone()
@@ -118,6 +123,7 @@ class Journal:
             self._database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def close(self) -> None:
+        """Close the files. SQLite then folds its log into the journal."""
         self._database.close()
         self._mark.close()
 

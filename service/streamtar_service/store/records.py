@@ -9,55 +9,68 @@ from streamtar.storage import v2
 from streamtar.storage.conversion import Form, load_batch, store_batch
 
 RECORD_WEIGHT = 32 * 1024  # replaying any record takes about as long as learning this many bytes
+MERGE_WEIGHT = 8  # for each byte of a summary, which is compressed, and costly to merge
 
 
 @dataclass(frozen=True, slots=True)
 class Events:
-    """Parsed columns, so that replay needs no parser and ignored fields never reach the disk."""
+    """Events to learn, as parsed columns, so that replay needs no parser and ignored fields never reach the disk."""
 
     batch: Batch
-    skipped: dict[str, int]
+    skipped: dict[str, int]  # rows, by cause
 
     def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        """Learn the events, and return the learner."""
         learner.learn_batch(self.batch, self.skipped)
         return learner
 
 
 @dataclass(frozen=True, slots=True)
 class Merge:
+    """An exported summary to merge in, as it was sent. It may be of an older format than its record."""
+
     summary: bytes
 
     def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        """Merge the summary in, and return the learner."""
         return learner.merge(TreatmentLearner.from_bytes(self.summary))
 
 
 @dataclass(frozen=True, slots=True)
 class AddWatch:
+    """A treatment to pin, and the side to which it is expected to lead."""
+
     text: str
     toward: Literal["best", "worst"]
 
     def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        """Pin the treatment unless it is pinned already, and return the learner."""
         learner.watch(self.text, self.toward)
         return learner
 
 
 @dataclass(frozen=True, slots=True)
 class Unwatch:
+    """A watch to remove."""
+
     id: str
 
     def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        """Remove the watch, and return the learner."""
         learner.unwatch(self.id)
         return learner
 
 
 @dataclass(frozen=True, slots=True)
 class Reload:
-    """Without a sample, saving folds the pending events in early, which shifts every later block.
+    """Marks where a stream without a sample was saved.
 
-    This makes the live learner go on as a saved one would, and a replay do so at the same point.
+    Saving such a stream closes its open block early, which shifts every later block. This record makes the live
+    learner, and any replay, close the block at the same point.
     """
 
     def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        """Return the learner as saving and loading it leaves it."""
         return TreatmentLearner.from_bytes(learner.to_bytes())
 
 
@@ -65,6 +78,7 @@ Watch = AddWatch  # the name that api/watches.py imports
 
 Record: TypeAlias = Events | Merge | AddWatch | Unwatch | Reload
 
+# How each kind is stored. The tags are part of the format, whatever the classes are called.
 FORMS: dict[type, Form] = {
     Events: Form(
         "Events",
@@ -95,4 +109,4 @@ def weight(record: Record) -> int:
     """What a record costs to hold and to apply, in bytes of columns."""
     if isinstance(record, Events):
         return RECORD_WEIGHT + record.batch.nbytes
-    return RECORD_WEIGHT + (8 * len(record.summary) if isinstance(record, Merge) else 0)
+    return RECORD_WEIGHT + (MERGE_WEIGHT * len(record.summary) if isinstance(record, Merge) else 0)

@@ -17,12 +17,17 @@ from streamtar_service.store.files import DRAFT, write_snapshot
 from streamtar_service.store.records import AddWatch, Unwatch
 from streamtar_service.store.writer import Key, Post, Writer
 
-MAX_GROUP = 128  # posts in one commit
+MAX_GROUP = 128  # posts in one commit, which bounds how long the first of them waits
+TIDY_SHARE = 1 / 16  # of `journal_mb`; below it, a replay is too short to be worth a snapshot
+RETRY_SHARE = 1 / 4  # of `journal_mb`: what is journalled after a failed snapshot before the next try
+JOURNAL_PER_SNAPSHOT = 4  # the journal may grow to this many times the snapshot, so a large one is rewritten less often
 
 Result = TypeVar("Result")
 
 
 class OpenStream:
+    """Takes a stream's changes and gives views of it. A change returns once it is on disk."""
+
     def __init__(self, directory: Path, config: Config) -> None:
         """Recover a stream from its directory. This blocks."""
         self.name = directory.name
@@ -41,10 +46,12 @@ class OpenStream:
 
     @property
     def events(self) -> int:
+        """How many events were accepted or merged in, whether or not they are learned yet."""
         return self._writer.events
 
     @property
     def skipped(self) -> int:
+        """How many rows were skipped since the service started."""
         return self._writer.skipped
 
     @property
@@ -59,9 +66,11 @@ class OpenStream:
 
     @property
     def failed(self) -> bool:
+        """Whether learning has failed, so that the stream refuses everything until a restart."""
         return self._follower.failed
 
     async def view(self) -> View:
+        """An immutable picture that includes every change acknowledged so far."""
         self._require_open()
         return await asyncio.wrap_future(self._follower.run(TreatmentLearner.view))
 
@@ -74,17 +83,20 @@ class OpenStream:
         return reply
 
     async def merge(self, summary: bytes, other: TreatmentLearner, key: Key | None) -> Merged:
+        """Merge in a summary: its bytes, and the learner that they hold. The same bytes count once."""
         return await self._change(lambda: self._writer.merge(summary, other, key))
 
     async def watch(self, record: AddWatch) -> tuple[WatchReport, bool]:
+        """Pin a treatment. Return its report, and whether it is new."""
         return await self._change(lambda: self._writer.watch(record))
 
     async def unwatch(self, record: Unwatch) -> None:
+        """Remove a watch, or raise `NotFoundError`."""
         await self._change(lambda: self._writer.unwatch(record))
 
     async def tidy(self) -> None:
         """Snapshot a stream that is too slow to fill its journal soon, but has enough in it to matter."""
-        if self._open and self.unsaved_bytes > self._journal_limit / 16:
+        if self._open and self.unsaved_bytes > self._journal_limit * TIDY_SHARE:
             await asyncio.shield(self._start_saving())
 
     async def close(self, save: bool) -> None:
@@ -153,9 +165,9 @@ class OpenStream:
                 await asyncio.to_thread(write_snapshot, self._directory, position, state)
                 self.snapshots += 1
             await self._write(lambda: self._writer.trim(position, covered))
-            self._save_at = max(self._journal_limit, 4 * len(state))  # a large state is rewritten less often
+            self._save_at = max(self._journal_limit, JOURNAL_PER_SNAPSHOT * len(state))
         except Exception as error:
-            self._save_at = self.unsaved_bytes + self._journal_limit // 4
+            self._save_at = self.unsaved_bytes + int(self._journal_limit * RETRY_SHARE)
             if not isinstance(error, StoreError):  # which was logged where it arose
                 log_fault(f"saving stream {self.name}", error)
         finally:

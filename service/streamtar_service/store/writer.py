@@ -38,6 +38,7 @@ class Post:
 
 
 def limits_of(config: Config) -> Limits:
+    """The limits on input that the service's settings give."""
     return Limits(
         max_bytes=config.max_body_mb * MB,
         max_depth=config.max_depth,
@@ -49,7 +50,10 @@ def limits_of(config: Config) -> Limits:
 
 
 class Writer:
-    """For one thread at a time. It keeps its own count of events and fields, as the learner runs behind."""
+    """Recovers a stream from its directory, then checks and journals each change and hands it to the `Follower`.
+
+    One thread at a time may use it. It keeps its own count of events and fields, as the learner runs behind.
+    """
 
     def __init__(self, directory: Path, config: Config) -> None:
         self.journal = Journal(directory)
@@ -61,7 +65,7 @@ class Writer:
             self.journal.close()
             raise
         self.events = learner.events
-        self.skipped = 0  # since the start
+        self.skipped = 0  # rows, since the service started
         self.follower = Follower(learner)
         self._fields = set(learner.field_names)
         self._limits = limits_of(config)
@@ -82,7 +86,10 @@ class Writer:
         return learner
 
     def commit(self, posts: Sequence[Post]) -> list[Accepted | Exception]:
-        """Journal waiting posts with one sync. Retries, and groups with a culprit, go one by one."""
+        """Journal waiting posts with one sync, and return each one's reply or error.
+
+        Retries are handled one by one, and so is a group in which some post is refused.
+        """
         self.follower.wait_for_room()
         fresh = self._fresh(posts)
         try:
@@ -115,7 +122,7 @@ class Writer:
             if report.id in pinned:
                 return report, False
             try:
-                self._append([record])  # following it is a no-op
+                self._append([record])  # the follower will apply it again, which changes nothing
             except BaseException:
                 learner.unwatch(report.id)
                 raise
@@ -124,18 +131,20 @@ class Writer:
         return self.follower.run(pin).result()
 
     def unwatch(self, record: Unwatch) -> None:
+        """Journal the removal of a watch, or raise `NotFoundError`."""
         if record.id not in self.follower.run(_watch_ids).result():
             raise NotFoundError(f"there is no watch {record.id!r}")
         self._append([record])
 
     def capture(self) -> tuple[int, int, Future[bytes]]:
-        """The position and weight so far, and the learner's state there: empty if it is saved already."""
+        """Start a snapshot: the position and weight so far, and the learner's bytes there, empty if saved already."""
         if self.weight and not self.settings.sample_size:
             self._append([Reload()])
         unsaved = self.weight
         return self.position, unsaved, self.follower.run(lambda learner: learner.to_bytes() if unsaved else b"")
 
     def trim(self, position: int, covered: int) -> None:
+        """Finish a snapshot that is on disk: drop the records up to `position`, whose weight was `covered`."""
         self.journal.trim(position)
         self.weight -= covered
 
