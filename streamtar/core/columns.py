@@ -1,119 +1,296 @@
 """Typed columns: the one form in which events reach the engine, whatever they were sent as.
 
-Types belong to cells, not to columns, so no cell's reading depends on its neighbours or on where a batch was
-cut. Arrays are never written to once they are in a column.
+Types belong to cells, not to columns, so no cell's reading depends on its neighbours or on where a batch was cut.
+Time and memory follow the cells that are present: a field that few events have stores only those cells and their
+rows. No other module knows how cells are stored. Arrays are never written to once they are in a column.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, occurring, recode
+from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel, occurring, recode
+from streamtar.core.narrow import Narrow, has_number, narrow_codes, narrow_numbers, wide_codes, wide_numbers
 
+Entry = TypeVar("Entry", bound=np.generic)
+StoredRows: TypeAlias = NDArray[np.int32]  # ascending: the rows whose cells a sparse column stores
 NO_LABELS: Labels = pa.nulls(0, pa.string())
+# A column is sparse if at most one row in this many has a value. A stored row costs four bytes, so from here on
+# even cells of one byte take no more room than they would densely.
+SPARSE_RATIO = 5
 
 
-@dataclass(frozen=True, slots=True)
 class Column:
-    """One field's cells, in three lanes. A cell is in one lane, or in none if it is missing.
+    """One field's cells. Each holds a number, a text or a timestamp, or is missing.
 
-    A lane that no cell uses is None.
+    Parameters
+    ----------
+    size
+        How many cells there are. Each array below has this length, or is None if no cell is of its kind.
+    numbers
+        Finite, or NaN where the cell is no number.
+    codes
+        Positions in `labels`, or -1 where the cell is no text.
+    labels
+        The distinct texts. Some may be unused.
+    instants
+        Timestamps in epoch seconds, or NaN.
+
+    A sparse column is built from its values alone, with `at`:
+
+    >>> Column(2, np.array([7.0, 9.0])).at(np.array([1, 3]), size=5).dense_numbers()
+    array([nan,  7., nan,  9., nan])
     """
 
-    size: int
-    numbers: Floats | None = None  # finite, or NaN where the cell is no number
-    codes: Codes | None = None  # positions in `labels`, or -1 where the cell is no text
-    labels: Labels = field(default_factory=lambda: NO_LABELS)  # distinct; some may be unused
-    instants: Floats | None = None  # timestamps in epoch seconds, or NaN
+    __slots__ = ("_codes", "_instants", "_is_compact", "_is_packed", "_numbers", "_rows", "labels", "size")
+
+    def __init__(
+        self,
+        size: int,
+        numbers: Floats | None = None,
+        codes: Codes | None = None,
+        labels: Labels = NO_LABELS,
+        instants: Floats | None = None,
+    ) -> None:
+        self.size, self.labels = size, labels
+        self._numbers: Narrow | None = numbers
+        self._codes: Narrow | None = codes
+        self._instants = instants
+        self._rows: StoredRows | None = None  # None if the arrays have an entry for every row
+        self._is_compact = self._is_packed = False  # known to be what `compact` and `packed` return
+
+    def at(self, rows: Rows | StoredRows | None, size: int) -> "Column":
+        """These cells at the ascending `rows` of a column of `size`, whose other cells are missing.
+
+        It undoes `parts`, so None stands for every row.
+        """
+        if rows is None:
+            return self
+        stored = rows if self._rows is None else rows[self._rows]
+        return self._mapped(_unchanged, size, None if len(stored) == size else stored.astype(np.int32, copy=False))
+
+    def parts(self) -> tuple[StoredRows | None, "Column"]:
+        """The rows that are stored, or None for all, and a column of just their cells. Every other cell is missing.
+
+        Work that starts here costs in proportion to the stored cells, where `dense_numbers` costs `size`.
+        """
+        return (None, self) if self._rows is None else (self._rows, self._mapped(_unchanged, len(self._rows), None))
+
+    # Reading cells
 
     def dense_numbers(self) -> Floats | None:
         """Each cell's number, or NaN where it holds none. None if the column has no numbers."""
-        return self.numbers
+        return None if self._numbers is None else self._spread(wide_numbers(self._numbers), np.nan)
 
     def dense_codes(self) -> Codes | None:
         """Each cell's position in `labels`, or -1 where it holds no text. None if the column has no texts."""
-        return self.codes
+        return None if self._codes is None else self._spread(wide_codes(self._codes), -1)
 
     def dense_instants(self) -> Floats | None:
         """Each cell's timestamp in epoch seconds, or NaN where it holds none. None if the column has no timestamps."""
-        return self.instants
+        return None if self._instants is None else self._spread(self._instants, np.nan)
 
     def present(self) -> Mask:
-        found = np.zeros(self.size, bool) if self.codes is None else self.codes >= 0
-        for lane in (self.numbers, self.instants):
-            if lane is not None:
-                found |= ~np.isnan(lane)
-        return found
+        """Which cells hold a value of any kind."""
+        found = np.zeros(self._stored, bool) if self._codes is None else self._codes >= 0
+        for numbers in (self._numbers, self._instants):
+            if numbers is not None:
+                found |= has_number(numbers)
+        return self._spread(found, False)
 
     def between(self, low: float, high: float) -> Mask:
         """Which cells hold a number that is at least `low` and below `high`."""
-        return np.zeros(self.size, bool) if self.numbers is None else (self.numbers >= low) & (self.numbers < high)
+        if self._numbers is None:
+            return np.zeros(self.size, bool)
+        numbers = wide_numbers(self._numbers)
+        return self._spread((numbers >= low) & (numbers < high), False)
 
     def is_in(self, labels: Sequence[str], numbers: Sequence[float]) -> Mask:
         """Which cells hold one of these texts or one of these numbers."""
-        found = np.zeros(self.size, bool)
-        if self.codes is not None:
+        found = np.zeros(self._stored, bool)
+        if self._codes is not None:
             listed = pc.is_in(self.labels, pa.array(labels, pa.string())).to_numpy(zero_copy_only=False)
-            found |= np.append(listed, False)[self.codes]
-        if self.numbers is not None:
-            found |= np.isin(self.numbers, numbers)
-        return found
+            found |= np.append(listed, False).take(self._codes)
+        if self._numbers is not None and len(numbers):
+            found |= np.isin(wide_numbers(self._numbers), numbers)
+        return self._spread(found, False)
 
     def changes(self) -> Mask | None:
         """Where a cell differs from the one before it, by number or else by text. None if it has neither."""
-        cells = self.codes if self.numbers is None else self.numbers
+        cells = self.dense_codes() if self._numbers is None else self.dense_numbers()
         return None if cells is None else cells[1:] != cells[:-1]
 
-    def take(self, rows: Rows | slice) -> "Column":
-        size = len(range(self.size)[rows]) if isinstance(rows, slice) else len(rows)
-        return Column(size, _at(self.numbers, rows), _at(self.codes, rows), self.labels, _at(self.instants, rows))
-
-    def compact(self) -> "Column":
-        """The same cells without unused labels and lanes, so that nothing of other events is kept."""
-        numbers, instants = (
-            None if lane is None or _is_blank(lane) else lane for lane in (self.numbers, self.instants)
-        )
-        if self.codes is None:
-            return Column(self.size, numbers, instants=instants)
-        used = occurring(self.codes, len(self.labels))
-        if not used.any():
-            return Column(self.size, numbers, instants=instants)
-        if used.all():
-            return Column(self.size, numbers, self.codes, self.labels, instants)
-        codes = recode(self.codes, np.cumsum(used, dtype=np.int32) - 1)
-        return Column(self.size, numbers, codes, self.labels.filter(used), instants)
+    @property
+    def is_blank(self) -> bool:
+        """Whether the column has no array at all, as a compact one without any value has not."""
+        return self._numbers is None and self._codes is None and self._instants is None
 
     @property
-    def has_lanes(self) -> bool:
-        return not (self.numbers is None and self.codes is None and self.instants is None)
+    def stored_cells(self) -> int:
+        """How many cells take up memory."""
+        return 0 if self.is_blank else self._stored
 
     @property
     def nbytes(self) -> int:
-        lanes = (self.numbers, self.codes, self.instants)
-        texts = 0 if self.codes is None else int(self.labels.nbytes)
-        return texts + sum(lane.nbytes for lane in lanes if lane is not None)
+        """The bytes of its arrays and labels."""
+        total = 0 if self._codes is None else labels_nbytes(self.labels)
+        for array in (self._rows, self._numbers, self._codes, self._instants):
+            if array is not None:
+                total += array.nbytes
+        return total
+
+    def is_sound(self) -> bool:
+        """Whether its arrays fit together. Compiled loops trust them, so a decoded column is checked first."""
+        rows, codes, shape = self._rows, self._codes, (self._stored,)
+        arrays = [array for array in (rows, self._numbers, codes, self._instants) if array is not None]
+        return (
+            isinstance(self.labels, pa.StringArray)
+            and all(array.shape == shape for array in arrays)
+            and (self._numbers is None or self._numbers.dtype.name in ("float64", "int32", "int16", "int8"))
+            and (self._instants is None or self._instants.dtype == np.float64)
+            and (codes is None or (codes.dtype.kind == "i" and _all_within(codes, -1, len(self.labels))))
+            and (rows is None or (_all_within(rows, 0, self.size) and bool((rows[1:] > rows[:-1]).all())))
+        )
+
+    # Making other columns
+
+    def take(self, rows: Rows | slice) -> "Column":
+        """The cells at `rows`, which may come in any order and may repeat."""
+        if isinstance(rows, slice):
+            return self._sliced(rows)
+        if self._rows is None:
+            return self._mapped(lambda array: array.take(rows), len(rows), None)
+        if not len(self._rows):
+            return Column(len(rows))
+        entries = np.searchsorted(self._rows[:-1], rows)
+        found = np.flatnonzero(self._rows[entries] == rows)
+        return self._entries(entries[found], len(rows), found.astype(np.int32))
+
+    def without(self, label: str) -> "Column":
+        """The same cells, but missing where they hold this text."""
+        if self._codes is None or (code := pc.index(self.labels, label).as_py()) < 0:
+            return self
+        column = self._mapped(_unchanged, self.size, self._rows)
+        column._codes = np.where(self._codes == code, -1, self._codes).astype(self._codes.dtype, copy=False)
+        return column
+
+    def compact(self) -> "Column":
+        """The same cells without unused labels and arrays, so that nothing of other events is kept.
+
+        The result is sparse or dense by its cells alone, however they were stored before.
+        """
+        if self._is_compact:
+            return self
+        column = self._mapped(_unchanged, self.size, self._rows)
+        present = column._drop_unused()
+        count = 0 if present is None else np.count_nonzero(present)
+        if present is None:
+            column = Column(self.size)
+        elif count * SPARSE_RATIO > self.size:
+            column = column._densely()
+        elif count < column._stored:
+            entries = np.flatnonzero(present)
+            rows = entries.astype(np.int32) if self._rows is None else self._rows.take(entries)
+            column = column._entries(entries, self.size, rows)
+        column._is_compact = True
+        return column
+
+    def packed(self) -> "Column":
+        """The compact column in its narrowest types, for keeping. Its `nbytes` depends on its cells alone."""
+        if self._is_packed:
+            return self
+        column = self.compact()
+        column = column._mapped(_unchanged, column.size, column._rows)
+        if column._numbers is not None:
+            column._numbers = narrow_numbers(column._numbers)
+        if column._codes is not None:
+            column._codes = narrow_codes(column._codes, len(column.labels))
+        column._is_compact = column._is_packed = True
+        return column
 
     @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
+    def concat(cls, parts: Sequence["Column"]) -> "Column":
         """Join columns end to end, in fresh arrays."""
-        sizes = [part.size for part in parts]
-        numbers = _join_lane([part.numbers for part in parts], sizes)
-        instants = _join_lane([part.instants for part in parts], sizes)
-        if all(part.codes is None for part in parts):
-            return cls(sum(sizes), numbers, instants=instants)
-        if len(parts) == 1 and parts[0].codes is not None:
-            return cls(sizes[0], numbers, parts[0].codes.copy(), parts[0].labels, instants)
-        labels, positions = unite([part.labels for part in parts])
-        codes = [
-            np.full(part.size, -1, np.int32) if part.codes is None else recode(part.codes, moved)
-            for part, moved in zip(parts, positions, strict=True)
-        ]
-        return cls(sum(sizes), numbers, np.concatenate(codes), labels, instants)
+        starts = list(accumulate((part.size for part in parts), initial=0))
+        return _joined(list(zip(starts, parts, strict=False)), starts[-1])
+
+    # How cells are stored
+
+    @property
+    def _stored(self) -> int:
+        return self.size if self._rows is None else len(self._rows)
+
+    def _mapped(self, change: Callable[[Any], Any], size: int, rows: StoredRows | None) -> "Column":
+        """A column with each array changed alike, and with the same labels."""
+        numbers, codes, instants = self._numbers, self._codes, self._instants
+        column = Column(
+            size,
+            None if numbers is None else change(numbers),
+            None if codes is None else change(codes),
+            self.labels,
+            None if instants is None else change(instants),
+        )
+        column._rows = rows
+        return column
+
+    def _entries(self, entries: Rows | StoredRows, size: int, rows: StoredRows) -> "Column":
+        """Some entries of the arrays, as the cells at `rows` of a column of `size`."""
+        return self._mapped(lambda array: array.take(entries), size, rows) if len(rows) else Column(size)
+
+    def _sliced(self, rows: slice) -> "Column":
+        wanted = range(self.size)[rows]
+        if self._rows is None:
+            return self._mapped(lambda array: array[rows], len(wanted), None)
+        if wanted.step != 1:
+            return self.take(np.array(wanted, np.int64))
+        first, last = self._rows.searchsorted(np.array([wanted.start, wanted.stop], np.int32)).tolist()
+        return self._mapped(lambda array: array[first:last], len(wanted), self._rows[first:last] - wanted.start)
+
+    def _renumbered(self, new_rows: StoredRows, size: int) -> "Column":
+        """A sparse column's `take`, given each row's number among those taken, or -1."""
+        assert self._rows is not None
+        entries, rows = _surviving(self._rows, new_rows)
+        return self._entries(entries, size, rows)
+
+    def _spread(self, entries: NDArray[Entry], missing: float) -> NDArray[Entry]:
+        """An array with an entry for each stored cell, as one with an entry for each row."""
+        if self._rows is None:
+            return entries
+        dense = np.full(self.size, missing, entries.dtype)
+        dense[self._rows] = entries
+        return dense
+
+    def _densely(self) -> "Column":
+        if self._rows is None:
+            return self
+        return Column(self.size, self.dense_numbers(), self.dense_codes(), self.labels, self.dense_instants())
+
+    def _drop_unused(self) -> Mask | None:
+        """Drop the arrays and labels that no cell uses, in place. Returns which stored cells have a value, if any."""
+        masks = []
+        if self._numbers is not None:
+            masks.append(has_number(self._numbers))
+            self._numbers = self._numbers if masks[-1].any() else None
+        if self._instants is not None:
+            masks.append(has_number(self._instants))
+            self._instants = self._instants if masks[-1].any() else None
+        if self._codes is not None:
+            codes = wide_codes(self._codes)
+            masks.append(codes >= 0)
+            used = occurring(codes, len(self.labels))
+            if not (count := np.count_nonzero(used)):
+                self._codes = None
+            elif count < len(used):
+                self._codes, self.labels = recode(codes, used.cumsum(dtype=np.int32) - 1), self.labels.filter(used)
+        if self._codes is None:
+            self.labels = NO_LABELS
+        return None if self.is_blank else masks[0] if len(masks) == 1 else np.logical_or.reduce(masks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,55 +305,138 @@ class Batch:
         return len(self.outcomes)
 
     def column(self, name: str) -> Column:
+        """A field's cells, which are all missing if no event has the field."""
         return self.columns.get(name) or Column(len(self))
 
     def take(self, rows: Rows | slice) -> "Batch":
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Batch(_at(self.outcomes, rows), _at(self.times, rows), columns)
+        """The events at `rows`, which may come in any order and may repeat."""
+        if isinstance(rows, slice):
+            columns = {name: column.take(rows) for name, column in self.columns.items()}
+            return Batch(self.outcomes[rows], self.times[rows], columns)
+        new_rows = None  # worked out once, so that each sparse column need only look at its own cells
+        if any(column._rows is not None for column in self.columns.values()) and (rows[1:] > rows[:-1]).all():
+            new_rows = np.full(len(self), -1, np.int32)
+            new_rows[rows] = np.arange(len(rows))
+        columns = {
+            name: cells.take(rows)
+            if new_rows is None or cells._rows is None
+            else cells._renumbered(new_rows, len(rows))
+            for name, cells in self.columns.items()
+        }
+        return Batch(self.outcomes.take(rows, 0), self.times.take(rows), columns)
 
     def compact(self) -> "Batch":
-        """The same events without unused labels, and without fields that none of them has."""
-        columns = {name: column.compact() for name, column in self.columns.items()}
-        return Batch(self.outcomes, self.times, {name: kept for name, kept in columns.items() if kept.has_lanes})
+        """The same events with compact columns, and without the fields that none of them has."""
+        return self._with_each(Column.compact)
+
+    def packed(self) -> "Batch":
+        """As `compact`, and in the narrowest types. Its `nbytes` depends on the events alone."""
+        return self._with_each(Column.packed)
 
     @property
     def nbytes(self) -> int:
+        """The bytes of all its arrays and labels."""
         return self.outcomes.nbytes + self.times.nbytes + sum(column.nbytes for column in self.columns.values())
 
     @classmethod
     def empty(cls, goals: int) -> Self:
+        """No events, of a stream with so many goals."""
         return cls(np.empty((0, goals)), np.empty(0), {})
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
         """Join one or more batches end to end, in fresh arrays, with fields in order of name."""
-        names = sorted(set().union(*(part.columns for part in parts)))
+        placed: dict[str, list[tuple[int, Column]]] = {}
+        size = 0
+        for part in parts:
+            for name, column in part.columns.items():
+                placed.setdefault(name, []).append((size, column))
+            size += len(part)
         return cls(
             np.concatenate([part.outcomes for part in parts]),
             np.concatenate([part.times for part in parts]),
-            {name: Column.concat([part.column(name) for part in parts]) for name in names},
+            {name: _joined(placed[name], size) for name in sorted(placed)},
         )
+
+    def _with_each(self, change: Callable[[Column], Column]) -> "Batch":
+        changed = ((name, change(column)) for name, column in self.columns.items())
+        return Batch(self.outcomes, self.times, {name: column for name, column in changed if not column.is_blank})
 
 
 def unite(lists: Sequence[Labels]) -> tuple[Labels, list[Codes]]:
     """The distinct labels of several lists, and where each list's labels stand among them."""
+    if all(labels is lists[0] for labels in lists):
+        return lists[0], [np.arange(len(lists[0]), dtype=np.int32)] * len(lists)
     encoded = pc.dictionary_encode(pa.concat_arrays(lists))
     positions, ends = encoded.indices.to_numpy().copy(), accumulate(map(len, lists), initial=0)
     return encoded.dictionary, [positions[start:end] for start, end in pairwise(ends)]
 
 
-def _at(lane: Any, rows: Rows | slice) -> Any:
-    if lane is None:
+def label_offsets(labels: Labels) -> Codes:
+    """Where each label's bytes start in Arrow's buffer of text, and then where the last one's end."""
+    return np.frombuffer(labels.buffers()[1], np.int32, len(labels) + 1, 4 * labels.offset)
+
+
+def labels_nbytes(labels: Labels) -> int:
+    """The bytes of the labels' text and offsets. Unlike Arrow's own count, it ignores how the array was built."""
+    if not len(labels):
+        return 0
+    offsets = label_offsets(labels)
+    return offsets.nbytes + int(offsets[-1] - offsets[0])
+
+
+def _joined(placed: Sequence[tuple[int, Column]], size: int) -> Column:
+    """A column of `size` in which each part starts at its given row. Every other cell is missing."""
+    placed = [(start, part) for start, part in placed if part.stored_cells]
+    stored = sum(part._stored for _, part in placed)
+    if not stored:
+        return Column(size)
+    parts = [part for _, part in placed]
+    labels, codes = _joined_codes(parts)
+    numbers = _joined_numbers([part._numbers for part in parts], parts)
+    column = Column(size, numbers, codes, labels, _joined_numbers([part._instants for part in parts], parts))
+    if stored < size:
+        rows = [(np.arange(part.size) if part._rows is None else part._rows) + start for start, part in placed]
+        column._rows = np.concatenate(rows, dtype=np.int32)
+    return column._densely() if stored * SPARSE_RATIO > size else column
+
+
+def _joined_numbers(arrays: Sequence[Narrow | None], parts: Sequence[Column]) -> Narrow | None:
+    """Arrays of one type stay as narrow as they are."""
+    given = [array for array in arrays if array is not None]
+    if not given:
         return None
-    return lane[rows] if isinstance(rows, slice) else lane.take(rows, 0)  # quicker than indexing
+    if len(given) == len(arrays) and len({array.itemsize for array in given}) == 1:
+        return np.concatenate(given)
+    pairs = zip(arrays, parts, strict=True)
+    return np.concatenate([np.full(part._stored, np.nan) if own is None else wide_numbers(own) for own, part in pairs])
 
 
-def _is_blank(lane: Floats) -> bool:
-    return not len(lane) or bool(lane[0] != lane[0] and np.isnan(lane).all())  # one cell usually settles it
+def _joined_codes(parts: Sequence[Column]) -> tuple[Labels, Codes | None]:
+    if all(part._codes is None for part in parts):
+        return NO_LABELS, None
+    labels, positions = unite([part.labels for part in parts])
+    codes = [
+        np.full(part._stored, -1, np.int32) if part._codes is None else recode(wide_codes(part._codes), moved)
+        for part, moved in zip(parts, positions, strict=True)
+    ]
+    return labels, np.concatenate(codes)
 
 
-def _join_lane(lanes: Sequence[Floats | None], sizes: Sequence[int]) -> Floats | None:
-    if all(lane is None for lane in lanes):
-        return None
-    filled = [np.full(size, np.nan) if lane is None else lane for lane, size in zip(lanes, sizes, strict=True)]
-    return np.concatenate(filled)
+def _unchanged(array: Narrow) -> Narrow:
+    return array
+
+
+def _all_within(values: Narrow, low: int, high: int) -> bool:
+    return bool(((values >= low) & (values < high)).all())
+
+
+@kernel
+def _surviving(rows: StoredRows, new_rows: StoredRows) -> tuple[Rows, StoredRows]:
+    """Of the stored rows that have a new number: their positions in `rows`, and those numbers."""
+    entries, numbers = np.empty(len(rows), np.int64), np.empty(len(rows), np.int32)
+    count = 0
+    for entry in range(len(rows)):
+        entries[count], numbers[count] = entry, new_rows[rows[entry]]
+        count += numbers[count] >= 0
+    return entries[:count], numbers[:count].copy()

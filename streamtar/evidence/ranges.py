@@ -39,10 +39,11 @@ class Ranges:
     starts: Floats  # each bin's lowest value or, in a category, each number that is a value
     words: Labels
     sums: Floats  # a row for each range
-    exact: Mask
+    exact: Mask  # by range: False where some of its events may have been evicted
 
     @classmethod
     def of(cls, field: Field, bins: int, cut: Cutter = equal_frequency) -> "Ranges":
+        """The ranges of a field's table. `cut` divides a number into at most `bins` of them."""
         numbers, texts = field.table.numbers, field.table.texts
         starts, words, sums, slack = np.empty(0), NO_LABELS, [], np.empty(0)
         if numbers and len(numbers.edges) and field.type == "number":
@@ -62,9 +63,11 @@ class Ranges:
 
     @property
     def occupied(self) -> Rows:
+        """The ranges that hold an event."""
         return np.flatnonzero(self.sums[:, 0])
 
     def condition(self, at: int) -> Condition:
+        """The condition that selects one range."""
         name, starts = self.field.name, self.starts
         if at == len(self) - 1:
             return Missing(name)
@@ -78,13 +81,14 @@ class Ranges:
     def locate(self, cells: Column) -> Codes:
         """The range that each cell is in, or -1 for a value that has none."""
         cells = self.field.clean(cells)
+        numbers, codes = cells.dense_numbers(), cells.dense_codes()
         found = np.where(cells.present(), np.int32(-1), np.int32(len(self) - 1))
-        if cells.numbers is not None and len(self.starts):
-            at = np.searchsorted(self.starts[1:], cells.numbers, "right")
-            known = ~np.isnan(cells.numbers) if self.field.type == "number" else self.starts[at] == cells.numbers
+        if numbers is not None and len(self.starts):
+            at = np.searchsorted(self.starts[1:], numbers, "right")
+            known = ~np.isnan(numbers) if self.field.type == "number" else self.starts[at] == numbers
             np.copyto(found, at, "unsafe", known)
-        if cells.codes is not None and len(self.words):
+        if codes is not None and len(self.words):
             positions = pc.index_in(cells.labels, self.words).to_numpy(zero_copy_only=False)  # NaN for a new word
             at = np.append(np.nan_to_num(positions + len(self.starts), nan=-1), -1)
-            np.copyto(found, at.astype(np.int32)[cells.codes], where=cells.codes >= 0)
+            np.copyto(found, at.astype(np.int32)[codes], where=codes >= 0)
         return found

@@ -7,16 +7,18 @@ import pyarrow as pa
 
 from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
+from streamtar.summary.extremes import MAX_ENDS
 from streamtar.summary.grid import COARSEST
 from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 
 
 def summary_checks(summary: Summary) -> Iterator[bool]:
+    """Yield whether each part of a summary is sound. Stop at the first False: later checks rely on earlier ones."""
     goals, tables = len(summary.goals), summary.tables
     width = 1 + 2 * summary.measures.size
     yield (_finite(tables.centre, width // 2) and _finite(tables.total, width) and _finite(summary.clamped, goals))
-    yield _finite(summary.extremes.ends, min(summary.events, 34), goals)
+    yield _finite(summary.extremes.ends, min(summary.events, MAX_ENDS), goals)
     yield abs(tables.total[0] + len(summary.held) - summary.events) < 0.5
     yield from batch_checks(summary.held, goals)
     yield from sample_checks(summary.sample, summary)
@@ -33,6 +35,7 @@ def summary_checks(summary: Summary) -> Iterator[bool]:
 
 
 def sample_checks(sample: Sample, of: Summary) -> Iterator[bool]:
+    """As `summary_checks`, for a sample of the events that a summary covers."""
     yield from batch_checks(sample.events, len(of.goals))
     size = len(sample.events)
     yield sample.ordinals.shape == (size,) and _finite(sample.importances, size) and _finite(sample.priorities, size)
@@ -41,14 +44,11 @@ def sample_checks(sample: Sample, of: Summary) -> Iterator[bool]:
 
 
 def batch_checks(events: Batch, goals: int) -> Iterator[bool]:
+    """As `summary_checks`, for the events of a stream with so many goals."""
     yield events.outcomes.ndim == 2 and _finite(events.outcomes, len(events), goals)
     yield _shaped(events.times, len(events))
     for column in events.columns.values():
-        yield column.size == len(events) and isinstance(column.labels, pa.StringArray)
-        yield all(lane is None or _shaped(lane, column.size) for lane in (column.numbers, column.instants))
-        if (codes := column.codes) is not None:
-            yield codes.dtype == np.int32 and codes.shape == (column.size,)
-            yield bool(((codes >= -1) & (codes < len(column.labels))).all())
+        yield column.size == len(events) and column.is_sound()
 
 
 def _shaped(array: Floats, *shape: int) -> bool:

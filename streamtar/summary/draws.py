@@ -9,24 +9,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamtar.core.arrays import Codes, Floats, Rows, kernel
-from streamtar.core.columns import Batch
+from streamtar.core.columns import Batch, StoredRows, label_offsets
 
 Words = NDArray[np.uint64]
+FLOAT_BITS = 53  # of a hash's 64, as many as a float holds exactly
+EVERY_ROW: StoredRows = np.empty(0, np.int32)  # in place of None, for which each loop would be compiled again
 
 
 def draws(events: Batch, ordinals: Rows) -> Floats:
-    """Uniform in (0, 1]. Fields add up, so neither their order nor an absent one matters."""
-    words = np.zeros(len(events), np.uint64)
-    for salt, lane in enumerate([ordinals.astype(float), *events.outcomes.T]):
-        _stir(words, np.ascontiguousarray(lane), salt)
+    """A number for each event, uniform in (0, 1].
+
+    The hashes of an event's cells are added up, so neither the order of fields nor an absent one matters.
+    """
+    hashes = np.zeros(len(events), np.uint64)
+    for salt, values in enumerate([ordinals.astype(float), *events.outcomes.T]):
+        _add_numbers(hashes, EVERY_ROW, np.ascontiguousarray(values), salt)
     for name, column in events.columns.items():
-        if column.numbers is not None:
-            _stir(words, column.numbers, zlib.crc32(name.encode()))
-        if column.codes is not None and len(column.labels):
-            _, offsets, text = column.labels.buffers()
-            ends = np.frombuffer(offsets, np.int32, len(column.labels) + 1, 4 * column.labels.offset).copy()
-            _stir_labels(words, column.codes, ends, np.frombuffer(bytes(text or b""), np.uint8))
-    return ((words >> np.uint64(11)).view(np.int64) + 1).astype(np.float64) / 2**53
+        stored, cells = column.parts()
+        rows = EVERY_ROW if stored is None else stored
+        if (numbers := cells.dense_numbers()) is not None:
+            _add_numbers(hashes, rows, numbers, zlib.crc32(name.encode()))
+        if (codes := cells.dense_codes()) is not None and len(cells.labels):
+            text = np.frombuffer(bytes(cells.labels.buffers()[2] or b""), np.uint8)
+            _add_texts(hashes, rows, codes, label_offsets(cells.labels).copy(), text)
+    return ((hashes >> np.uint64(64 - FLOAT_BITS)).view(np.int64) + 1).astype(np.float64) / float(2**FLOAT_BITS)
 
 
 @kernel
@@ -38,20 +44,20 @@ def _mix(word: np.uint64) -> np.uint64:
 
 
 @kernel
-def _stir(words: Words, values: Floats, salt: int) -> None:
+def _add_numbers(hashes: Words, rows: StoredRows, numbers: Floats, salt: int) -> None:
     key = _mix(np.uint64(salt + 1))
-    for row in range(len(values)):
-        word = _mix(np.float64(values[row] + 0.0).view(np.uint64) ^ key)
-        words[row] += word if values[row] == values[row] else np.uint64(0)
+    for cell in range(len(numbers)):
+        word = _mix(np.float64(numbers[cell] + 0.0).view(np.uint64) ^ key)  # adding 0 turns minus zero into zero
+        hashes[rows[cell] if len(rows) else cell] += word if numbers[cell] == numbers[cell] else np.uint64(0)
 
 
 @kernel
-def _stir_labels(words: Words, codes: Codes, ends: Codes, text: NDArray[np.uint8]) -> None:
-    hashes = np.zeros(len(ends), np.uint64)  # the last stays 0, for code -1
-    for label in range(len(ends) - 1):
+def _add_texts(hashes: Words, rows: StoredRows, codes: Codes, offsets: Codes, text: NDArray[np.uint8]) -> None:
+    by_label = np.zeros(len(offsets), np.uint64)  # the last stays 0, for code -1
+    for label in range(len(offsets) - 1):
         word = np.uint64(1)
-        for at in range(ends[label], ends[label + 1]):
-            word = word * np.uint64(257) + np.uint64(text[at])
-        hashes[label] = _mix(word)
-    for row in range(len(codes)):
-        words[row] += hashes[codes[row]]
+        for at in range(offsets[label], offsets[label + 1]):
+            word = word * np.uint64(257) + np.uint64(text[at])  # the bytes as digits, in a prime base above 255
+        by_label[label] = _mix(word)
+    for cell in range(len(codes)):
+        hashes[rows[cell] if len(rows) else cell] += by_label[codes[cell]]

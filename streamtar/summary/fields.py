@@ -22,11 +22,16 @@ ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|key|index|idx|seq|sequence|serial|offset|row|rownames)$"
     r"|^(unnamed: |column |__index_level_)\d+_*$)|[a-z]I[dD]$"
 )
-ENOUGH = 20  # values to see before calling them identifiers
+MIN_ID_EVENTS = 20  # fewer values may all differ by chance
+MAX_ID_REPEATS = 4  # an identifier may come a few times, as when a request is retried
+MAX_ID_REPEATED_SHARE = 0.1  # of the events, those whose identifier comes more than once
+MIN_DIGIT_CODE_SHARE = 0.01  # of a field's numbers: with more digit codes beside them, all are codes
 
 
 @dataclass(frozen=True)
 class Attribute:
+    """A field's name and type, and whether the settings declared that type."""
+
     name: str
     type: Literal["number", "category", "timestamp"]
     declared: bool
@@ -34,12 +39,15 @@ class Attribute:
 
 @dataclass(frozen=True)
 class Field(Attribute):
+    """An attribute with its table and its sampled cells, both read as its type demands."""
+
     table: FieldTable  # in order of value; a missing NA has moved to `missing`
     na_is_missing: bool
     sampled: Column
 
     @classmethod
     def of(cls, name: str, table: FieldTable, declared: Literal["number", "category"] | None, cells: Column) -> "Field":
+        """Settle a field's type, and whether NA is one of its values, from its table. `cells` are its sampled ones."""
         labels = table.texts.labels if table.texts else NO_LABELS
         na_is_a_value = declared == "category" or (
             _position(labels, NA) >= 0 and _matching(labels, REGION_CODE).sum() > 1
@@ -57,6 +65,7 @@ class Field(Attribute):
         return replace(self, table=table, sampled=self.clean(cells))
 
     def clean(self, column: Column) -> Column:
+        """Other cells of this field, with NA as missing unless it is one of the field's values."""
         return without_na(column) if self.na_is_missing else column
 
     @cached_property
@@ -72,7 +81,7 @@ class Field(Attribute):
             else None,
             labels,
         )
-        return column, np.concatenate([*(lane.sums for lane in (numbers, texts) if lane), [self.table.missing]])
+        return column, np.concatenate([*(kind.sums for kind in (numbers, texts) if kind), [self.table.missing]])
 
     def sums(self, condition: Condition) -> Floats:
         """The table's sums over the events that meet a condition. See `is_exact`."""
@@ -115,7 +124,7 @@ class Field(Attribute):
 
     @cached_property
     def unused(self) -> str | None:
-        """Why the field is in no treatment."""
+        """Why the field can be in no treatment, or None if it can."""
         if self.type == "timestamp":
             return "it is a timestamp; its hour and weekday are used"
         if self._identifies_events():
@@ -125,6 +134,7 @@ class Field(Attribute):
         return None
 
     def report(self) -> FieldReport:
+        """The field as `describe` shows it."""
         numbers, texts = self.table.numbers, self.table.texts
         counts = _counts(self.table)
         exact = not (texts and texts.floor)
@@ -144,22 +154,23 @@ class Field(Attribute):
         numbers, counts = self.table.numbers, _counts(self.table)
         seen = counts["number"] + counts["category"]
         # Measurements do not repeat either, so a number must also be whole and named like an id.
-        if seen < ENOUGH or (self.type == "number" and (self.declared or not ID_NAME.search(self.name))):
+        if seen < MIN_ID_EVENTS or (self.type == "number" and (self.declared or not ID_NAME.search(self.name))):
             return False
         repeats = self.entries[1][:-1, 0]
         if numbers and numbers.level:  # bins hide repeats, which the sample shows
-            cells = np.empty(0) if self.sampled.numbers is None else self.sampled.numbers
+            sampled = self.sampled.parts()[1].dense_numbers()
+            cells = np.empty(0) if sampled is None else sampled
             in_sample = np.unique(cells[~np.isnan(cells)], return_counts=True)[1]
             repeats = np.concatenate([in_sample, repeats[len(numbers.edges) :]])
             seen = max(repeats.sum(), 1)
         whole = self.type != "number" or not numbers or bool((numbers.edges == np.floor(numbers.edges)).all())
-        return whole and repeats.max(initial=0) < 5 and bool(repeats[repeats > 1].sum() < 0.1 * seen)
+        few_repeat = repeats[repeats > 1].sum() < MAX_ID_REPEATED_SHARE * seen
+        return whole and bool(repeats.max(initial=0) < MAX_ID_REPEATS + 1 and few_repeat)
 
 
 def without_na(column: Column) -> Column:
-    if column.codes is None or (na := _position(column.labels, NA)) < 0:
-        return column
-    return replace(column, codes=np.where(column.codes == na, np.int32(-1), column.codes))
+    """The same cells, with the text NA as a missing value."""
+    return column.without(NA)
 
 
 def _takes_unlisted_values(condition: Condition) -> bool:
@@ -185,7 +196,7 @@ def _suggested_type(table: FieldTable) -> Literal["number", "category", "timesta
         return "category"
     # Postcodes and long ids show themselves by the few that are no numbers. One stray 007 is not enough.
     codes = table.texts.sums[_matching(table.texts.labels, DIGIT_CODE), 0].sum() if table.texts else 0
-    return "category" if codes > 0.01 * counts["number"] else "number"
+    return "category" if codes > MIN_DIGIT_CODE_SHARE * counts["number"] else "number"
 
 
 def _position(labels: Labels, label: str) -> int:

@@ -1,8 +1,9 @@
 """A weighted sample of whole events, by priority sampling (Duffield, Lund and Thorup).
 
-An event's priority is its importance over a uniform draw, and the sample is all events above a threshold.
 Guarantee: with `weights`, any subset's count and sums are unbiased, also across merges.
-Memory: at most `size` events, and fewer if they would pass `max_bytes`.
+Memory: at most `size` events, and fewer if their cells would pass `max_bytes`. Absent fields cost nothing.
+
+An event's priority is its importance over a uniform draw, and the sample is all events above a threshold.
 """
 
 from collections.abc import Sequence
@@ -15,9 +16,13 @@ from streamtar.core.arrays import Floats, Rows
 from streamtar.core.columns import Batch
 from streamtar.summary.draws import draws
 
+FILL_SHARE = 0.98  # a sample that is too large aims a little below its budget, so that one cut is usually enough
+
 
 @dataclass(frozen=True)
 class Sample:
+    """The sampled events, and for each the numbers that decide whether it stays."""
+
     events: Batch  # in order of arrival
     ordinals: Rows  # -1 for an event that was merged in from another stream
     importances: Floats
@@ -26,25 +31,27 @@ class Sample:
 
     @classmethod
     def of(cls, events: Batch, first: int, importances: Floats) -> "Sample":
+        """All of the events, which are numbered from the ordinal `first`."""
         ordinals = np.arange(first, first + len(events))
-        return cls(events, ordinals, importances, importances / draws(events, ordinals), 0.0)
+        return cls(events.packed(), ordinals, importances, importances / draws(events, ordinals), 0.0)
 
     @classmethod
     def empty(cls, goals: int, threshold: float = 0.0) -> "Sample":
+        """No events. With an infinite threshold, none can ever enter."""
         return cls(Batch.empty(goals), np.empty(0, np.int64), np.empty(0), np.empty(0), threshold)
 
     @classmethod
     def merge(cls, parts: Sequence["Sample"], size: int, max_bytes: int) -> "Sample":
+        """The events of highest priority among all parts: at most `size` of them, in at most `max_bytes`."""
         threshold = max(part.threshold for part in parts)
-        rivals = np.concatenate([part.priorities[part.priorities > threshold] for part in parts])
-        model = max(parts, key=len)  # its bytes an event are the first guess at how many will fit
         while True:
-            size = min(size, int(0.98 * max_bytes * len(model) / max(model.nbytes, 1)))
+            rivals = np.concatenate([part.priorities[part.priorities > threshold] for part in parts])
             if len(rivals) > size:
-                threshold = float(np.partition(rivals, -size - 1)[-size - 1])
-            model = cls._joined([part.above(threshold) for part in parts])
-            if model.nbytes <= max_bytes:
-                return model
+                threshold = _highest_left_out(rivals, size)
+            merged = cls._joined([part.above(threshold) for part in parts])
+            if merged.nbytes <= max_bytes:
+                return merged
+            parts, size = [merged], int(FILL_SHARE * len(merged) * max_bytes / merged.nbytes)
 
     @classmethod
     def levelled(cls, parts: Sequence["Sample"], size: int) -> list["Sample"]:
@@ -53,7 +60,7 @@ class Sample:
         A plain merge thins all to the sparsest, so one late event in an old slice would empty a recent window.
         """
         priorities = np.concatenate([part.priorities for part in parts])
-        level = float(np.partition(priorities, -size - 1)[-size - 1]) if len(priorities) > size else 1.0
+        level = _highest_left_out(priorities, size) if len(priorities) > size else 1.0
         return [part if part.threshold <= level else part._scaled(level / part.threshold) for part in parts]
 
     def _scaled(self, by: float) -> "Sample":
@@ -65,7 +72,7 @@ class Sample:
         if len(parts) == 1:
             return parts[0]
         return cls(
-            Batch.concat([part.events for part in parts]),
+            Batch.concat([part.events for part in parts]).packed(),
             np.concatenate([part.ordinals for part in parts]),
             np.concatenate([part.importances for part in parts]),
             np.concatenate([part.priorities for part in parts]),
@@ -74,7 +81,8 @@ class Sample:
 
     def above(self, threshold: float) -> "Sample":
         """The smaller sample that a threshold at least as high leaves."""
-        return replace(self.take(np.flatnonzero(self.priorities > threshold)), threshold=threshold)
+        kept = self.take(np.flatnonzero(self.priorities > threshold))
+        return kept if threshold == kept.threshold else replace(kept, threshold=threshold)
 
     def __len__(self) -> int:
         return len(self.ordinals)
@@ -83,7 +91,7 @@ class Sample:
         """The events at `rows`, which ascend."""
         if len(rows) == len(self):
             return self
-        events = self.events.take(rows).compact()
+        events = self.events.take(rows).packed()
         return Sample(events, self.ordinals[rows], self.importances[rows], self.priorities[rows], self.threshold)
 
     @property
@@ -93,4 +101,10 @@ class Sample:
 
     @cached_property
     def nbytes(self) -> int:
-        return self.events.nbytes + 24 * len(self)
+        """Its bytes when packed. Budgets go by this, so they depend neither on batch sizes nor on a restart."""
+        return self.events.packed().nbytes + self.ordinals.nbytes + self.importances.nbytes + self.priorities.nbytes
+
+
+def _highest_left_out(priorities: Floats, size: int) -> float:
+    """The threshold that leaves `size` events above it."""
+    return float(np.partition(priorities, -size - 1)[-size - 1])

@@ -1,6 +1,9 @@
-"""The summary of a stretch of events: range tables, a sample, and the few wild events, held whole.
+"""The summary of a stretch of events: range tables, a sample, and the few outliers, held whole.
 
-Wild events stay outside the tables, since one outcome of 1e9 would drown every other in its ranges' sums.
+Guarantee: the tables are exact for single conditions until a field outgrows its caps, and the sample is unbiased.
+Memory: what `Caps` allows the tables and the sample, and at most 32 outliers a goal.
+
+Outliers stay outside the tables, since one outcome of 1e9 would drown every other in its ranges' sums.
 """
 
 from collections.abc import Sequence
@@ -16,16 +19,17 @@ from streamtar.summary.measures import Measures, moments
 from streamtar.summary.sample import Sample
 from streamtar.summary.tables import Tables
 
-MAX_BINS = 4096
-MAX_CATEGORIES = 8192
-BINS_IN_ALL = 128 * MAX_BINS  # a stream with more than 128 fields has coarser grids
-BYTES_AN_EVENT = 768  # the sample's budget; wider events make it smaller
-SETTLED = 100  # after this many events a summary's centre is worth keeping
+MAX_BINS = 4096  # a field's: enough for three leading digits over four powers of ten
+MAX_CATEGORIES = 8192  # a field's: past it, only the frequent texts are counted
+SAMPLE_BYTES_PER_EVENT = 768  # the sample's budget, about 90 fractional numbers; wider events make it smaller
+MIN_SAMPLE_BYTES = 4096 * SAMPLE_BYTES_PER_EVENT  # a small `sample_size` is honoured even for wide events
+MIN_EVENTS_TO_CENTRE = 100  # the median of fewer outcomes may lie far from those to come
+MAX_IMPORTANCE = 1e12  # so that an importance over the smallest draw stays finite
 
 
 @dataclass(frozen=True, slots=True)
 class Caps:
-    """How large a summary may grow."""
+    """How large a summary may grow: its sample in events and in bytes, and each field's table in entries."""
 
     sample_size: int
     sample_bytes: int
@@ -33,24 +37,28 @@ class Caps:
     categories: int
 
     @classmethod
-    def all_time(cls, settings: Settings, fields: int) -> "Caps":
-        bins = min(MAX_BINS, max(256, BINS_IN_ALL // max(fields, 1)))
-        return cls(settings.sample_size, BYTES_AN_EVENT * max(settings.sample_size, 4096), bins, MAX_CATEGORIES)
+    def all_time(cls, settings: Settings, _fields: int = 0) -> "Caps":
+        """The caps of a whole stream's summary. They ignore the number of fields, which one odd event can inflate."""
+        sample_bytes = max(SAMPLE_BYTES_PER_EVENT * settings.sample_size, MIN_SAMPLE_BYTES)
+        return cls(settings.sample_size, sample_bytes, MAX_BINS, MAX_CATEGORIES)
 
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """All that is known of some events. `of_next` summarises new ones, and `merge` joins summaries."""
+
     settings: Settings
     events: int
     tables: Tables
     extremes: Extremes
-    held: Batch
+    held: Batch  # the events that may be outliers, which `tables` leaves out
     sample: Sample
     clamped: Floats  # by goal: how many outcomes lay beyond its declared bounds
     exact: bool = True  # False if some of the tables were estimated from a sample
 
     @classmethod
     def empty(cls, settings: Settings) -> "Summary":
+        """The summary of no events."""
         none, measures = Batch.empty(len(settings.goals)), measures_of(settings)
         tables = Tables(np.zeros(measures.size), np.zeros(1 + 2 * measures.size), {})
         sample = Sample.empty(len(settings.goals))
@@ -58,10 +66,10 @@ class Summary:
 
     def of_next(self, events: Batch, first: int) -> "Summary":
         """A summary of the events that follow this one's, with all of them in its sample, if one is kept."""
-        extremes = Extremes.of(events.outcomes)
-        tame, held = self._split(events, extremes)
-        centre = self.tables.centre if self.events >= SETTLED else self.measures.centre(events.outcomes)
-        tables = self.tally(tame, centre)
+        events, extremes = events.compact(), Extremes.of(events.outcomes)
+        ordinary, held = self._split(events, extremes)
+        centre = self.tables.centre if self.events >= MIN_EVENTS_TO_CENTRE else self.measures.centre(events.outcomes)
+        tables = self.tally(ordinary, centre)
         if self.settings.sample_size:
             sample = Sample.of(events, first, self._importances(events.outcomes, tables))
         else:
@@ -72,15 +80,15 @@ class Summary:
         """A summary of the `events` that part of this one's sample stands for: exact, if that sample is complete."""
         rows, weights, exact = sample.events, sample.weights, not sample.threshold
         extremes = Extremes.of(rows.outcomes)
-        tame, held = self._split(rows, extremes) if exact else (rows, Batch.empty(len(self.goals)))
-        tables = self.tally(tame, self.tables.centre, None if exact else weights * (events / weights.sum()))
+        ordinary, held = self._split(rows, extremes) if exact else (rows, Batch.empty(len(self.goals)))
+        tables = self.tally(ordinary, self.tables.centre, None if exact else weights * (events / weights.sum()))
         return Summary(self.settings, events, tables, extremes, held, sample, self._clamped(rows.outcomes), exact)
 
     @classmethod
     def merge(cls, parts: Sequence["Summary"], caps: Caps | None = None, samples: Sequence[Sample] = ()) -> "Summary":
-        """`samples`, if given, are merged instead of the parts' own."""
+        """The summary of all the parts' events, within `caps`. `samples`, if given, stand in for the parts' own."""
         first = parts[0]
-        caps = caps or Caps.all_time(first.settings, len(set().union(*(part.field_names for part in parts))))
+        caps = caps or Caps.all_time(first.settings)
         extremes = Extremes.merge([part.extremes for part in parts])
         tables = [part.tables for part in parts]
         released, held = first._split(Batch.concat([part.held for part in parts]), extremes)
@@ -98,12 +106,11 @@ class Summary:
         )
 
     def whole_tables(self, clip: tuple[Floats, Floats] | None = None) -> Tables:
-        """The tables with the held events added back, raw or clipped."""
+        """The tables with the held events added back, as they are or winsorized to the lows and highs in `clip`."""
         if not len(self.held):
             return self.tables
         held = replace(self.held, outcomes=np.clip(self.held.outcomes, *clip)) if clip else self.held
-        caps = Caps.all_time(self.settings, len(self.field_names))
-        return Tables.merge([self.tables, self.tally(held, self.tables.centre)], caps.bins, caps.categories)
+        return Tables.merge([self.tables, self.tally(held, self.tables.centre)], MAX_BINS, MAX_CATEGORIES)
 
     def as_foreign(self) -> "Summary":
         """This summary as another stream takes it in: its events have no place on that stream's clock."""
@@ -111,31 +118,42 @@ class Summary:
         return replace(self, sample=replace(self.sample, events=events, ordinals=np.full(len(events), -1)))
 
     def tally(self, events: Batch, centre: Floats, weights: Floats | None = None) -> Tables:
+        """Tables of other events, on this summary's grids. Each event counts as its weight, or once."""
         terms = self.measures.terms(events.outcomes, centre)
         return Tables.of(events.columns, terms if weights is None else terms * weights[:, None], centre, self.tables)
 
     @property
     def goals(self) -> list[str]:
+        """The goals' names, in the order of the outcome columns."""
         return list(self.settings.goals)
 
     @property
     def measures(self) -> Measures:
+        """What the tables' sums are of."""
         return measures_of(self.settings)
 
     @property
     def field_names(self) -> set[str]:
+        """Every field that some event has had."""
         return {*self.tables.fields, *self.held.columns}
 
     @property
     def nbytes(self) -> int:
-        return self.tables.nbytes + self.held.nbytes + self.sample.nbytes
+        """The bytes of its tables and of its events when packed."""
+        return self.tables.nbytes + self.held.packed().nbytes + self.sample.nbytes
+
+    @property
+    def bytes_per_event(self) -> float:
+        """What a typical event takes while it is learned, as floats and then packed. 0 without a sample to judge by."""
+        cells = sum(column.stored_cells for column in self.sample.events.packed().columns.values())
+        return (self.sample.nbytes + cells * np.dtype(float).itemsize) / max(len(self.sample), 1)
 
     def _split(self, events: Batch, extremes: Extremes) -> tuple[Batch, Batch]:
         """The events to tally, and those to hold."""
-        wild = extremes.may_be_outlier(events.outcomes)
-        if not (self.settings.sample_size and wild.any()):
+        outliers = extremes.may_be_outlier(events.outcomes)
+        if not (self.settings.sample_size and outliers.any()):
             return events, Batch.empty(len(self.goals))
-        return events.take(np.flatnonzero(~wild)).compact(), events.take(np.flatnonzero(wild)).compact()
+        return events.take(np.flatnonzero(~outliers)).compact(), events.take(np.flatnonzero(outliers)).compact()
 
     def _importances(self, outcomes: Floats, tables: Tables) -> Floats:
         """max(1, |z|) of the most unusual goal: a rare failure is kept far more often than a usual event."""
@@ -147,7 +165,7 @@ class Summary:
             # Without any spread, the gaps are those of held events, which are as unusual as one in all.
             z = gaps / np.sqrt(variances[at]) if variances[at] else (gaps > 0) * np.sqrt(so_far.total[0])
             np.maximum(importances, z, out=importances)
-        return np.minimum(importances, 1e12)
+        return np.minimum(importances, MAX_IMPORTANCE)
 
     def _clamped(self, outcomes: Floats) -> Floats:
         bounds = (goal.bounds for goal in self.settings.goals.values())
@@ -156,4 +174,5 @@ class Summary:
 
 
 def measures_of(settings: Settings) -> Measures:
+    """What the tables of a stream with these settings add up."""
     return Measures(tuple(settings.goals.values()))

@@ -1,4 +1,8 @@
-"""The range tables: for every field, the outcome's sums by number bin, by text value, and where it is missing."""
+"""The range tables: for every field, the outcome's sums by number bin, by text value, and where it is missing.
+
+Guarantee: each field's entries, with what it evicted, add up to the sums of all events but those with a timestamp.
+Memory: that of a `NumberTable` and a `TextTable` a field, and about `MAX_BINS_IN_ALL` bins among the finely binned.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,10 +15,13 @@ from streamtar.summary.measures import recentre
 from streamtar.summary.numbers import NumberTable
 from streamtar.summary.texts import TextTable
 
+MAX_BINS_IN_ALL = 2**19  # 16 MB with one goal. Past 128 fields of full size, all such fields get coarser grids
+MIN_BINS = 256  # a field may always have this many, and one that needs no more leaves its share to the others
+
 
 @dataclass(frozen=True, slots=True)
 class FieldTable:
-    """A field keeps a tally for each lane, so that its type can be settled when it is asked about."""
+    """One field's sums. Numbers and texts are tallied apart, so that its type can be settled when it is asked about."""
 
     numbers: NumberTable | None
     texts: TextTable | None
@@ -22,32 +29,48 @@ class FieldTable:
     missing: Floats
 
     @classmethod
-    def of(cls, column: Column, terms: Floats, level: int) -> "FieldTable":
+    def of(cls, column: Column, terms: Floats, level: int, total: Floats | None = None) -> "FieldTable":
+        """Add up each event's row of `terms` by its cell, with numbers binned at the grid's `level`.
+
+        `total` is the sum of all rows of `terms`. Given it, a sparse column costs only as much as its cells.
+        """
+        rows, cells = column.compact().parts()
+        if rows is None:
+            return cls._of_dense(cells, terms, level)
+        stored = terms.take(rows, 0)
+        table = cls._of_dense(cells, stored, level)
+        missing = (terms.sum(axis=0) if total is None else total) - stored.sum(axis=0)
+        return cls(table.numbers, table.texts, table.instants, missing)
+
+    @classmethod
+    def _of_dense(cls, cells: Column, terms: Floats, level: int) -> "FieldTable":
         numbers, texts, instants, rests = None, None, 0.0, []
-        if column.numbers is not None:
-            numbers, rest = NumberTable.of(column.numbers, terms, level)
+        if (values := cells.dense_numbers()) is not None:
+            numbers, rest = NumberTable.of(values, terms, level)
             rests.append(rest)
-        if column.codes is not None:
-            texts, rest = TextTable.of(column.codes, column.labels, terms)
+        if (codes := cells.dense_codes()) is not None:
+            texts, rest = TextTable.of(codes, cells.labels, terms)
             rests.append(rest)
-        if column.instants is not None:
-            instants = float(terms[:, 0].sum(where=~np.isnan(column.instants)))
-        if len(rests) != 1 or instants:
-            rests = [sum_by(column.present().astype(np.int32), terms, 2)[0]]
+        if (timestamps := cells.dense_instants()) is not None:
+            instants = float(terms[:, 0].sum(where=~np.isnan(timestamps)))
+        if len(rests) != 1 or instants:  # with cells of several kinds, no one table's rest is the missing cells
+            rests = [sum_by(cells.present().astype(np.int32), terms, 2)[0]]
         return cls(numbers, texts, instants, rests[0].copy())
 
     @classmethod
     def merge(cls, parts: Sequence["FieldTable"], bins: int, categories: int) -> "FieldTable":
+        """The table of all the parts' events, with at most so many bins and texts. The parts share one centre."""
         numbers = [part.numbers for part in parts if part.numbers]
         texts = [part.texts for part in parts if part.texts]
         return cls(
             NumberTable.merge(numbers, bins) if numbers else None,
             TextTable.merge(texts, categories) if texts else None,
-            sum(part.instants for part in parts),
-            sum((part.missing for part in parts[1:]), parts[0].missing),
+            sum([part.instants for part in parts]),
+            sum([part.missing for part in parts[1:]], parts[0].missing),
         )
 
     def shifted(self, shift: Floats) -> "FieldTable":
+        """The same table with its sums taken about a centre that lies `shift` lower."""
         numbers, texts = self.numbers, self.texts
         return FieldTable(
             numbers and replace(numbers, sums=recentre(numbers.sums, shift)),
@@ -59,7 +82,9 @@ class FieldTable:
 
 @dataclass(frozen=True, slots=True)
 class Tables:
-    centre: Floats
+    """Every field's table over the same events. A row of sums is laid out as `Measures` says."""
+
+    centre: Floats  # by measure: what the sums are taken about
     total: Floats  # the sums over all events
     fields: dict[str, FieldTable]
 
@@ -67,25 +92,30 @@ class Tables:
     def of(cls, columns: Mapping[str, Column], terms: Floats, centre: Floats, like: "Tables | None") -> "Tables":
         """Tally events. Numbers go straight to the levels of `like`, the tables that these will join."""
         levels = {name: f.numbers.level for name, f in like.fields.items() if f.numbers} if like else {}
-        fields = {name: FieldTable.of(column, terms, levels.get(name, 0)) for name, column in columns.items()}
-        return cls(centre, np.array([sums.sum() for sums in terms.T]), fields)
+        total = np.array([sums.sum() for sums in terms.T])
+        fields = {name: FieldTable.of(column, terms, levels.get(name, 0), total) for name, column in columns.items()}
+        return cls(centre, total, fields)
 
     @classmethod
     def merge(cls, parts: Sequence["Tables"], bins: int, categories: int) -> "Tables":
+        """The tables of all the parts' events, with at most so many bins and texts a field."""
         centre = max(parts, key=lambda part: part.total[0]).centre
         parts = [part.about(centre) for part in parts if part.total[0]] or parts[:1]
-        absent = [FieldTable(None, None, 0.0, part.total) for part in parts]
+        absent = [(part.fields, FieldTable(None, None, 0.0, part.total)) for part in parts]
         fields = {
-            name: FieldTable.merge(
-                [part.fields.get(name, blank) for part, blank in zip(parts, absent, strict=True)],
-                bins,
-                categories,
-            )
+            name: FieldTable.merge([own.get(name, blank) for own, blank in absent], bins, categories)
             for name in sorted(set().union(*(part.fields for part in parts)))
         }
+        # A field that once needed many bins always will, so this share only falls, whatever the order of events.
+        fine = [
+            name for name, f in fields.items() if f.numbers and (f.numbers.level or len(f.numbers.edges) > MIN_BINS)
+        ]
+        if (share := max(MIN_BINS, MAX_BINS_IN_ALL // max(len(fine), 1))) < bins:
+            fields |= {name: FieldTable.merge([fields[name]], share, categories) for name in fine}
         return cls(centre, np.sum([part.total for part in parts], axis=0), fields)
 
     def about(self, centre: Floats) -> "Tables":
+        """The same tables with their sums taken about another centre."""
         shift = self.centre - centre
         if not shift.any():
             return self
@@ -94,4 +124,5 @@ class Tables:
 
     @property
     def nbytes(self) -> int:
-        return sum(lane.nbytes for table in self.fields.values() for lane in (table.numbers, table.texts) if lane)
+        """The bytes of all bins and texts."""
+        return sum(kind.nbytes for table in self.fields.values() for kind in (table.numbers, table.texts) if kind)

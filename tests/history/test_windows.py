@@ -77,7 +77,8 @@ def test_the_timeline_keeps_its_budget_and_its_reach(sample_size):
 
 
 def test_a_sampled_window_has_no_false_leak(moved):
-    answer = moved[1].treatments(start=(START + 1000) * 1000, end=(START + 1300) * 1000)
+    learner = learned(moved[0], time_field="ts", timeline_mb=12)
+    answer = learner.treatments(start=(START + 1000) * 1000, end=(START + 1300) * 1000)
     assert (answer.window.exact, answer.notes) == (False, [])
 
 

@@ -9,6 +9,7 @@ import pytest
 from msgspec import Struct
 
 from streamtar import TreatmentLearner
+from streamtar.core.columns import Column
 from streamtar.storage import codec
 from streamtar.storage.v2 import ArrayV2, LabelsV2
 from tests.storage.figures import requests
@@ -20,8 +21,9 @@ REBUILT = {
     "Stream": {"_waiting", "_open", "field_names"},  # from the tail and the summary
     "Summary": {"settings"},  # stored once, in the stream
     "Monitor": {"_detectors"},  # from the eras
+    "Column": {"_numbers", "_codes", "_instants", "_rows", "_is_compact", "_is_packed"},  # from its dense arrays
 }
-ONLY_STORED = {"Stream": {"tag", "settings"}}
+ONLY_STORED = {"Stream": {"tag", "settings"}, "Column": {"numbers", "codes", "instants"}}
 
 
 @pytest.fixture(scope="module")
@@ -107,6 +109,9 @@ def test_loading_reads_every_field(objects, monkeypatch):
 def _assert_equal(found, expected, path):
     if isinstance(expected, np.ndarray):
         np.testing.assert_array_equal(found, expected, path, strict=True)
+    elif isinstance(expected, Column):
+        cells = [(c.size, c.dense_numbers(), c.dense_codes(), c.labels, c.dense_instants()) for c in (found, expected)]
+        _assert_equal(*cells, path)
     elif dataclasses.is_dataclass(expected):
         assert type(found) is type(expected), path
         for name in _state(expected) - {"_detectors"}:

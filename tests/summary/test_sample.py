@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
 
 from streamtar import TreatmentLearner
+from streamtar.core.columns import Column
+from streamtar.core.settings import Settings
+from streamtar.reading import read_frame
 from streamtar.storage import codec
 from tests.support import caused, learned
 
@@ -53,3 +58,35 @@ def test_an_export_holds_nothing_of_events_outside_the_sample():
     stream = codec.decode(learned(frame, sample_size=100).to_bytes(history=False), type(learned([])._stream))
     assert len(stream.summary.sample.events.columns["token"].labels) == 100
     assert not stream.timeline.slices
+
+
+def with_rare_fields(frame, rows):
+    """The frame's events, with a field of its own in each of `rows`."""
+    (reading,) = read_frame(frame, Settings.of(goals={"y": "min"}), arrival=0.0)
+    one = Column(1, np.ones(1))
+    rare = {f"key{at}": one.at(np.array([row]), len(frame)) for at, row in enumerate(rows)}
+    return replace(reading.batch, columns=reading.batch.columns | rare)
+
+
+def test_one_event_with_many_keys_shrinks_neither_the_sample_nor_the_grids():
+    frame = caused(0, 9000)
+    frame = frame.with_columns(frame["y"].scatter(5, 40.0))  # so unusual that it is sure to be kept
+    plain, odd = learned(frame, sample_size=8000).view().summary, TreatmentLearner({"y": "min"}, sample_size=8000)
+    odd.learn_batch(with_rare_fields(frame, [5] * 1900))
+    summary = odd.view().summary
+    assert (len(summary.sample), "key7" in summary.sample.events.columns) == (8000, True)
+    assert summary.nbytes < plain.nbytes + 200_000
+    assert summary.tables.fields["load"].numbers.level == plain.tables.fields["load"].numbers.level
+
+
+def test_a_sample_at_its_byte_budget_is_the_same_in_any_batches_and_after_a_restart():
+    frame = caused(0, 7000).with_columns(pl.format("{}" + k * 600, pl.int_range(7000)).alias(k) for k in "abc")
+    events, samples = with_rare_fields(frame, range(0, 7000, 350)), []
+    for size in (7000, 900):
+        learner = TreatmentLearner({"y": "min"}, sample_size=4096)
+        for start in range(0, 7000, size):
+            learner.learn_batch(events.take(slice(start, start + size)))
+            learner = TreatmentLearner.from_bytes(learner.to_bytes()) if size < 7000 else learner
+        samples.append(sample_of(learner))
+    assert samples[0].ordinals.tolist() == samples[1].ordinals.tolist()
+    assert len(samples[0]) < 2000

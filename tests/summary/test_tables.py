@@ -105,3 +105,18 @@ def test_outcomes_beyond_declared_bounds_are_counted_and_reported_raw():
     learner = learned([{"k": "a", "y": y} for y in (-5, 1, 2, 50)], {"y": {"direction": "min", "bounds": [0, 10]}})
     goal = learner.describe().outcomes[0]
     assert (goal.clamped, goal.mean, goal.low, goal.high) == (2, 12, -5, 50)
+
+
+def test_long_texts_are_bounded_in_bytes_and_the_frequent_one_is_kept():
+    texts = [f"{n % 3000} {'x' * 900}" if n % 4 else "usual" for n in range(12_000)]
+    field = learned(pl.DataFrame({"text": texts, "y": np.arange(12_000) % 5})).view().evidence.fields["text"]
+    assert field.table.texts.labels.nbytes < 1.1 * 2**20
+    assert [field.sums(Values("text", ("usual",), negated))[0] for negated in (False, True)] == [3000, 9000]
+
+
+def test_finely_binned_fields_share_one_budget(monkeypatch):
+    monkeypatch.setattr("streamtar.summary.tables.MAX_BINS_IN_ALL", 1000)
+    values = np.random.default_rng(0).uniform(1, 9, size=(3000, 3))
+    for names, most in (("ay", 1000), ("aby", 500)):
+        learner = learned(pl.DataFrame(dict(zip(names, values.T, strict=False))))
+        assert most / 5 < len(learner.view().evidence.fields["a"].table.numbers.edges) <= most
