@@ -11,7 +11,7 @@ import numpy as np
 from streamtar.core.arrays import Floats
 from streamtar.reading.cells import plain
 
-LARGEST = 1e100  # squares stay finite below it; anything larger counts as missing
+MAX_MAGNITUDE = 1e100  # squares stay finite below it; anything larger counts as missing
 # A number's key is its feature's name with NUMBER, and a word's is that name with the word.
 Key: TypeAlias = tuple[Hashable, str | bool | None]
 NUMBER = None
@@ -25,7 +25,7 @@ def cells_of(pairs: Iterable[tuple[Hashable, Any]]) -> tuple[list[Key | None], l
         if (kind := type(value)) is not float and kind is not int and kind is not str:
             kind = type(value := float(value) if kind is Decimal else plain(value))
         if kind is float or kind is int:
-            keys.append((name, NUMBER) if (known := -LARGEST < value < LARGEST) else None)
+            keys.append((name, NUMBER) if (known := -MAX_MAGNITUDE < value < MAX_MAGNITUDE) else None)
             numbers.append(value if known else math.nan)
         else:
             keys.append(None if value is None else (name, value if kind is bool else str(value)))
@@ -48,7 +48,7 @@ class Frame:
             else:
                 self.others[name] = series.to_list()
         self.numbers = np.ascontiguousarray(np.array(columns, float).reshape(len(columns), len(frame)).T)
-        self.numbers[~(np.abs(self.numbers) < LARGEST)] = np.nan
+        self.numbers[~(np.abs(self.numbers) < MAX_MAGNITUDE)] = np.nan
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -1,7 +1,8 @@
 """The class counts of every word and of every bin of numbers.
 
-Counts are always current. Where the bins end is settled now and then, from the same order-independent grid that a
-stream keeps. Memory: at most GRID_BINS grid bins a numeric feature, and MOST_WORDS words in all between two eras.
+Guarantee: counts are always current. Only where the bins end lags: it is settled now and then, from the same
+order-independent grid that a stream keeps.
+Memory: at most `MAX_GRID_BINS` grid bins a numeric feature, and `MAX_WORDS` words in all after each era.
 """
 
 from collections.abc import Hashable, Iterable, Mapping
@@ -16,18 +17,20 @@ from streamtar.evidence.ranges import equal_frequency
 from streamtar.summary.numbers import NumberTable
 
 Events: TypeAlias = tuple[Rows, Floats]  # as `loops` takes them
-GRID_BINS = 1024
-MOST_WORDS = 65_536
-MOST_WAITING = 2048  # events between two settlings; it is fewer while few have been learned
+MAX_GRID_BINS = 1024  # a hundred for each of the default ten bins, so that cuts fall close to their quantiles
+MAX_WORDS = 65_536  # so that a feature of unique ids cannot fill the memory
+MAX_WAITING = 2048  # events between two settlings; it is fewer while few have been learned
 
 
 class Counts:
+    """The model: `table` has a column for each class in `labels`, and rows as `loops` lays them out."""
+
     def __init__(self, bins: int, gaussian: bool) -> None:
         self.gaussian, self.rows_a_number = gaussian, loops.GAUSSIAN_ROWS if gaussian else bins
         self.labels: dict[Hashable, int] = {}
         self.table, self.ends, self.totals = np.zeros((0, 0)), np.zeros(0), np.zeros(0)
-        self.until_settling = MOST_WAITING if gaussian else 1
-        self._firsts: dict[Key | None, int] = {None: -1}
+        self.until_settling = MAX_WAITING if gaussian else 1
+        self._firsts: dict[Key | None, int] = {None: -1}  # each word's or feature's first row of `table`
         self._used, self._freed, self._words = 0, list[int](), 0
         self._grids: dict[int, NumberTable] = {}  # by first row
         self._waiting: list[tuple[Rows, Floats, Rows]] = []  # events that the grids lack
@@ -35,10 +38,12 @@ class Counts:
     # Reading
 
     def event(self, x: Mapping[Any, Any], learning: bool) -> Events:
+        """One event as the loops take it. A word or feature that is new gets rows only while `learning`."""
         keys, numbers = cells_of(x.items())
         return np.array([self._find(keys, learning)], np.int64), np.array([numbers], float)
 
     def events(self, frame: Frame, rows: slice, learning: bool) -> Events:
+        """As `event`, for some rows of a frame."""
         numbers = frame.numbers[rows]
         firsts = np.where(np.isnan(numbers), -1, np.array(self._find(frame.keys, learning), np.int64))
         if not frame.others:
@@ -50,6 +55,7 @@ class Counts:
         return np.ascontiguousarray(joined[0]), np.ascontiguousarray(joined[1])
 
     def label(self, label: Hashable) -> int:
+        """A class's column, which is added if the class is new."""
         if label not in self.labels:
             self.labels[label] = len(self.labels)
             self.table, self.totals = np.pad(self.table, ((0, 0), (0, 1))), np.append(self.totals, 0)
@@ -58,10 +64,14 @@ class Counts:
     # Counting
 
     def classify(self, events: Events) -> Floats:
+        """Probabilities, as events by classes."""
         return loops.classify(*events, self.table, self.ends, self.totals, self.gaussian)
 
     def classify_and_count(self, events: Events, labels: Rows, learning: bool) -> int:
-        """How many were classified correctly. There may be no more of them than `until_settling`."""
+        """Classify each event and, if `learning`, then count it. Returns how many answers were correct.
+
+        While learning, pass at most `until_settling` events.
+        """
         correct = loops.classify_and_count(*events, labels, self.table, self.ends, self.totals, self.gaussian, learning)
         if learning and not self.gaussian:
             self._waiting.append((*events, labels))
@@ -84,10 +94,10 @@ class Counts:
 
     def trim(self) -> None:
         """With too many words, drop the rarer half."""
-        if self._words > MOST_WORDS:
+        if self._words > MAX_WORDS:
             words = {key: row for key, row in self._firsts.items() if key and key[1] is not NUMBER}
             counts = self.table[list(words.values())].sum(axis=1)
-            rare = counts <= np.sort(counts)[-MOST_WORDS // 2]
+            rare = counts <= np.sort(counts)[-MAX_WORDS // 2]
             self._freed += (self._firsts.pop(key) for key, is_rare in zip(words, rare, strict=True) if is_rare)
             self.table[self._freed] = 0
             self._words -= int(rare.sum())
@@ -117,10 +127,10 @@ class Counts:
                 sums = np.zeros((len(old.edges), len(self.labels)))  # there may be new classes
                 sums[:, : old.sums.shape[1]] = old.sums
                 parts.append(NumberTable(old.level, old.edges, sums))
-            self._grids[first] = grid = NumberTable.merge(parts, GRID_BINS).ordered()
+            self._grids[first] = grid = NumberTable.merge(parts, MAX_GRID_BINS).ordered()
             self._cut(first, grid)
         self._waiting = []
-        self.until_settling = MOST_WAITING if self.gaussian else min(int(self.totals.sum()) // 2 + 1, MOST_WAITING)
+        self.until_settling = MAX_WAITING if self.gaussian else min(int(self.totals.sum()) // 2 + 1, MAX_WAITING)
 
     def _waiting_numbers(self) -> Iterable[tuple[int, Floats, Rows]]:
         """Feature by feature: its first row, its numbers and their classes."""

@@ -10,7 +10,9 @@ import numpy as np
 from streamtar.core import bayes
 from streamtar.core.arrays import Floats, Rows, kernel
 
-GAUSSIAN_ROWS = 3
+GAUSSIAN_ROWS = 3  # counts, means, and sums of squared deviations
+MIN_SQUARES = 1e-280  # a feature that varies less is constant, and dividing by its variance could overflow
+MAX_DISTANCE = 1e300  # in variances: it keeps the sum of logarithms finite for any number
 TIE = 1e-9  # logarithms this close are equal, so that the order of features decides nothing
 
 
@@ -87,8 +89,8 @@ def _add_densities(logs: Floats, number: float, table: Floats, first: int) -> No
             squares += table[first + 2, label] + gap * gap * events * count / (events + count)
             events += count
             mean += gap * (count / events)
-    for label in range(len(logs) if squares > 1e-280 else 0):
+    for label in range(len(logs) if squares > MIN_SQUARES else 0):
         count = table[first, label]
         variance = (table[first + 2, label] + squares / events) / (count + 1)
         gap = number - (table[first + 1, label] if count else mean)
-        logs[label] -= 0.5 * (np.log(variance) + min(gap * gap / variance, 1e300))
+        logs[label] -= 0.5 * (np.log(variance) + min(gap * gap / variance, MAX_DISTANCE))

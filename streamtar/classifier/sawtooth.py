@@ -20,7 +20,8 @@ class SawtoothClassifier(Classifier):
     """Incremental Naive Bayes that watches its own accuracy, after Menzies and Orrego (2005).
 
     It classifies each event before it learns it. After `patience` stable eras it only watches. An era with far
-    fewer correct answers than those before it is unstable: old counts fade, and learning resumes.
+    fewer correct answers than those before it is unstable: old counts fade, and learning resumes. A class
+    that was never seen before resumes it too.
 
     Parameters
     ----------
@@ -68,7 +69,8 @@ class SawtoothClassifier(Classifier):
         return self._eras.learning
 
     def learn_one(self, x: Mapping[Any, Any], y: Hashable) -> None:
-        label = self._counts.label(_label(y))
+        """Classify the features `x`, and then, unless learning is paused, count them under the class `y`."""
+        label = self._class_number(_label(y))
         self._learn(self._counts.event(x, self.learning), [label])
 
     def learn_many(self, X: Any, y: Any) -> None:
@@ -78,10 +80,12 @@ class SawtoothClassifier(Classifier):
         labels = [_label(label) for label in (given.to_list() if isinstance(given, narwhals.Series) else given)]
         if len(labels) != len(frame):
             raise InputError(f"X has {len(frame)} rows, and y has {len(labels)}")
-        for rows in self._stretches(len(frame)):
-            self._learn(counts.events(frame, rows, self.learning), list(map(counts.label, labels[rows])))
+        for rows in self._stretches(labels):
+            numbers = list(map(self._class_number, labels[rows]))
+            self._learn(counts.events(frame, rows, self.learning), numbers)
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """The probability of each class seen so far. Missing and unseen values are skipped."""
         chances = self._counts.classify(self._counts.event(x, learning=False))
         return dict(zip(self._counts.labels, chances[0].tolist(), strict=True))
 
@@ -91,6 +95,7 @@ class SawtoothClassifier(Classifier):
         return to_native_frame(self._chances(frame), like=frame.frame, columns=list(self._counts.labels))
 
     def predict_many(self, X: Any) -> Any:
+        """A series of the same kind as `X`, with the likeliest class of each row, or None before any was learned."""
         frame, labels = Frame(X), list(self._counts.labels)
         best = [labels[at] for at in self._chances(frame).argmax(axis=1).tolist()] if labels else [None] * len(frame)
         return to_native_series(best, name=None, like=frame.frame)
@@ -98,11 +103,22 @@ class SawtoothClassifier(Classifier):
     def _chances(self, frame: Frame) -> Floats:
         return self._counts.classify(self._counts.events(frame, slice(None), learning=False))
 
-    def _stretches(self, size: int) -> Iterator[slice]:
-        """Runs of rows within which nothing changes but counts. Each is measured once the last is learned."""
-        start = 0
-        while start < size:
-            end = start + min(self._eras.left, self._counts.until_settling if self.learning else size)
+    def _class_number(self, label: Hashable) -> int:
+        """A new class resumes learning: if it is rare, it costs too few correct answers to make an era unstable."""
+        if label not in self._counts.labels:
+            self._eras.resume()
+        return self._counts.label(label)
+
+    def _stretches(self, labels: list[Hashable]) -> Iterator[slice]:
+        """Yield runs of rows within which only counts change. Learn each before asking for the next.
+
+        A run ends with its era, when bins are due to be cut anew, or before a class that is new, which goes alone.
+        """
+        start, known = 0, self._counts.labels
+        while start < len(labels):
+            room = min(self._eras.left, self._counts.until_settling) if self.learning else self._eras.left
+            end = min(start + room, len(labels))
+            end = next((max(row, start + 1) for row in range(start, end) if labels[row] not in known), end)
             yield slice(start, end)
             start = end
 
@@ -130,6 +146,6 @@ def _label(label: Any) -> Any:
     return label
 
 
-def _require(name: str, value: object, least: int) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise SettingsError(f"{name} is a whole number, at least {least}, not {value!r}")
+def _require(name: str, value: object, minimum: int) -> None:
+    if not isinstance(value, int | np.integer) or value < minimum:
+        raise SettingsError(f"{name} is a whole number, at least {minimum}, not {value!r}")

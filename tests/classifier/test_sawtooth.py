@@ -116,6 +116,17 @@ def test_frames_equal_single_events_through_pauses_and_drifts(numerics, frame):
     assert np.asarray(many.predict_many(frame(xs[:50]))).tolist() == [one.predict_one(x) for x in xs[:50]]
 
 
+@pytest.mark.parametrize("numerics", NUMERICS)
+def test_a_rare_class_that_first_comes_during_a_pause_is_learned(numerics):
+    ys = ["new" if n > 1000 and n % 75 == 30 else "ab"[n % 2] for n in range(2000)]
+    xs = [{"word": y, "x": len(y) + n % 7 / 10} for n, y in enumerate(ys)]
+    assert not trained(zip(xs[:1000], ys, strict=False), numerics=numerics).learning
+    one, many = trained(zip(xs, ys, strict=True), numerics=numerics), SawtoothClassifier(numerics)
+    many.learn_many(pl.DataFrame(xs), ys)
+    assert (one.predict_one({"word": "new", "x": 3.2}), one.instabilities, one.learning) == ("new", 0, False)
+    assert many.predict_proba_one({"x": 1.5}) == pytest.approx(one.predict_proba_one({"x": 1.5}))
+
+
 def test_pandas_keeps_its_index_and_any_column_names():
     X = pd.DataFrame({0: pd.array([1, None, 9, 9], "Int64"), 1: pd.array(["a", None, "b", "b"])}, index=list("wxyz"))
     model = SawtoothClassifier()
@@ -133,7 +144,7 @@ def test_odd_values_give_probabilities(numerics):
 
 
 def test_words_are_bounded_and_a_late_frequent_one_is_kept(monkeypatch):
-    monkeypatch.setattr(counts, "MOST_WORDS", 200)
+    monkeypatch.setattr(counts, "MAX_WORDS", 200)
     events = [({"w": "late" if n > 2000 and n % 3 == 0 else f"id{n}"}, n % 3 == 0) for n in range(4000)]
     model = trained(events, patience=None, memory=None)
     assert len(model._counts.table) < 1000
