@@ -14,6 +14,8 @@ Rows: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = Any  # a pyarrow.StringArray without nulls; pyarrow ships no types
 
+HASH_MULTIPLIER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, as in Fibonacci hashing
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -27,7 +29,7 @@ def kernel(function: Function) -> Function:
 
 @kernel
 def group(values: Floats) -> tuple[Codes, Floats]:
-    """Number the distinct values in order of first appearance. NaN gets -1."""
+    """Number the distinct values in order of first appearance. Returns each row's code, -1 for NaN, and the values."""
     bits = np.int64(4)
     while 1 << bits < 2 * len(values):
         bits += 1
@@ -41,7 +43,7 @@ def group(values: Floats) -> tuple[Codes, Floats]:
             codes[row] = -1
             continue
         word = np.float64(value).view(np.uint64)
-        slot = ((word ^ (word >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)) >> shift
+        slot = ((word ^ (word >> np.uint64(32))) * np.uint64(HASH_MULTIPLIER)) >> shift
         while slots[slot] and distinct[slots[slot]] != value:
             slot = (slot + np.uint64(1)) & last
         if not slots[slot]:
@@ -79,6 +81,7 @@ def recode(codes: Codes, new_codes: Codes) -> Codes:
 
 @kernel
 def occurring(codes: Codes, groups: int) -> Mask:
+    """For each of so many codes, whether it occurs."""
     found = np.zeros(groups + 1, np.bool_)
     for row in range(len(codes)):
         found[np.uint32(codes[row] + 1)] = True

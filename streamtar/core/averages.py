@@ -16,6 +16,7 @@ class RunningAverage:
         self.value, self.count = float(prior), float(pseudocount)
 
     def update(self, value: float) -> None:
+        """Take in one more value."""
         self.count += 1
         self.value += (value - self.value) / self.count
 

@@ -10,17 +10,18 @@ from numba.extending import register_jitable
 
 from streamtar.core.arrays import Floats
 
-K = 1  # imaginary events of each class
-M = 2  # imaginary events of each range, shared out by the priors
+CLASS_PSEUDOCOUNT = 1  # imaginary events of each class: Laplace's k
+RANGE_PSEUDOCOUNT = 2  # imaginary events of each range, shared out by the priors: the m of an m-estimate
 
 
 def prior(in_class: Any, events: float, classes: int) -> Any:
-    return (in_class + K) / (events + K * classes)
+    """P(class), from the class's events, all events and the number of classes."""
+    return (in_class + CLASS_PSEUDOCOUNT) / (events + CLASS_PSEUDOCOUNT * classes)
 
 
 def log_likelihood(in_both: Any, in_class: Any, class_prior: Any) -> Any:
-    """The logarithm of P(range | class)."""
-    return np.log((in_both + M * class_prior) / (in_class + M))
+    """The logarithm of P(range | class), from the events in both and those in the class."""
+    return np.log((in_both + RANGE_PSEUDOCOUNT * class_prior) / (in_class + RANGE_PSEUDOCOUNT))
 
 
 def normalised(logs: Floats) -> Floats:

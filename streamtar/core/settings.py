@@ -52,4 +52,5 @@ class Settings(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
+        """Validate keywords. Raises `SettingsError`, which names the one at fault."""
         return validated(cls, given, SettingsError)

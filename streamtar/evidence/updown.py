@@ -15,13 +15,14 @@ from streamtar.summary.measures import moments
 
 @dataclass(frozen=True, slots=True)
 class UpDown:
-    """Sums of up and down, from raw outcomes."""
+    """Sums of up and down, from outcomes that are not winsorized."""
 
     evidence: Evidence
     terms: Floats | None  # each sampled event's weight and weighted up, where the tables cannot tell up
 
     @classmethod
     def of(cls, evidence: Evidence) -> "UpDown":
+        """From the tables where they can tell up, and otherwise from the sample."""
         if evidence.tables_know_up and not evidence.given:
             return cls(evidence, None)
         evidence.require_sample("scaling several goals, one without bounds,")
@@ -29,14 +30,17 @@ class UpDown:
 
     @classmethod
     def sampled(cls, evidence: Evidence, ups: Floats) -> "UpDown":
+        """From the sample, given the up of each sampled event."""
         return cls(evidence, np.column_stack([evidence.weights, evidence.weights * ups]))
 
     @property
     def exact(self) -> bool:
+        """Whether the sums are of every event, not estimated."""
         return self.evidence.summary.exact if self.terms is None else self.evidence.complete
 
     @property
     def total(self) -> Floats:
+        """The up and the down of all events."""
         return _split(np.array(self.evidence.events), self._usual)
 
     def within(self, ranges: Ranges) -> Floats:

@@ -29,13 +29,16 @@ class Measures:
 
     @cached_property
     def has_up(self) -> bool:
+        """Whether an event's up is known on arrival, as it is when every goal has bounds or classes."""
         return all(goal.scale for goal in self.goals)
 
     @cached_property
     def size(self) -> int:
+        """How many measures there are."""
         return self.shown[-1] + 1 + self.has_up
 
     def of(self, outcomes: Floats) -> list[Floats]:
+        """Each measure's values, from an array of events by goals."""
         found: list[Floats] = []
         for goal, values in zip(self.goals, outcomes.T, strict=True):
             found += [values == rank for rank in range(len(goal.classes))] if goal.classes else [values]
@@ -45,12 +48,13 @@ class Measures:
         return found
 
     def centre(self, outcomes: Floats) -> Floats:
+        """Each measure's median: a point to take sums about that no outlier moves."""
         if not len(outcomes):
             return np.zeros(self.size)
         return np.array([np.sort(values)[len(values) // 2] for values in self.of(outcomes)], float)
 
     def terms(self, outcomes: Floats, centre: Floats) -> Floats:
-        """One row of sums for each event."""
+        """One row of sums for each event: what it adds to every range that it is in."""
         terms = np.ones((len(outcomes), 1 + 2 * self.size))
         for index, values in enumerate(self.of(outcomes)):
             terms[:, 1 + index] = offsets = values - centre[index]

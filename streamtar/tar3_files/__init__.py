@@ -28,7 +28,7 @@ CONFIG: dict[str, tuple[str, float]] = {
     "futileTrials": ("lives", 5),
     "bestClass": ("best_support", 0.5),
 }
-MOST_ROWS = max(getattr(limit, "le", 0) for limit in Settings.model_fields["sample_size"].metadata)
+MAX_ROWS = max(getattr(limit, "le", 0) for limit in Settings.model_fields["sample_size"].metadata)  # the largest sample
 
 
 def learn(names_path: Path, **query_overrides: Any) -> Answer:
@@ -111,7 +111,7 @@ def _learner(names: Names, rows: list[list[str]]) -> TreatmentLearner:
     learner = TreatmentLearner(
         goals={goal: {"classes": names.classes}},
         types={name: "category" if values else "number" for name, values in names.attributes.items()},
-        sample_size=MOST_ROWS,
+        sample_size=MAX_ROWS,
     )
     if rows:
         learner.learn_many(pa.table(list(map(list, zip(*rows, strict=True))), names=[*names.attributes, goal]))

@@ -16,11 +16,14 @@ COMMENT, COLON, COMMA = (re.compile(rf"(?<!\\){re.escape(mark)}") for mark in "|
 
 @dataclass(frozen=True, slots=True)
 class Line:
+    """One line of a file, without its comment, and where it came from."""
+
     path: Path
     number: int
     text: str
 
     def refuse(self, cause: str) -> NoReturn:
+        """Raise an `InputError` that names the file and the line."""
         raise InputError(f"{self.path.name}, line {self.number}: {cause}")
 
     def entry(self, expected: str) -> tuple[str, list[str]]:
@@ -33,12 +36,14 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class Names:
+    """What a .names file declares."""
+
     classes: list[str]  # worst first
     attributes: dict[str, list[str] | None]  # each one's values, or None if it is continuous
     sections: dict[str, dict[str, list[str]]]  # NOW and CHANGES: by attribute, ["true"], ["ignore"] or values
 
     def fault(self, attribute: str, value: str) -> str | None:
-        """Why an attribute cannot have this value."""
+        """Why an attribute cannot have this value, or None if it can."""
         values = self.attributes[attribute]
         if values is None:
             is_number = isinstance(read_text(value, CellRule("number", len(value))), float)
@@ -47,6 +52,7 @@ class Names:
 
 
 def read_names(path: Path) -> Names:
+    """Read a .names file. Raises `InputError` at the first line that is wrong."""
     first, *rest = list(_joined(lines(path))) or [Line(path, 1, "")]
     names = Names(split(first.text), {}, {})
     if len(set(names.classes)) < max(len(names.classes), 2) or not all(names.classes) or COLON.search(first.text):
@@ -83,7 +89,7 @@ def read_data(path: Path, names: Names) -> list[list[str]]:
 
 
 def lines(path: Path) -> Iterator[Line]:
-    """Those that say something, without their comments and final periods."""
+    """Yield a file's lines that are not blank, without their comments and final periods."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -96,6 +102,7 @@ def lines(path: Path) -> Iterator[Line]:
 
 
 def split(text: str) -> list[str]:
+    """The values between unescaped commas, trimmed and unescaped."""
     return list(map(_unescaped, COMMA.split(text)) if "\\" in text else map(str.strip, text.split(",")))
 
 

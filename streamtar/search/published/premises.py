@@ -18,6 +18,7 @@ def obstacle(evidence: Evidence, query: Query, needs_rows: bool) -> str | None:
 
 
 def caveats(query: Query) -> list[str]:
+    """Notes on the settings that a published method leaves without effect."""
     if query.breadth == Query.model_fields["breadth"].default:
         return []
     return [f"breadth has no effect: {query.method} keeps its published score."]

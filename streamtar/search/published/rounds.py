@@ -14,13 +14,20 @@ from streamtar.core.queries import Query
 from streamtar.search.findings import Finding
 from streamtar.search.published.pool import Candidate, Pool
 
-MOST_DRAWS = 50_000  # in one search, whatever its settings
+MAX_DRAWS = 50_000  # in one search, whatever its settings, which bounds its time
+MIN_MERIT_SHARE = 1e-9  # of the best merit, added to each, so that every range and so every size can be drawn
+TIE_TOLERANCE = 1e-9  # a score this close to the last leader's may tie with it, and win by being smaller
+SCORE_DIGITS = 12  # scores are ranked on this many digits, so that rounding errors decide nothing
+RIVALS_PER_LEADER = 2  # more extensions are offered than can lead, since the pool may not admit some
 
 
 class Score(Protocol):
+    """What a method maximises."""
+
     merits: Floats  # by range: it is drawn in proportion to this
 
-    def of(self, candidate: Candidate) -> float: ...
+    def of(self, candidate: Candidate) -> float:
+        """The score of one candidate. Higher is better."""
 
     def extended(self, base: Candidate) -> Floats:
         """For every range, the score of `base` with that range added."""
@@ -32,7 +39,7 @@ def search(pool: Pool, score: Score, query: Query, growth: int = 0) -> list[Find
         return []
     leaders, draws = Leaders(pool, score, query), Draws(pool, score.merits, query)
     leaders.extend(())
-    lives, repeats, left = query.lives, query.repeats, MOST_DRAWS
+    lives, repeats, left = query.lives, query.repeats, MAX_DRAWS
     for _ in range(query.rounds):
         drawn = draws.take(min(repeats, left))
         left -= len(drawn)
@@ -48,13 +55,14 @@ class Draws:
 
     def __init__(self, pool: Pool, merits: Floats, query: Query) -> None:
         self.random, self.numbers = np.random.default_rng(query.seed), np.flatnonzero(pool.usable)
-        merits = merits[self.numbers] + 1e-9 * (merits[self.numbers].max() or 1)  # so that every size can be reached
+        merits = merits[self.numbers] + MIN_MERIT_SHARE * (merits[self.numbers].max() or 1)
         firsts = np.unique(pool.attributes[self.numbers], return_index=True)[1]
         self.cumulative, self.totals = np.cumsum(merits), np.add.reduceat(merits, firsts)
         self.lasts = np.append(firsts[1:], len(merits)) - 1
         self.smallest, self.largest = query.min_size, min(query.max_size, len(firsts))
 
     def take(self, count: int) -> list[Candidate]:
+        """Draw so many candidates. Some may repeat."""
         # The first to finish in a race of exponential clocks are a weighted draw without replacement.
         clocks = self.random.standard_exponential((count, len(self.totals))) / self.totals
         owners = np.argpartition(clocks, range(self.largest), axis=1)[:, : self.largest]
@@ -74,7 +82,7 @@ class Leaders:
         self._extended: set[Candidate] = set()
 
     def offer(self, candidates: Iterable[Candidate]) -> bool:
-        """Whether any of them is a new leader."""
+        """Score the candidates not seen before. Returns whether any of them became a leader."""
         fresh = set(candidates) - self._offered
         return self._enter([(candidate, self.score.of(candidate)) for candidate in fresh])
 
@@ -87,7 +95,7 @@ class Leaders:
         for owner in self.pool.attributes[list(base)]:
             scores[firsts[owner] : firsts[owner + 1]] = 0
         rivals = np.flatnonzero(scores > self._to_beat)
-        best = rivals[np.argsort(-scores[rivals], kind="stable")[: 2 * self.query.top]]  # some may not be admitted
+        best = rivals[np.argsort(-scores[rivals], kind="stable")[: RIVALS_PER_LEADER * self.query.top]]
         self._enter([(tuple(sorted((*base, number))), float(scores[number])) for number in best.tolist()])
 
     def climb(self) -> None:
@@ -99,14 +107,14 @@ class Leaders:
 
     @property
     def _to_beat(self) -> float:
-        return self.ranked[-1][-1] * (1 - 1e-9) if len(self.ranked) == self.query.top else 0.0
+        return self.ranked[-1][-1] * (1 - TIE_TOLERANCE) if len(self.ranked) == self.query.top else 0.0
 
     def _enter(self, scored: Iterable[tuple[Candidate, float]]) -> bool:
-        before, top, least = self.ranked.copy(), self.query.top, self._to_beat
+        before, top, to_beat = self.ranked.copy(), self.query.top, self._to_beat
         entries = []
         for candidate, value in scored:
-            if value > least and candidate not in self._offered:
-                entries.append((-float(f"{value:.11e}"), len(candidate), candidate, value))  # rounding is no lead
+            if value > to_beat and candidate not in self._offered:
+                entries.append((-float(f"{value:.{SCORE_DIGITS - 1}e}"), len(candidate), candidate, value))
             self._offered.add(candidate)
         for entry in sorted(entries):
             if (len(self.ranked) < top or entry < self.ranked[-1]) and self.pool.admits(entry[2]):

@@ -13,18 +13,19 @@ from streamtar.search.published.pool import ALMOST, Candidate, Pool, as_sampled
 from streamtar.search.published.premises import caveats, obstacle
 from streamtar.search.published.rounds import search
 
-BINS = 3
+DEFAULT_BINS = 3  # TAR3's default granularity
 # What is added up over a candidate's events.
 COUNT, WEIGHT, BEST, MARGIN = range(4)
 
 
 def find(evidence: Evidence, query: Query) -> Findings:
+    """The treatments that TAR3 values at 1 or more, best first. It needs a sample."""
     evidence.require_sample("tar3")
     if reason := obstacle(evidence, query, needs_rows=True):
         return Findings(notes=[reason])
     ranks, notes = _ranks(evidence, query)
     fields = as_sampled(evidence, evidence.attributes(query))
-    pool = Pool(evidence, query, [Ranges.of(field, query.bins or BINS, percentile_chop) for field in fields])
+    pool = Pool(evidence, query, [Ranges.of(field, query.bins or DEFAULT_BINS, percentile_chop) for field in fields])
     worth = Worth(pool, _terms(ranks, query.step) * evidence.weights[:, None], query.best_support)
     pool.usable &= worth.ceilings >= ALMOST
     found = [finding for finding in search(pool, worth, query, growth=query.top) if finding.score >= ALMOST]
@@ -39,7 +40,7 @@ def percentile_chop(values: Floats, counts: Floats, bins: int) -> Floats:
     >>> percentile_chop(np.array([0.0, 1, 2, 3, 4]), np.array([8.0, 1, 1, 1, 1]), 3)
     array([1., 3.])
     """
-    ends = np.cumsum(counts).round(6)
+    ends = np.cumsum(counts).round(6)  # weighted counts that should be whole must compare as whole
     cuts, position, step = [0], 0.0, ends[-1] // bins
     for left in range(bins - 1, 0, -1):
         position += step
@@ -54,6 +55,8 @@ def percentile_chop(values: Floats, counts: Floats, bins: int) -> Floats:
 
 
 class Worth:
+    """TAR3's score: lift in class weight, scaled down where support in the best class is below `best_support`."""
+
     def __init__(self, pool: Pool, terms: Floats, best_support: float) -> None:
         self.attributes, self.terms, self.size = pool.attributes, terms, len(pool.attributes)
         located = (ranges.locate(ranges.field.sampled) for ranges in pool.ranges)
@@ -72,9 +75,11 @@ class Worth:
         self.ceilings = self._worth(sums[:, BEST], sums[:, BEST], sums[:, BEST])
 
     def of(self, candidate: Candidate) -> float:
+        """The worth of one candidate."""
         return float(self._worth(*_totals(self._rows(candidate), self.terms)))
 
     def extended(self, base: Candidate) -> Floats:
+        """For every range, the worth of `base` with that range added."""
         return self._worth(*_by_range(self.cells, self._rows(base), self.terms, self.size).T[:MARGIN])
 
     def _worth(self, count: Floats | float, weight: Floats | float, best: Floats | float) -> Floats:

@@ -26,6 +26,7 @@ def support_times_probability(apex: Any, base: Any) -> Any:
 
 
 def find(evidence: Evidence, query: Query, formula: Formula = support_times_probability) -> Findings:
+    """The treatments with the highest score, best first. `formula` combines the likelihoods of apex and base."""
     if query.best_share:
         evidence.require_sample("best_share")
     updown, notes = UpDown.of(evidence), caveats(query)
@@ -43,15 +44,19 @@ def find(evidence: Evidence, query: Query, formula: Formula = support_times_prob
 
 
 class Likelihoods:
+    """TAR4.1's score. `sums` is ranges by up and down, and `totals` is those of all events."""
+
     def __init__(self, sums: Floats, totals: Floats, formula: Formula) -> None:
         self.formula, self.priors = formula, (totals / totals.sum()).tolist()
         self.ups, self.downs = np.ascontiguousarray((sums / np.maximum(totals, TINY)).T)
         self.merits = self.extended(())
 
     def of(self, candidate: Candidate) -> float:
+        """The score of one candidate."""
         return float(self.formula(*self._likelihoods(candidate)))
 
     def extended(self, base: Candidate) -> Floats:
+        """For every range, the score of `base` with that range added."""
         at_apex, at_base = self._likelihoods(base)
         return np.asarray(self.formula(at_apex * self.ups, at_base * self.downs))
 
