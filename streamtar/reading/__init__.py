@@ -1,9 +1,11 @@
-"""From bytes, frames and dicts to typed columns.
+"""From bytes, frames and dicts to typed columns. In the order that data passes through:
 
-bodies, files, frames, buffer      the four ways in
-json_*, csv_*, binary, metadata    each format to `fields`: flat, named and untyped
-cells, texts, values, timestamps       the typing rules, which give `typed`; `dates` has the spellings besides ISO
-roles, outcomes, assembly          the settings applied: a batch, and the rows left out
+bodies, files, frames, buffer    the four ways in
+containers/                      compression, zip archives and workbooks come off
+formats                          which format is inside, and in which charset
+json/, csv/, arrow/, logs        each format is parsed to a `fields.RawBatch`: flat, named and untyped
+cells/                           what each value means
+roles, outcomes, assembly        the settings are applied, giving a `result`: a batch, and the rows left out
 """
 
 from streamtar.reading.assembly import Tally

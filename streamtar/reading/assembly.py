@@ -1,7 +1,7 @@
 """From untyped fields to a batch, with an account of the rows that it leaves out."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,10 +16,12 @@ from streamtar.reading.cells.timestamps import from_epoch
 from streamtar.reading.cells.typed import TypedCells
 from streamtar.reading.cells.values import read_array, read_list
 from streamtar.reading.fields import RawBatch, RawField, Unreadable
+from streamtar.reading.limits import quoted
 from streamtar.reading.outcomes import declared_type, read_outcomes, why_not
 from streamtar.reading.result import Problem, Reading
 
-MAX_PROBLEMS = 20
+MAX_PROBLEMS = 20  # listed with their row; the rest are only counted
+TIME_RULE = CellRule(None, 64)  # for dates that were rewritten in ISO 8601, which are shorter than that
 ROW_BY_ROW = ", as this is one object; send an object for each row, as pandas does with orient='records'"
 COLLISION = "two keys name the same field"
 
@@ -34,17 +36,21 @@ class Tally:
 
     @property
     def skipped(self) -> int:
+        """How many rows were left out."""
         return sum(self.causes.values())
 
 
 class Assembly:
-    """Types some fields, gives each its role, and finds the rows that cannot be learned."""
+    """Types a raw batch's fields, gives each its role, and finds the rows that cannot be learned.
 
-    def __init__(self, fields: RawBatch, arrival: float) -> None:
-        self.fields, self.size, self.roles = fields, fields.size, fields.roles
-        self.settings = settings = fields.roles.settings
+    `arrival`, in epoch seconds, dates the events if the settings name no time field. `usable` marks the good rows.
+    """
+
+    def __init__(self, raw: RawBatch, arrival: float) -> None:
+        self.raw, self.size, self.roles = raw, raw.size, raw.roles
+        self.settings = settings = raw.roles.settings
         self.typed: dict[str, TypedCells] = {}
-        for found in fields.found:
+        for found in raw.found:
             self._place(found)
         self.goals = {name: self.typed.pop(name, TypedCells(self.size)) for name in settings.goals}
         self.outcomes = np.full((self.size, len(self.goals)), np.nan)
@@ -53,12 +59,13 @@ class Assembly:
             for index, (name, goal) in enumerate(settings.goals.items()):
                 self.outcomes[:, index] = read_outcomes(goal, self.goals[name])
             self.usable = ~np.isnan(self.outcomes).any(axis=1)
-        if fields.faults:
-            self.usable[list(fields.faults)] = False
+        if raw.faults:
+            self.usable[list(raw.faults)] = False
         self.times = np.full(self.size, np.nan if settings.time_field else float(arrival))
         self._read_times()
 
     def batch(self) -> Batch:
+        """The usable rows, as events."""
         columns: dict[str, Column] = {
             name: typed.column()
             for name, typed in self.typed.items()
@@ -83,17 +90,19 @@ class Assembly:
         return Tally(end - start - len(rows), dict(causes), problems)
 
     def reading(self, rows_before: int = 0) -> Reading:
+        """The events and the account of all rows, which are numbered from `rows_before` + 1."""
         tally = self.tally(0, self.size, rows_before)
         return Reading(self.batch(), tally.causes, tally.problems)
 
     def refusal(self, problems: list[Problem]) -> InputError | None:
         """Why not one row could be used, unless there was none to use."""
-        names = [found.name for found in self.fields.found]
+        names = [found.name for found in self.raw.found]
         present = {self.roles.meant_by(name) or name for name in names}
         for goal in self.settings.goals:
             if names and self.roles.goals_required and goal not in present:
-                listed = ", ".join(repr(name[:40]) for name in names[:12]) + ", …" * (len(names) > 12)
-                hint = suggest(goal, names) or f"; the fields are {listed}"
+                nested = next((name for name in names if name.endswith(f".{goal}")), None)
+                hint = f"; did you mean {nested!r}?" if nested else suggest(goal, names)
+                hint = hint or f"; the fields are {quoted(names)}"
                 holds_table = self.size == 1 and (f"{goal}.0" in names or "data" in names)
                 return InputError(f"no row has the goal {goal!r}{ROW_BY_ROW if holds_table else hint}")
         return InputError(f"no row can be used; {describe(problems[0])}") if problems else None
@@ -113,7 +122,7 @@ class Assembly:
 
     def _rows_with(self, name: str) -> Mask:
         rows = np.zeros(self.size, bool)
-        for found in (*self.fields.found, *self.fields.dropped):
+        for found in (*self.raw.found, *self.raw.dropped):
             if found.name == name:
                 rows[slice(None) if found.rows is None else found.rows] = True
         return rows
@@ -128,7 +137,7 @@ class Assembly:
             typed = _trimmed(typed.pick(np.where(only, np.arange(self.size), -1)))
         if earlier := self.typed.get(name):
             clashes = np.flatnonzero(earlier.present() & typed.present()).tolist()
-            self.fields.faults.update(dict.fromkeys(clashes, Unreadable(COLLISION, f"it is {name!r}")))
+            self.raw.faults.update(dict.fromkeys(clashes, Unreadable(COLLISION, f"it is {name!r}")))
             typed = earlier.fill(typed)
         self.typed[name] = typed
 
@@ -138,7 +147,7 @@ class Assembly:
             declared = declared_type(goal)
         elif name == self.settings.time_field:
             declared = "number"
-        return CellRule(declared, self.fields.limits.max_value_length)
+        return CellRule(declared, self.raw.limits.max_value_length)
 
     def _read_times(self) -> None:
         """Date the events, and add each timestamp's hour and weekday where no field has that name."""
@@ -146,7 +155,7 @@ class Assembly:
             dated = TypedCells(self.size, timestamps=typed.timestamps)
             if typed.codes is not None:
                 texts = list(map(clear_date, typed.labels.to_pylist()))
-                spelled = read_list(texts, set(map(type, texts)), CellRule(None, 64)).pick(typed.codes)
+                spelled = read_list(texts, set(map(type, texts)), TIME_RULE).pick(typed.codes)
                 dated = _trimmed(dated.fill(TypedCells(self.size, timestamps=spelled.timestamps)))
             if typed.numbers is not None:
                 epochs = TypedCells(self.size, timestamps=from_epoch(typed.numbers))
@@ -169,14 +178,16 @@ class Assembly:
                     yield name, TypedCells(self.size, values.copy())
 
     def _why(self, row: int) -> tuple[str, str]:
-        if row in self.fields.faults:
-            return self.fields.faults[row]
+        if row in self.raw.faults:
+            return self.raw.faults[row]
         name, goal = list(self.settings.goals.items())[int(np.isnan(self.outcomes[row]).argmax())]
         return why_not(name, goal, self.goals[name], row)
 
     @cached_property
     def _reasons(self) -> Rows:
         """A number for each unusable row, such that rows with the same number have the same cause."""
+        # The high bits hold the first goal that fails, and the low ones its label, or its kind of cell.
+        # A row that could not be parsed gets a negative number of its own.
         reasons = np.zeros(self.size, np.int64)
         for index, typed in reversed(list(enumerate(self.goals.values()))):
             reason = np.zeros(self.size, np.int64) if typed.codes is None else typed.codes + np.int64(3)
@@ -185,12 +196,28 @@ class Assembly:
                     reason[~np.isnan(array)] = -1 - mark
             reasons = np.where(np.isnan(self.outcomes[:, index]), reason + (index << 33), reasons)
         causes: dict[str, int] = {}
-        for row, fault in self.fields.faults.items():
+        for row, fault in self.raw.faults.items():
             reasons[row] = causes.setdefault(fault.cause, -3 - len(causes))
         return reasons
 
 
+def readings(batches: Iterable[RawBatch], clock: Callable[[], float]) -> Iterator[Reading]:
+    """Assemble the batches of one input, numbering the rows through them. If no row was usable, raise at the end."""
+    rows, usable, refusal = 0, False, None
+    for raw in batches:
+        assembly = Assembly(raw, clock())
+        reading = assembly.reading(rows)
+        rows, usable = rows + raw.size, usable or len(reading.batch) > 0
+        if not usable:
+            refusal = refusal or assembly.refusal(reading.problems)
+        if raw.size:
+            yield reading
+    if refusal and not usable:
+        raise refusal
+
+
 def describe(problem: Problem) -> str:
+    """A problem on one line, with its row."""
     return f"row {problem.row}: {problem.cause}" + (f" ({problem.detail})" if problem.detail else "")
 
 

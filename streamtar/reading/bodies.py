@@ -1,10 +1,8 @@
-"""The bodies of requests."""
+"""The bodies of requests, which are read whole and must stay within the limits."""
 
 import codecs
-import gzip
-import io
-import zlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, chain, pairwise
 from typing import Any
@@ -13,12 +11,15 @@ from streamtar.core.columns import Batch
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import formats
-from streamtar.reading.arrow.decoding import read_arrow, read_parquet, refusing
-from streamtar.reading.assembly import Assembly, Tally
-from streamtar.reading.csv.parser import stream_csv
+from streamtar.reading.arrow.decoding import refusing
+from streamtar.reading.arrow.ipc import read_arrow
+from streamtar.reading.arrow.parquet import read_parquet
+from streamtar.reading.assembly import MAX_PROBLEMS, Assembly, Tally, readings
+from streamtar.reading.containers import unwrap_body
 from streamtar.reading.fields import RawBatch
-from streamtar.reading.json.parser import parse_small, read_json
-from streamtar.reading.limits import DEFAULT_LIMITS, Limits, UnsupportedTypeError
+from streamtar.reading.json.parser import read_json
+from streamtar.reading.json.records import parse_small
+from streamtar.reading.limits import DEFAULT_LIMITS, Limits
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
 
@@ -35,26 +36,27 @@ def read_body(
 ) -> Reading:
     """Read one body. It is an InputError if it has rows and none is usable; an empty one has no events.
 
+    `content_type` and `content_encoding` are the HTTP headers. `arrival`, in epoch seconds, dates the events of a
+    stream without a time field. Without `goals_required`, as for predictions, any bad row is an InputError.
+
     >>> settings = Settings.of(goals={"ms": "min"})
     >>> reading = read_body(b'{"ms": 12, "host": "a"} {"host": "b"}', settings, arrival=0)
     >>> len(reading.batch), reading.causes
     (1, {"goal 'ms' is missing": 1})
     """
     named, charset = formats.from_media_type(content_type)
-    data = _inflate(bytes(data), content_encoding, limits)
-    roles = Roles(settings, goals_required)
-    if not data:
-        return Reading(Batch.empty(len(settings.goals)))
-    if (found := formats.binary_format(data) or named) in ("arrow", "parquet"):
-        with refusing(f"the {found.title()} body"):
-            table = (read_arrow if found == "arrow" else read_parquet)(data, limits)
-            fields = RawBatch(len(table), roles, limits)
-            fields.add_table(table)
-            return _usable(Assembly(fields, arrival))
-    data = _as_utf8(data, charset)
-    if (named or formats.text_format(data)) == "json":
-        return _usable(Assembly(read_json(data, roles, limits), arrival))
-    return _usable(Assembly(next(stream_csv([(data, True)], roles, limits), RawBatch(0, roles, limits)), arrival))
+    data = unwrap_body(bytes(data), content_encoding, settings.goals, limits)
+    batches = _raw_batches(data, named, charset, Roles(settings, goals_required), limits) if data else iter(())
+    found = formats.binary_format(data) or named
+    with refusing(f"the {found.title()} body" if found in ("arrow", "parquet") else "the body"):
+        parts = list(readings(_limited(batches, limits), lambda: arrival))
+    if len(parts) == 1:
+        return parts[0]
+    return Reading(
+        Batch.concat([Batch.empty(len(settings.goals)), *(part.batch for part in parts)]),
+        dict(sum((Counter(part.causes) for part in parts), Counter())),
+        [problem for part in parts for problem in part.problems][:MAX_PROBLEMS],
+    )
 
 
 def read_small_bodies(
@@ -83,19 +85,48 @@ def read_small_bodies(
     with suppress(InputError):
         parsed = [_rows_of(body, limits) for body in bodies]
         edges = [0, *accumulate(map(len, parsed))]
-        fields = RawBatch(edges[-1], Roles(settings, goals_required), limits)
-        fields.add_records(list(chain.from_iterable(parsed)))
-        assembly = Assembly(fields, arrival)
+        raw = RawBatch(edges[-1], Roles(settings, goals_required), limits)
+        raw.add_records(list(chain.from_iterable(parsed)))
+        assembly = Assembly(raw, arrival)
         if assembly.usable.all():
             return assembly.batch(), [Tally(len(rows), {}, []) for rows in parsed]
         tallies = [assembly.tally(start, end) for start, end in pairwise(edges)]
-        return assembly.batch(), [
-            _tally(alone(body)) if tally.problems and not tally.accepted else tally
+        verdicts = [
+            alone(body) if tally.problems and not tally.accepted else tally
             for body, tally in zip(bodies, tallies, strict=True)
         ]
-    readings = [alone(body) for body in bodies]  # one is not plain JSON, or together they pass a limit
-    batches = [reading.batch for reading in readings if isinstance(reading, Reading)]
-    return Batch.concat([Batch.empty(len(settings.goals)), *batches]), list(map(_tally, readings))
+        if not any(isinstance(verdict, Reading) for verdict in verdicts):
+            return assembly.batch(), list(map(_tally, verdicts))
+    each = [alone(body) for body in bodies]  # one is an envelope or not plain JSON, or together they pass a limit
+    batches = [reading.batch for reading in each if isinstance(reading, Reading)]
+    return Batch.concat([Batch.empty(len(settings.goals)), *batches]), list(map(_tally, each))
+
+
+def _raw_batches(
+    data: bytes, named: formats.Format | None, charset: str | None, roles: Roles, limits: Limits
+) -> Iterator[RawBatch]:
+    if (found := formats.binary_format(data) or named) in ("arrow", "parquet"):
+        for table in read_arrow(data, limits) if found == "arrow" else [read_parquet(data, limits)]:
+            raw = RawBatch(len(table), roles, limits)
+            raw.add_table(table)
+            yield raw
+        return
+    data = _as_utf8(data, charset)
+    if (found := formats.text_format(data, roles.settings.goals, named)) == "json":
+        yield from read_json(data, roles, limits)
+    else:
+        yield from formats.TEXT_READERS[found]([(data, True)], roles, limits)
+
+
+def _limited(batches: Iterable[RawBatch], limits: Limits) -> Iterator[RawBatch]:
+    """Pass the parts of one body on, while together they stay within the limits."""
+    rows, names = 0, set()
+    for count, raw in enumerate(batches, 1):
+        rows += raw.size
+        names |= raw.names
+        limits.check_shape(rows, len(names))
+        limits.check_parts(count)
+        yield raw
 
 
 def _rows_of(body: bytes, limits: Limits) -> list[Any]:
@@ -105,34 +136,8 @@ def _rows_of(body: bytes, limits: Limits) -> list[Any]:
     return parse_small(body)
 
 
-def _tally(read: Reading | InputError) -> Tally | InputError:
+def _tally(read: Reading | Tally | InputError) -> Tally | InputError:
     return Tally(len(read.batch), read.causes, read.problems) if isinstance(read, Reading) else read
-
-
-def _usable(assembly: Assembly) -> Reading:
-    reading = assembly.reading()
-    if not len(reading.batch) and (refusal := assembly.refusal(reading.problems)):
-        raise refusal
-    return reading
-
-
-def _inflate(data: bytes, encoding: str | None, limits: Limits) -> bytes:
-    limits.check_bytes(len(data))
-    encoding = (encoding or "identity").strip().lower()
-    if encoding not in ("identity", "gzip", "x-gzip", "deflate"):
-        raise UnsupportedTypeError(f"the content encoding {encoding[:40]!r} cannot be read; use gzip or none")
-    try:
-        if encoding == "deflate" and data:
-            inflater = zlib.decompressobj()
-            data = inflater.decompress(data, limits.max_bytes + 1)
-            if not inflater.eof and len(data) <= limits.max_bytes:
-                raise EOFError("it ends early")
-        elif encoding != "identity" or data.startswith(formats.GZIP):
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.max_bytes + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"the body cannot be decompressed: {error}") from None
-    limits.check_bytes(len(data))
-    return data
 
 
 def _as_utf8(data: bytes, charset: str | None) -> bytes:

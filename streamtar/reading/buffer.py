@@ -11,13 +11,13 @@ from streamtar.core.settings import Settings
 from streamtar.errors import LimitError
 from streamtar.reading.assembly import Assembly
 from streamtar.reading.cells.scalars import plain
-from streamtar.reading.fields import NOT_AN_OBJECT, TOO_DEEP, Unreadable
-from streamtar.reading.frames import record_fields
+from streamtar.reading.fields import NOT_AN_OBJECT, TOO_DEEP, RawBatch, Unreadable
+from streamtar.reading.limits import CHUNK_LIMITS
 from streamtar.reading.result import Reading
 from streamtar.reading.roles import Roles
 
 TOO_WIDE = "the rows have too many different fields"
-IMMUTABLE = frozenset(
+IMMUTABLE = frozenset(  # values that need no copy
     {type(None), bool, int, float, str, bytes, date, datetime, timedelta, Decimal}
     | {np.bool_, np.int32, np.int64, np.float32, np.float64}
 )
@@ -34,7 +34,7 @@ class RecordBuffer:
         return len(self._records)
 
     def append(self, event: Mapping[Any, Any]) -> int:
-        """Gives how many events it now holds."""
+        """Keep a copy of an event, and return how many are now held."""
         try:
             hash((*event.values(),))  # the quickest proof that it holds no dict, list or array
             self._records.append(event.copy())  # type: ignore[attr-defined]
@@ -48,7 +48,9 @@ class RecordBuffer:
         roles, shed = Roles(settings, goals_required), 1
         while True:
             try:
-                return Assembly(record_fields(records, roles, 0, len(records)), arrival).reading()
+                raw = RawBatch(len(records), roles, CHUNK_LIMITS)
+                raw.add_records(records)
+                return Assembly(raw, arrival).reading()
             except LimitError:  # no batch can hold so many fields, so the widest rows go
                 widths = [len(record) if type(record) is dict else -1 for record in records]
                 for row in np.argsort(widths, kind="stable")[-shed:]:

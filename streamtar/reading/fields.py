@@ -1,6 +1,6 @@
 """Rows and tables taken apart into flat, named fields whose values are not yet typed."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,13 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Rows
-from streamtar.reading.cells.scalars import JSON_TYPES, encodable, plain
-from streamtar.reading.limits import Limits
+from streamtar.reading.cells.scalars import JSON_TYPES, as_text, encodable, plain
+from streamtar.reading.cells.values import is_text
+from streamtar.reading.limits import MAX_ROW_VALUES, Limits, within_limits
+from streamtar.reading.redaction import JSON_START, redact
 from streamtar.reading.roles import Roles
 
-MAX_NAME_LENGTH = 512
+MAX_NAME_LENGTH = 512  # a longer key is data, and would be stored with every summary
 NOT_AN_OBJECT = "the row is not an object"
 TOO_DEEP = "objects are nested too deeply"
+WRONG_WIDTH = "the row has more or fewer cells than the header"
 LONG_NAME = "a field's name is too long"
 
 
@@ -27,8 +30,14 @@ class Unreadable(NamedTuple):
     detail: str = ""
 
 
+NOT_UTF8 = Unreadable("the row is not UTF-8 text", "save it as UTF-8, or declare its charset")
+TOO_MANY_VALUES = Unreadable("the row holds too many values", f"the limit is {MAX_ROW_VALUES:,}")
+
+
 @dataclass(slots=True)
 class RawField:
+    """One field's values as they were parsed, before they are typed."""
+
     name: str
     values: Any  # a list or an Arrow array
     rows: Rows | None = None  # the row of each value, unless every row has one
@@ -37,7 +46,11 @@ class RawField:
 
 @dataclass(slots=True)
 class RawBatch:
-    """Some rows, by field. A name may occur more than once."""
+    """`size` rows, by field, as every format hands them to `Assembly`. A name may occur more than once.
+
+    The `add_` methods flatten objects into dotted names, drop what is ignored, and enforce the limits. Their `rows`
+    gives the row of each value, and None stands for all rows in order. `depth` counts the objects around a value.
+    """
 
     size: int
     roles: Roles
@@ -46,6 +59,11 @@ class RawBatch:
     dropped: list[RawField] = field(default_factory=list)  # ignored, and so without values
     faults: dict[int, Unreadable] = field(default_factory=dict)  # by row
     names: set[str] = field(default_factory=set)
+
+    def has_goal(self) -> bool:
+        """Whether some row has a field for one of the goals, or none is required."""
+        goals = self.roles.settings.goals
+        return not self.roles.goals_required or any((self.roles.meant_by(n) or n) in goals for n in self.names)
 
     def add_records(self, records: Sequence[Any], rows: Rows | None = None) -> None:
         """Add dicts. Anything else is a bad row."""
@@ -61,6 +79,7 @@ class RawBatch:
             self.add_array(name, array, rows)
 
     def add_array(self, name: str, array: Any, rows: Rows | None = None, depth: int = 1) -> None:
+        """Add a field's values from an Arrow array."""
         if self.roles.drops(name):
             self.dropped.append(RawField(name, None, rows))
             return
@@ -75,14 +94,19 @@ class RawBatch:
             for child, values in zip(kind, array.flatten(), strict=True):
                 self.add_array(f"{name}.{child.name}", values, rows, depth + 1)
         elif pa.types.is_nested(kind):
-            self.add_list(name, array.to_pylist(maps_as_pydicts="strict"), rows, depth)
+            self.add_list(name, self._unnest(name, array, self._numbers(rows)), rows, depth)
+        elif self.roles.ignored_inside(name) and _may_hold_objects(array):
+            self.add_list(name, array.to_pylist(), rows, depth)
         else:
             self._add(RawField(name, array, rows))
 
     def add_list(self, name: str, values: list[Any], rows: Rows | None = None, depth: int = 1) -> None:
+        """Add a field's values from a Python list."""
         if self.roles.drops(name):
             self.dropped.append(RawField(name, None, rows))
             return
+        if self.roles.ignored_inside(name):  # a dict is left for later, when its keys become fields
+            values = [value if isinstance(value, Mapping) else redact(value, name, self.roles) for value in values]
         types = list(map(type, values))
         kinds = {types[0]} if types and types.count(types[0]) == len(types) else set(types)  # counting is quicker
         if not kinds <= JSON_TYPES:
@@ -101,6 +125,18 @@ class RawBatch:
             self._add_objects(f"{name}.", objects, inner, depth + 1)
         else:
             self._fail(inner, Unreadable(TOO_DEEP, f"the limit is {self.limits.max_depth} (max_depth)"))
+
+    def _unnest(self, name: str, array: Any, rows: Rows) -> list[Any]:
+        """A nested array's values. Lists become their text a step at a time, as Python's own take far more memory."""
+        if _count_values(array) > MAX_ROW_VALUES:
+            if (half := len(array) // 2) > 0:
+                return self._unnest(name, array[:half], rows[:half]) + self._unnest(name, array[half:], rows[half:])
+            self._fail(rows, TOO_MANY_VALUES)
+            return [None]
+        values = array.to_pylist(maps_as_pydicts="strict")
+        if self.roles.ignored_inside(name):
+            values = [redact(value, name, self.roles) for value in values]
+        return [as_text(value) if type(value) is list else value for value in values]
 
     def _add_objects(self, prefix: str, objects: Sequence[dict[Any, Any]], rows: Rows | None, depth: int) -> None:
         for key, values, places in self._by_key(prefix, objects):
@@ -148,6 +184,38 @@ class RawBatch:
 
     def _numbers(self, rows: Rows | None) -> Rows:
         return np.arange(self.size) if rows is None else rows
+
+
+def record_batches(records: list[Any], roles: Roles, limits: Limits) -> Iterator[RawBatch]:
+    """Yield dicts as a raw batch. Those of a file or frame come as several, if they have too many fields for one."""
+
+    def read(start: int, end: int) -> RawBatch:
+        raw = RawBatch(end - start, roles, limits)
+        raw.add_records(records[start:end])
+        return raw
+
+    if limits.per_chunk:
+        yield from within_limits(read, 0, len(records))
+    elif records:
+        yield read(0, len(records))
+
+
+def _count_values(array: Any) -> int:
+    """How many Python objects an Arrow array would become."""
+    kind = array.type
+    if pa.types.is_struct(kind):
+        return len(array) + sum(map(_count_values, array.flatten()))
+    if isinstance(kind, pa.ListType | pa.LargeListType | pa.MapType) and len(array):
+        return len(array) + _count_values(array.values[array.offsets[0].as_py() : array.offsets[-1].as_py()])
+    return len(array) + (_count_values(array.flatten()) if pa.types.is_fixed_size_list(kind) else 0)
+
+
+def _may_hold_objects(array: Any) -> bool:
+    """Whether a flat array has JSON as text or bytes, or is a dictionary of nested values."""
+    values = array.dictionary if pa.types.is_dictionary(array.type) else array
+    if is_text(values.type) or "binary" in str(values.type):
+        return bool(pc.match_substring_regex(values.cast(pa.large_binary()), JSON_START).true_count)
+    return bool(pa.types.is_nested(values.type))
 
 
 def _name(prefix: str, key: Any) -> str:

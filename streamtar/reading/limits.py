@@ -1,12 +1,19 @@
-"""How much one body may hold."""
+"""How much one body may hold, and how much of it is decoded at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
 from streamtar.errors import InputError, LimitError
 
 Result = TypeVar("Result")
+
+
+STEP_BYTES = 2**22  # of text that becomes Python objects at once, which can take 30 times as much
+MAX_ROW_BYTES = 2**22  # for a row of a table or a line of a log; far more than any stack trace
+MAX_ROW_VALUES = 1_000_000  # in one row's lists and objects, since a row cannot be decoded in steps
+MAX_PARTS = 10_000  # Arrow streams in one body; each has a fixed cost, however few its rows
+MAX_QUOTED = 12  # names that an error lists
 
 
 class TooLargeError(LimitError):
@@ -19,7 +26,7 @@ class UnsupportedTypeError(InputError):
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """A body past one of the first four is refused. The last two cost at most a row."""
+    """Bounds on what one body may cost. Past one of the first four it is refused; the next two cost at most a row."""
 
     max_bytes: int = 64 * 2**20  # also once inflated, and for the columns of Arrow and Parquet
     max_rows: int = 2_000_000
@@ -27,8 +34,14 @@ class Limits:
     max_cells: int = 50_000_000  # rows times fields, since columns are dense however sparse the events
     max_depth: int = 32  # a row with objects nested deeper is skipped
     max_value_length: int = 1_024  # longer text is cut short
+    per_chunk: bool = False  # they bound each chunk of a file or frame, whose whole may be of any size
 
     def check_bytes(self, size: int) -> None:
+        """Raise TooLargeError if `size` is past `max_bytes`."""
+        if size > self.max_bytes and self.per_chunk:
+            raise TooLargeError(
+                f"one row, JSON object or snappy block holds more than {self.max_bytes:,} bytes; write a row a line"
+            )
         if size > self.max_bytes:
             raise TooLargeError(
                 f"the body holds more than {self.max_bytes:,} bytes (max_bytes, counted after "
@@ -36,13 +49,20 @@ class Limits:
             )
 
     def check_shape(self, rows: int, fields: int = 0) -> None:
+        """Raise LimitError if the rows, the fields or their product are too many."""
         if rows > self.max_rows:
             raise LimitError(f"more than {self.max_rows:,} rows (max_rows); send smaller batches")
         if fields > self.max_fields:
             raise LimitError(f"more than {self.max_fields:,} fields (max_fields); ignore objects whose keys are data")
         self.check_cells(rows * fields)
 
+    def check_parts(self, parts: int) -> None:
+        """Raise LimitError if a body falls into too many parts."""
+        if parts > MAX_PARTS:
+            raise LimitError(f"more than {MAX_PARTS:,} streams in one body; send smaller batches")
+
     def check_cells(self, cells: int) -> None:
+        """Raise LimitError if `cells` is past `max_cells`."""
         if cells > self.max_cells:
             raise LimitError(
                 f"rows times fields make more than {self.max_cells:,} cells (max_cells); send smaller batches"
@@ -50,11 +70,16 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
-CHUNK_LIMITS = Limits(max_bytes=2**28, max_rows=2**28, max_fields=100_000)  # for each chunk of a file or frame
+CHUNK_LIMITS = Limits(max_bytes=2**28, max_rows=2**28, max_fields=100_000, per_chunk=True)  # for the user's own data
+
+
+def quoted(names: Sequence[str]) -> str:
+    """The first few names, for an error message."""
+    return ", ".join(repr(name[:40]) for name in names[:MAX_QUOTED]) + ", …" * (len(names) > MAX_QUOTED)
 
 
 def within_limits(read: Callable[[int, int], Result], start: int, end: int) -> Iterator[Result]:
-    """Read some rows, in halves if together they have too many fields or cells."""
+    """Yield `read(start, end)`, or the same for halves of those rows if they have too many fields or cells."""
     try:
         parts = [read(start, end)] if end > start else []
     except LimitError:

@@ -1,5 +1,7 @@
 """A goal's cells as outcomes."""
 
+import sys
+
 import numpy as np
 
 from streamtar.core.arrays import Floats
@@ -13,6 +15,7 @@ AS_NUMBER = {"false": 0.0, "true": 1.0}
 
 
 def declared_type(goal: Goal) -> str:
+    """The type that a goal's cells are read as."""
     return "number" if goal.direction else "category"
 
 
@@ -41,7 +44,7 @@ def why_not(name: str, goal: Goal, typed: TypedCells, row: int) -> tuple[str, st
 
 def _ranks(goal: Goal, labels: list[str]) -> list[float]:
     """A label names a class by its spelling or, failing that, by its value: 1.0 is the class 1."""
-    rule = CellRule(None, 2**20)
+    rule = CellRule(None, sys.maxsize)
     spelled = {label: float(rank) for rank, label in enumerate(goal.labels, 0 if goal.classes else 1)}
     valued = {read_text(label, rule): rank for label, rank in spelled.items()}
     known = dict.fromkeys(("NA", *NOT_FINITE), np.nan) | spelled

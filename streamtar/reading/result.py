@@ -16,10 +16,13 @@ class Problem:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """The events of a body, or of one chunk of a file or frame, and the rows that were skipped."""
+
     batch: Batch
     causes: dict[str, int] = field(default_factory=dict)  # every skipped row, counted by cause
     problems: list[Problem] = field(default_factory=list)  # the first few of them
 
     @property
     def skipped(self) -> int:
+        """How many rows were left out."""
         return sum(self.causes.values())

@@ -8,10 +8,13 @@ from streamtar.errors import InputError
 
 
 def fold(name: str) -> str:
+    """A name without its case and padding, for comparing."""
     return name.strip().casefold()
 
 
 class Roles:
+    """Says which fields are goals, the time field or ignored. Without `goals_required`, rows need no goal."""
+
     def __init__(self, settings: Settings, goals_required: bool = True) -> None:
         self.settings = settings
         self.goals_required = goals_required
@@ -19,6 +22,21 @@ class Roles:
         self.needed = {*settings.goals, *filter(None, [settings.time_field])}  # even inside an ignored object
         self._named = self.needed | settings.types.keys() | self.ignored
         self._by_fold = {fold(name): name for name in (*settings.types, *settings.ignore, *self.needed)}
+        self._hidden = frozenset(map(fold, self.ignored))
+
+    def within(self, path: Sequence[str]) -> "Roles":
+        """The roles for events found under `path`. A field may be ignored with or without those keys before it."""
+        prefixes = [fold(".".join(path[start:])) + "." for start in range(len(path))]
+        inner = [name[len(prefix) :] for name in self._hidden for prefix in prefixes if name.startswith(prefix)]
+        return Roles(self.settings.model_copy(update={"ignore": (*self.ignored, *inner)}), self.goals_required)
+
+    def hides(self, name: str) -> bool:
+        """Whether a field is, or lies in, one that is ignored in any letter case. Goals and the time field stay."""
+        return not self._hidden.isdisjoint(lineage(fold(name))) and self._by_fold.get(fold(name)) not in self.needed
+
+    def ignored_inside(self, name: str) -> list[str]:
+        """The ignored names that lie inside a field, folded."""
+        return [hidden for hidden in self._hidden if hidden.startswith(fold(name) + ".")]
 
     def ignores(self, name: str) -> bool:
         """Whether a field is, or lies in, one that is ignored under exactly that spelling."""

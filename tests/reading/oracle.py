@@ -1,14 +1,16 @@
 """The typing rules written as plainly as possible, and a way to compare batches with them."""
 
+import io
 import json
 import math
 import re
+from collections import Counter
 from datetime import UTC, datetime
 
 from streamtar.core.columns import Batch
 from streamtar.core.settings import Settings
 from streamtar.core.spelling import read_number, spell
-from streamtar.reading import read_body
+from streamtar.reading import read_body, read_file
 
 SETTINGS = Settings.of(goals={"y": "min"})
 
@@ -31,19 +33,19 @@ def events(*readings):
             assert len(set(labels)) == len(labels)
             assert None not in labels
             assert str(column.labels.type) == "string"
-            lanes = []
+            kinds = []
             if column.dense_numbers() is not None:
-                lanes.append({row: x for row, x in enumerate(column.dense_numbers().tolist()) if x == x})
+                kinds.append({row: x for row, x in enumerate(column.dense_numbers().tolist()) if x == x})
             if column.dense_codes() is not None:
                 assert column.dense_codes().dtype == "int32"
-                lanes.append({row: labels[x] for row, x in enumerate(column.dense_codes().tolist()) if x >= 0})
+                kinds.append({row: labels[x] for row, x in enumerate(column.dense_codes().tolist()) if x >= 0})
             if column.dense_instants() is not None:
-                lanes.append({row: (x,) for row, x in enumerate(column.dense_instants().tolist()) if x == x})
-            assert lanes, f"{name} has no cells"
-            for lane in lanes:
-                assert lane, f"{name} has an unused lane"
-                for row, cell in lane.items():
-                    assert name not in rows[row], "a cell is in two lanes"
+                kinds.append({row: (x,) for row, x in enumerate(column.dense_instants().tolist()) if x == x})
+            assert kinds, f"{name} has no cells"
+            for kind in kinds:
+                assert kind, f"{name} has an unused kind"
+                for row, cell in kind.items():
+                    assert name not in rows[row], "a cell is of two kinds"
                     rows[row][name] = cell
         found += rows
     return found
@@ -93,3 +95,16 @@ def _moment(text):
         return datetime.fromisoformat(text) if re.match(r"\d{4}-\d\d-\d\d", text) else None
     except ValueError:
         return None
+
+
+def both_ways(data, settings=SETTINGS):
+    """The readings of some bytes as a file, once it is seen that they give the same as a body."""
+    data = data.encode() if isinstance(data, str) else data
+    body, parts = read(data, settings), list(read_file(io.BytesIO(data), settings))
+    assert (events(*parts), outcomes(*parts)) == (events(body), outcomes(body))
+    assert causes(*parts) == body.causes
+    return parts
+
+
+def causes(*readings):
+    return dict(sum((Counter(reading.causes) for reading in readings), Counter()))

@@ -1,1 +1,1 @@
-"""Arrow and Parquet: bytes to record batches, within the limits."""
+"""Arrow's streams and files (`ipc`), and `parquet`. A body's `metadata` is checked before any `decoding`."""

@@ -1,50 +1,102 @@
 """What Arrow and Parquet bytes say that they will unpack to.
 
-pyarrow does not tell this for Arrow before it unpacks. For Parquet it does, but asking it about a damaged
-column aborts the process.
+pyarrow unpacks a whole buffer or page at once, to whatever size its header states, and takes no limit on memory. So
+decoding in steps is not enough, and the headers are read here first. pyarrow shows neither kind of header, and
+asking it about a damaged Parquet column aborts the process.
 """
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-BYTE_ARRAY, DELTA_ENCODINGS = 6, frozenset({6, 7})  # as parquet.thrift numbers them
-LEAST_PAGE = 256  # bytes that any page counts for, which bounds the time that listing them takes
-DATA_PAGES = {0: 5, 3: 8}  # a page's type, and the field of its header that begins with the number of values
+# Types, encodings and the fields of structs have the numbers that parquet.thrift gives them.
+BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY = 6, 7
+DELTA_LENGTH_BYTE_ARRAY, DELTA_BYTE_ARRAY = 6, 7
+DICTIONARY_PAGE = 2
+DATA_PAGES = {0: (5, 2), 3: (8, 4)}  # by page type: the field with its own header, and the encoding's field in that
+MIN_PAGE_BYTES = 256  # what any page counts for, which bounds the time that listing them takes
 
 
 class DeclaredSize(NamedTuple):
-    """An Arrow batch or dictionary, or a page of a Parquet column."""
+    """The bytes and values of an Arrow batch or dictionary, or of a Parquet page."""
 
     size: int
     cells: int
-    path: str = ""
-    is_text: bool = False
+
+
+@dataclass(slots=True)
+class ParquetColumn:
+    """What the pages of one leaf column show, over all row groups."""
+
+    index: int
+    path: str
+    top_name: str  # of the table's column that it is part of
+    is_text: bool
     is_delta: bool = False
+    repeats_bytes: bool = False  # values can copy from a dictionary, or from the value before
+    max_page_bytes: int = 0
+    max_row_values: int = 1  # more only in a list
+
+    @property
+    def max_value_bytes(self) -> int:
+        """A bound on one value if the column can unpack to more than its pages, and otherwise 0."""
+        return self.max_page_bytes if self.is_text and self.is_delta and self.repeats_bytes else 0
+
+    @property
+    def max_row_bytes(self) -> int:
+        """The same for one row."""
+        return self.max_value_bytes * self.max_row_values
 
 
-def parquet_pages(data: bytes) -> Iterator[DeclaredSize]:
+def parquet_columns(data: bytes, check: Callable[[Iterator[DeclaredSize]], None]) -> list[ParquetColumn]:
+    """The columns of a Parquet file. `check` is given the pages as they are found, and may raise to stop early."""
+    columns: dict[int, ParquetColumn] = {}
+    check(_parquet_pages(data, columns))
+    return list(columns.values())
+
+
+def _parquet_pages(data: bytes, columns: dict[int, ParquetColumn]) -> Iterator[DeclaredSize]:
     """A page is unpacked to the size in its own header, whatever the footer says."""
     reader = _Thrift(data)
     footer = reader.fields_at(len(data) - 8 - struct.unpack_from("<I", data, len(data) - 8)[0])
-    for about in (column[3] for group in footer[4] for column in group[1]):
-        path, is_delta = b".".join(about[3]).decode(), not DELTA_ENCODINGS.isdisjoint(about[2])
-        at, remaining = about[11] if 0 < about.get(11, 0) < about[9] else about[9], about[5]
-        while remaining > 0:
-            header = reader.fields_at(at)
-            cells = abs(header[DATA_PAGES[header[1]]][1]) if header[1] in DATA_PAGES else 0
-            size = max(LEAST_PAGE, header[2], reader.tell() - at)
-            at, remaining = reader.tell() + header[3], remaining - cells
-            yield DeclaredSize(size, cells, path, about[1] == BYTE_ARRAY, is_delta)
+    leaves = [element for element in footer[2][1:] if 1 in element and not element.get(5)]  # typed, and childless
+    for group in footer[4]:
+        for index, (leaf, chunk) in enumerate(zip(leaves, group[1], strict=True)):
+            about, width = chunk[3], abs(leaf[2]) if leaf[1] == FIXED_LEN_BYTE_ARRAY else 0
+            path = [name.decode() for name in about[3]]
+            column = columns.setdefault(index, ParquetColumn(index, ".".join(path), path[0], leaf[1] == BYTE_ARRAY))
+            at, values = about[11] if 0 < about.get(11, 0) < about[9] else about[9], 0
+            while values < about[5]:
+                header, cells = reader.fields_at(at), 0
+                if header[1] in DATA_PAGES:
+                    own, encoding = DATA_PAGES[header[1]]
+                    cells = abs(header[own][1])
+                    column.is_delta |= header[own][encoding] in (DELTA_LENGTH_BYTE_ARRAY, DELTA_BYTE_ARRAY)
+                    column.repeats_bytes |= header[own][encoding] == DELTA_BYTE_ARRAY
+                column.repeats_bytes |= header[1] == DICTIONARY_PAGE
+                size = max(MIN_PAGE_BYTES, header[2], header[3], reader.tell() - at, cells * width)
+                column.max_page_bytes = max(column.max_page_bytes, size)
+                at, values = reader.tell() + header[3], values + cells
+                yield DeclaredSize(size, cells)
+            if len(path) > 1:  # every other row of the group takes at least one of the values
+                column.max_row_values = max(column.max_row_values, values - group[3] + 1)
 
 
-def arrow_parts(data: bytes, is_file: bool) -> Iterator[DeclaredSize]:
-    for message in _listed_messages(data) if is_file else pa.ipc.MessageReader.open_stream(data):
+def arrow_sizes(data: bytes, is_file: bool) -> Iterator[DeclaredSize]:
+    """Yield the size of each batch and dictionary in an Arrow file, or in one or more streams."""
+    for message in _listed_messages(data) if is_file else _streamed_messages(data):
         if message.type != "schema":
             yield DeclaredSize(*_declared_size(message))
+
+
+def _streamed_messages(data: bytes) -> Iterator[Any]:
+    source = pa.BufferReader(data)
+    while source.tell() < len(data):
+        yield from pa.ipc.MessageReader.open_stream(source)
 
 
 def _listed_messages(data: bytes) -> Iterator[Any]:

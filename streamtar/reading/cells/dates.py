@@ -24,6 +24,8 @@ _FORMS = [re.compile(WEEKDAY + day + TIME, re.IGNORECASE | re.ASCII).fullmatch f
 
 
 class Date(NamedTuple):
+    """The parts of a date as they were written. `time` is empty, or in ISO 8601 from its `T` on."""
+
     year: str
     month: int
     day: int
@@ -31,6 +33,7 @@ class Date(NamedTuple):
     unordered: bool  # the month and the day may be the other way round
 
     def iso(self, day_first: bool = True) -> str:
+        """The date in ISO 8601. `day_first` matters only if it is `unordered`."""
         month, day = (self.day, self.month) if self.unordered and not day_first else (self.month, self.day)
         return f"{self.year}-{month:02}-{day:02}{self.time}"
 

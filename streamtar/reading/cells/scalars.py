@@ -21,8 +21,9 @@ MISSING = frozenset(  # without NA, which may be Namibia
 )
 BOOLEANS = ("true", "false")
 NUMBER_STARTS = "+-.0123456789"
+# What a field declared a number accepts: also `007` and huge integers, which are otherwise identifiers.
 ANY_NUMBER = r"^[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
-ELLIPSIS = "…"
+ELLIPSIS = "…"  # ends a text that was cut short
 JSON_TYPES = frozenset({type(None), bool, int, float, str, list, dict})
 
 _is_any_number = re.compile(ANY_NUMBER).fullmatch
@@ -32,8 +33,8 @@ _is_timestamp = re.compile(ISO_TIMESTAMP).fullmatch
 class CellRule(NamedTuple):
     """How one field's cells are read."""
 
-    declared: str | None  # "number" or "category"
-    max_length: int
+    declared: str | None  # "number" or "category", if the settings say so
+    max_length: int  # longer text is cut short
 
 
 def read_cell(value: Any, rule: CellRule) -> Cell:
@@ -53,11 +54,12 @@ def read_cell(value: Any, rule: CellRule) -> Cell:
 
 
 def read_text(text: str, rule: CellRule) -> Cell:
+    """What one text means: nothing, a number, a timestamp, or itself, trimmed."""
     text = text.strip()
     if text in MISSING:
         return None
     if text[0] not in NUMBER_STARTS:
-        if len(text) <= 5 and text.lower() in BOOLEANS:
+        if len(text) <= len("false") and text.lower() in BOOLEANS:
             return text.lower()
     elif rule.declared != "category":
         if (number := read_number(text)) is not None:
@@ -112,6 +114,7 @@ def _from_numpy(value: Any) -> Any:
 
 
 def as_text(value: Any) -> str:
+    """A text as it is, and any other value as compact JSON."""
     if isinstance(value, str):
         return value
     try:

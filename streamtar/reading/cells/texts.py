@@ -14,10 +14,12 @@ from streamtar.reading.cells.timestamps import ISO_TIMESTAMP, parse_timestamps
 from streamtar.reading.cells.typed import TEXT, TypedCells
 
 MAX_LOOPED = 128  # up to here, a Python loop beats the fixed cost of Arrow's calls
+MIN_TIMESTAMP_LENGTH = len("2024-01-31")
 _STARTS_NUMBER = np.isin(np.arange(256), list(NUMBER_STARTS.encode()))
 
 
 def read_texts(texts: Any, rule: CellRule) -> TypedCells:
+    """Type an Arrow array of strings."""
     if rule.declared != "category" and (numbers := _only_numbers(texts)) is not None:
         return TypedCells(len(texts), numbers)
     encoded = pc.dictionary_encode(texts)
@@ -39,6 +41,7 @@ def positions(encoded: Any) -> Codes:
 
 
 def matches(texts: Labels, pattern: str) -> Mask:
+    """Which texts contain a regular expression. A null does not."""
     return _mask(pc.match_substring_regex(texts, pattern))
 
 
@@ -52,6 +55,7 @@ def _only_numbers(texts: Any) -> Floats | None:
         numbers: Floats = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
         if 0 < np.count_nonzero(np.abs(numbers) < LARGEST_WHOLE) == len(texts) - texts.null_count:
             offsets, data = _buffers(texts)
+            # Arrow also takes `007` for a number, so see that each leading zero is followed by a point.
             starts = offsets[:-1] + (data.take(offsets[:-1], mode="clip") < ord("."))  # after any sign
             zeros = (data.take(starts, mode="clip") == ord("0")) & (starts + 1 < offsets[1:])
             if (data[starts[zeros] + 1] == ord(".")).all():
@@ -69,7 +73,9 @@ def _read_labels(given: Labels, rule: CellRule) -> TypedCells:
         typed.numbers = _numbers(texts, np.flatnonzero(candidates), rule)
         if typed.numbers is not None:
             is_text &= np.isnan(typed.numbers)
-        typed.timestamps = _timestamps(texts, np.flatnonzero(candidates & is_text & (np.diff(offsets) >= 10)))
+        typed.timestamps = _timestamps(
+            texts, np.flatnonzero(candidates & is_text & (np.diff(offsets) >= MIN_TIMESTAMP_LENGTH))
+        )
         if typed.timestamps is not None:
             is_text &= np.isnan(typed.timestamps[0])
     if is_text.any():

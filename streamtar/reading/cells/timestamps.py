@@ -12,9 +12,13 @@ ISO_TIMESTAMP = (
     r"(?: ?(?:[Zz]|UTC|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9]){0,2}))?)?$"
 )
 LAST_SECOND = 253_402_300_800  # of the year 9999
+EPOCH_UNIT_BOUNDS = (1e11, 1e14, 1e17)  # 1e11 is the year 5138 in seconds, and 1973 in milliseconds
+DAYS_BEFORE_EPOCH = 719_469  # what `parse_timestamp` counts for 1970-01-01
 
 
 class Timestamp(NamedTuple):
+    """A moment, with the hour and weekday that a clock in its own zone shows."""
+
     instant: float  # epoch seconds, to the microsecond; NaN for a day that does not exist
     hour: float  # NaN for a bare date
     weekday: float  # Monday is 1
@@ -24,18 +28,19 @@ def with_local_time(instants: Floats, local: Floats) -> Floats:
     """The three rows of a `Timestamp`, given also the epoch seconds that a clock in the zone would show."""
     hours = np.floor(local / 3600)
     days = np.floor(hours / 24)
+    # Day 0, 1970-01-01, was a Thursday: weekday 4.
     return np.array([instants, hours - 24 * days, days + 4 - 7 * np.floor((days + 3) / 7)])
 
 
 def from_epoch(numbers: Floats) -> Floats:
-    """Stamps in UTC for epoch seconds, milli-, micro- or nanoseconds, told apart by their size."""
-    seconds = numbers / 1000.0 ** np.searchsorted([1e11, 1e14, 1e17], np.abs(numbers), side="right")
+    """Timestamps in UTC for epoch seconds, milli-, micro- or nanoseconds, told apart by their size."""
+    seconds = numbers / 1000.0 ** np.searchsorted(EPOCH_UNIT_BOUNDS, np.abs(numbers), side="right")
     seconds[np.abs(seconds) >= LAST_SECOND] = np.nan
     return with_local_time(seconds, seconds)
 
 
 @kernel
-def _pair(text: Any, at: int) -> int:
+def _two_digits(text: Any, at: int) -> int:
     return int(text[at] * 10 + text[at + 1] - 11 * ord("0"))
 
 
@@ -45,20 +50,20 @@ def parse_timestamp(text: Any) -> tuple[float, float, float]:
 
     Library parsers will not do: they drop the zone, or fail a whole column for one bad cell.
     """
-    year, month, day = _pair(text, 0) * 100 + _pair(text, 2), _pair(text, 5), _pair(text, 8)
+    year, month, day = _two_digits(text, 0) * 100 + _two_digits(text, 2), _two_digits(text, 5), _two_digits(text, 8)
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
     if year == 0 or day > (28 + leap if month == 2 else 30 + (month + month // 8) % 2):
         return np.nan, np.nan, np.nan
     year -= month <= 2  # count from March, so that a leap day ends its year
     days = year * 365 + year // 4 - year // 100 + year // 400 + (153 * ((month + 9) % 12) + 2) // 5
-    days += day - 719_469
+    days += day - DAYS_BEFORE_EPOCH
     weekday = (days + 3) % 7 + 1.0
     if len(text) == 10:
         return days * 86_400.0, np.nan, weekday
-    hour, at, micros, place = _pair(text, 11), 16, 0, 100_000
-    seconds = days * 86_400 + hour * 3600 + _pair(text, 14) * 60
+    hour, at, micros, place = _two_digits(text, 11), 16, 0, 100_000
+    seconds = days * 86_400 + hour * 3600 + _two_digits(text, 14) * 60
     if at < len(text) and text[at] == ord(":"):
-        seconds, at = seconds + _pair(text, 17), 19
+        seconds, at = seconds + _two_digits(text, 17), 19
     while at < len(text) and text[at] != ord("+") and text[at] != ord("-"):
         if ord("0") <= text[at] <= ord("9"):
             micros, place = micros + (text[at] - ord("0")) * place, place // 10
@@ -67,12 +72,13 @@ def parse_timestamp(text: Any) -> tuple[float, float, float]:
     at += 1
     while at < len(text):  # the zone's hours, minutes and seconds
         at += text[at] == ord(":")
-        seconds, unit, at = seconds - _pair(text, at) * unit, unit // 60, at + 2
+        seconds, unit, at = seconds - _two_digits(text, at) * unit, unit // 60, at + 2
     return (seconds * 1_000_000 + micros) / 1e6, float(hour), weekday
 
 
 @kernel
 def parse_timestamps(offsets: Any, text: Any) -> Floats:
+    """The same for each string in the buffers of an Arrow array, with shape (3, strings)."""
     timestamps = np.empty((3, len(offsets) - 1))
     for row in range(len(offsets) - 1):
         timestamps[0, row], timestamps[1, row], timestamps[2, row] = parse_timestamp(

@@ -17,16 +17,21 @@ TEXT = pa.string()
 
 @dataclass(slots=True)
 class TypedCells:
-    """A `Column` whose timestamps still carry their hour and weekday."""
+    """A `Column` in the making, whose timestamps still carry their hour and weekday.
+
+    Each cell is in one of `numbers`, `codes` and `timestamps`, or in none if it is missing. The others hold NaN or -1
+    in its place, and an array that no cell uses is None. `codes` are positions in `labels`.
+    """
 
     size: int
     numbers: Floats | None = None
     codes: Codes | None = None
     labels: Labels = None
-    timestamps: Floats | None = None  # a row for each part of a Timestamp
+    timestamps: Floats | None = None  # shape (3, size): the instants, hours and weekdays
 
     @classmethod
     def of(cls, cells: Sequence[Cell]) -> Self:
+        """Gather cells that were typed one by one."""
         typed, kinds = cls(len(cells)), set(map(type, cells))
         if float in kinds:
             typed.numbers = np.array([cell if type(cell) is float else np.nan for cell in cells])
@@ -40,11 +45,13 @@ class TypedCells:
         return typed
 
     def column(self) -> Column:
+        """These cells as the engine takes them."""
         labels = NO_LABELS if self.codes is None else self.labels
         instants = None if self.timestamps is None else self.timestamps[0].copy()
         return Column(self.size, self.numbers, self.codes, labels, instants)
 
     def present(self) -> Mask:
+        """Which cells are not missing."""
         return self.column().present()
 
     def pick(self, positions: Codes | Rows) -> "TypedCells":

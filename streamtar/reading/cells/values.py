@@ -17,7 +17,7 @@ from streamtar.reading.cells.timestamps import with_local_time
 from streamtar.reading.cells.typed import TEXT, TypedCells
 
 NUMERIC = frozenset({int, float, NoneType})
-TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 def read_list(values: list[Any], kinds: set[type], rule: CellRule) -> TypedCells:
@@ -29,7 +29,7 @@ def read_list(values: list[Any], kinds: set[type], rule: CellRule) -> TypedCells
         with suppress(OverflowError, struct.error):
             if size <= MAX_LOOPED and NoneType not in kinds and sum(map(abs, values)) < LARGEST_WHOLE:
                 return TypedCells(size, np.array(values, float))
-            if size > MAX_LOOPED and (typed := _ordinary(_packed(values, kinds), rule)):
+            if size > MAX_LOOPED and (typed := _if_exact(_packed(values, kinds), rule)):
                 return typed
     if size <= MAX_LOOPED:
         if kinds == {str} and len(distinct := set(values)) < size:
@@ -69,7 +69,7 @@ def read_array(array: Any, rule: CellRule) -> TypedCells:
     if pa.types.is_float16(kind):
         return _read_numbers(pa.array(array.to_numpy(zero_copy_only=False).astype(str).astype(float)), rule)
     if pa.types.is_duration(kind):
-        return _read_numbers(pa.array(_floats(array.cast(pa.int64())) / TICKS[kind.unit]), rule)
+        return _read_numbers(pa.array(_floats(array.cast(pa.int64())) / TICKS_PER_SECOND[kind.unit]), rule)
     if (pa.types.is_timestamp(kind) or pa.types.is_date(kind)) and rule.declared != "category":
         return TypedCells(size, timestamps=_timestamps(array))
     if pa.types.is_time64(kind):
@@ -78,6 +78,7 @@ def read_array(array: Any, rule: CellRule) -> TypedCells:
 
 
 def is_text(kind: Any) -> bool:
+    """Whether an Arrow type is one of its three kinds of string."""
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
 
 
@@ -85,7 +86,7 @@ def _read_numbers(array: Any, rule: CellRule) -> TypedCells:
     whole = pa.types.is_integer(array.type)
     if rule.declared != "category":
         numbers = _floats(array)
-        if typed := _ordinary(numbers, rule, LARGEST_WHOLE if whole else np.inf):
+        if typed := _if_exact(numbers, rule, LARGEST_WHOLE if whole else np.inf):
             return typed
     if whole:
         return read_texts(array.cast(TEXT), rule)
@@ -100,7 +101,7 @@ def _read_numbers(array: Any, rule: CellRule) -> TypedCells:
     return typed
 
 
-def _ordinary(numbers: Floats, rule: CellRule, bound: float = LARGEST_WHOLE) -> TypedCells | None:
+def _if_exact(numbers: Floats, rule: CellRule, bound: float = LARGEST_WHOLE) -> TypedCells | None:
     """The numbers as they are, unless one is so large that it may be text."""
     largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
     if np.isnan(largest):
@@ -130,7 +131,7 @@ def _timestamps(array: Any) -> Floats:
 
 
 def _seconds(array: Any) -> Floats:
-    ticks, per_second = array.cast(pa.int64()).fill_null(0).to_numpy(), TICKS[array.type.unit]
+    ticks, per_second = array.cast(pa.int64()).fill_null(0).to_numpy(), TICKS_PER_SECOND[array.type.unit]
     seconds: Floats = ticks // 1000 / 1e6 if array.type.unit == "ns" else ticks / per_second
     if array.null_count:
         seconds[np.asarray(array.is_null())] = np.nan

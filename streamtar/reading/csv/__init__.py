@@ -1,1 +1,1 @@
-"""Delimited text: find the `header`, split the rows (`parser`), and normalise a spreadsheet's `spelling`."""
+"""Delimited text. The `parser` finds the `header`, mends a spreadsheet's `spelling`, and marks the `totals`."""

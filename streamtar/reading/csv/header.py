@@ -9,16 +9,19 @@ from dataclasses import dataclass
 from itertools import islice
 
 from streamtar.errors import InputError
+from streamtar.reading.limits import MAX_ROW_BYTES, UnsupportedTypeError
 from streamtar.reading.roles import fold
 
 SEPARATORS = ",\t;|"
-HEAD_ROWS = 60
-HEAD_BYTES = 2**16
-MAX_ROW_BYTES = 2**22
+HEAD_ROWS = 60  # in which the header is sought: room for a preamble, and for rows that show the width
+HEAD_BYTES = 2**16  # the same in bytes, rounded up to a whole line
+MAX_CELL_LENGTH = 2**28  # for the csv module, whose default is less than a long stack trace
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """A table's separator and column names."""
+
     separator: str
     names: list[str]
     start: int  # the offset of the first row under the header
@@ -32,7 +35,7 @@ def find_header(data: bytes, goals: Collection[str] = ()) -> Header:
     >>> find_header(b"Sales, May\\n\\nshop;price\\nA;1,5\\n")
     Header(separator=';', names=['shop', 'price'], start=23)
     """
-    csv.field_size_limit(max(csv.field_size_limit(), 2**28))  # the default is less than a long stack trace
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
     end = data.find(b"\n", HEAD_BYTES, MAX_ROW_BYTES)
     head = data[: MAX_ROW_BYTES if end < 0 else end + 1].decode(errors="surrogateescape")
     declared = re.match(r'"?sep=([^\w\s"]|\t)"?\r?\n', head, re.ASCII)  # Excel's hint
@@ -42,7 +45,9 @@ def find_header(data: bytes, goals: Collection[str] = ()) -> Header:
     wanted = set(map(fold, goals))
     candidates = [_best_header(head, declared.end() if declared else 0, each, wanted) for each in separators]
     _, separator, names, end = max(candidates, key=lambda candidate: candidate[0])
-    if re.search("[\udc80-\udcff\0]", "".join(names)):
+    if re.search("\0", "".join(names)):
+        raise UnsupportedTypeError("the data is binary, or UTF-16 without a byte-order mark; use text in UTF-8")
+    if re.search("[\udc80-\udcff]", "".join(names)):
         raise InputError("the header is not UTF-8 text; save the file as UTF-8, or declare its charset")
     if _has_row_numbers(head, end, separator, len(names)):
         names = ["", *names]

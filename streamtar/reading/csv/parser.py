@@ -15,23 +15,23 @@ import pyarrow.csv
 from streamtar.errors import InputError
 from streamtar.reading.cells.scalars import MISSING
 from streamtar.reading.cells.typed import TEXT
-from streamtar.reading.csv.header import HEAD_BYTES, HEAD_ROWS, MAX_ROW_BYTES, SEPARATORS, Header, find_header
+from streamtar.reading.csv.header import HEAD_BYTES, HEAD_ROWS, SEPARATORS, Header, find_header
 from streamtar.reading.csv.spelling import Respeller
-from streamtar.reading.fields import RawBatch, Unreadable
-from streamtar.reading.json.parser import NOT_UTF8
-from streamtar.reading.limits import Limits
+from streamtar.reading.csv.totals import TotalFinder
+from streamtar.reading.fields import NOT_UTF8, WRONG_WIDTH, RawBatch, Unreadable
+from streamtar.reading.limits import MAX_ROW_BYTES, Limits
 from streamtar.reading.roles import Roles, fold
 
-WRONG_WIDTH = "the row has more or fewer cells than the header"
 OPEN_QUOTE = "a quote is never closed"
 HEADER = "the row repeats the header"
 TOTAL = "the row is a total"
-GARBLED = Unreadable(NOT_UTF8, "save it as UTF-8, or declare its charset")
-TOTALS = ("total", "totals", "grand total")
-PIECE_BYTES = 2**17  # bytes that one odd row sends the slower way
+PIECE_BYTES = 2**17  # how much text one odd row sends the slower way
+PIECE_BYTES_PER_FIELD = 2048  # wide tables get larger pieces, since Arrow pays for each column of each piece
+MAX_PIECES = 16  # in a chunk, for the same reason
 
 
 def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limits) -> Iterator[RawBatch]:
+    """Read a table from chunks of UTF-8, each with whether it is the last."""
     table, rest = None, b""
     for chunk, last in chunks:
         data = rest + chunk
@@ -47,10 +47,10 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
                 continue
             table, data = _Table(header, roles, limits), data[header.start :]
         end = len(data) if last else max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
-        fields, unread = table.read(data[:end], last)
+        raw, unread = table.read(data[:end], last)
         rest = unread + data[end:]
         limits.check_bytes(len(rest))
-        yield fields
+        yield raw
 
 
 def _may_lack_header(data: bytes, header: Header, roles: Roles) -> bool:
@@ -61,15 +61,19 @@ def _may_lack_header(data: bytes, header: Header, roles: Roles) -> bool:
 
 
 class _Table:
+    """What holds through all chunks of one table: its columns, its spellings and its running sums."""
+
     def __init__(self, header: Header, roles: Roles, limits: Limits) -> None:
         self.separator, self.roles, self.limits = header.separator, roles, limits
         limits.check_shape(0, len(header.names) - len(roles.ignored))
         named = [name or f"column {index}" for index, name in enumerate(header.names, 1)]
         self.names = roles.tell_apart(named)
         self.header, self.width = header.names, len(self.names)
-        self.least = max((index for index, name in enumerate(header.names, 1) if name), default=0)
+        self.min_width = max((index for index, name in enumerate(header.names, 1) if name), default=0)
         self.respeller = Respeller(header.separator)
-        self.garbled = 0  # rows so far
+        goals = [name for name in self.names if (roles.meant_by(name) or name) in roles.settings.goals]
+        self.totals = TotalFinder(goals)
+        self.garbled = 0  # rows so far that were not UTF-8
 
     def read(self, data: bytes, last: bool) -> tuple[RawBatch, bytes]:
         """The fields of some whole lines, and the start of a row that goes on in the next chunk."""
@@ -78,7 +82,12 @@ class _Table:
             self.limits.check_shape(data.count(b"\n") or data.count(b"\r"), kept)
         parts: list[list[Any]] = [[pa.array([], TEXT)] * self.width]
         faults: dict[int, Unreadable] = {}
-        size, start, unread, step = 0, 0, b"", max(PIECE_BYTES, len(data) // 16, 2048 * self.width)
+        size, start, unread, step = (
+            0,
+            0,
+            b"",
+            max(PIECE_BYTES, len(data) // MAX_PIECES, PIECE_BYTES_PER_FIELD * self.width),
+        )
         while start < len(data):
             end = data.find(b"\n", start + step) + 1 or len(data)
             piece, unread, start = unread + data[start:end], b"", end
@@ -92,13 +101,15 @@ class _Table:
         columns = list(map(pa.concat_arrays, zip(*parts, strict=True)))
         table = dict(zip(self.names, columns, strict=True))
         faults |= dict.fromkeys(self._headers_in(columns), Unreadable(HEADER))
-        if last and size > 1 and self.roles.goals_required and _ends_in_total(table[self.names[0]]):
-            faults[size - 1] = Unreadable(TOTAL)
         table |= self.respeller.respell({name: table[name] for name in table if self._is_inferred(name)})
-        fields = RawBatch(size, self.roles, self.limits, faults=faults)
+        if self.roles.goals_required:
+            readable = np.ones(size, bool)
+            readable[list(faults)] = False
+            faults |= dict.fromkeys(self.totals.find(table, readable, last), Unreadable(TOTAL))
+        raw = RawBatch(size, self.roles, self.limits, faults=faults)
         for name, texts in table.items():
-            fields.add_array(name, texts)
-        return fields, unread
+            raw.add_array(name, texts)
+        return raw, unread
 
     def _headers_in(self, columns: list[Any]) -> list[int]:
         """Files that were joined with `cat` leave theirs among the rows."""
@@ -163,9 +174,9 @@ class _Table:
         kept = [row for row in rows if type(row) is not list or self._counts(row)]
         if not data.isascii() and re.search("[\udc80-\udcff]", "".join(lines)):
             kept = list(map(_check_encoding, kept))
-            self.garbled += kept.count(GARBLED)
+            self.garbled += kept.count(NOT_UTF8)
             if self.garbled > 1:  # skipping every row with an accent would bias the answer
-                raise InputError(f"the table is not UTF-8 text: {GARBLED.detail}, such as windows-1252")
+                raise InputError(f"the table is not UTF-8 text: {NOT_UTF8.detail}, such as windows-1252")
         fitted = [row if type(row) is not list or len(row) == self.width else self._fit(row) for row in kept]
         return fitted, unread.encode(errors="surrogateescape")
 
@@ -179,20 +190,14 @@ class _Table:
 
     def _fit(self, row: list[str]) -> list[str] | Unreadable:
         """A separator at the end of a row, or of the header, is harmless."""
-        if len(row) < self.least or any(map(str.strip, row[self.width :])):
+        if len(row) < self.min_width or any(map(str.strip, row[self.width :])):
             return Unreadable(WRONG_WIDTH, f"it has {len(row)}, the header {self.width}")
         return (row + [""] * self.width)[: self.width]
 
 
 def _check_encoding(row: Any) -> Any:
     broken = type(row) is list and re.search("[\udc80-\udcff]", "".join(row))
-    return GARBLED if broken else row
-
-
-def _ends_in_total(texts: Any) -> bool:
-    """Whether a spreadsheet's sum follows the rows. A label that other rows have too is a value."""
-    label = texts[-1].as_py() or ""
-    return label.strip(" :").lower() in TOTALS and pc.equal(texts, label).true_count == 1
+    return NOT_UTF8 if broken else row
 
 
 def _rows_where(tests: Iterable[tuple[Any, Callable[[Any], Any]]]) -> list[int]:

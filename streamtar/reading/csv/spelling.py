@@ -47,10 +47,10 @@ class Respeller:
         self._day_first: set[bool] = set()
 
     def respell(self, columns: dict[str, Any]) -> dict[str, Any]:
-        """The columns that need it, respelled."""
+        """Given a chunk's columns as Arrow text, return those that need respelling. Doubt is an InputError."""
         samples = {name: _sample(texts) for name, texts in columns.items()}
         clocks = {name: _with_whole_hours(columns[name]) for name in columns if _mostly(_has_clock, samples[name])}
-        dates = {name: columns[name] for name in columns if _mostly(_is_odd_date, samples[name])}
+        dates = {name: columns[name] for name in columns if _mostly(_is_non_iso_date, samples[name])}
         amounts = {name: columns[name] for name in columns if _mostly(_is_amount, samples[name])}
         return clocks | self._dates(dates) | self._amounts(amounts)
 
@@ -79,7 +79,7 @@ class Respeller:
 
     def _numbers(self, columns: dict[str, Any]) -> dict[str, Any]:
         """A column's own cells show its decimal mark, or else the other columns do, or else the separator."""
-        odd = {name: _signed(texts) for name, texts in columns.items() if _is_odd(texts)}
+        odd = {name: _signed(texts) for name, texts in columns.items() if _needs_respelling(texts)}
         if not odd and "," not in (self._usual_mark, *self._marks.values()):
             return {}
         trimmed = {name: pc.utf8_trim_whitespace(texts) for name, texts in columns.items()} | odd
@@ -133,7 +133,7 @@ def _is_amount(text: str) -> bool:
     return bool(_is_numeric(text) or (_find_unit(text) and _is_numeric(_without_unit(text))))
 
 
-def _is_odd_date(text: str) -> bool:
+def _is_non_iso_date(text: str) -> bool:
     return len(text) >= 8 and not _is_timestamp(text) and parse_date(text) is not None
 
 
@@ -152,7 +152,7 @@ def _content(texts: Any) -> str:
     return str(texts.buffers()[2] or b"", "utf-8", "ignore")
 
 
-def _is_odd(texts: Any) -> bool:
+def _needs_respelling(texts: Any) -> bool:
     """Whether some number has a comma, marked thousands or another minus. Its bytes clear most columns."""
     content = _content(texts)
     if "," in content:

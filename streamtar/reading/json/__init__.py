@@ -1,1 +1,4 @@
-"""JSON: find the `rows`, infer a `schema` from a sample of them, and parse (`parser`)."""
+"""JSON. The `parser` finds the `rows`, and reads them through Arrow with a sampled `schema`, or else as `records`.
+
+`envelopes` finds events that lie inside the rows.
+"""

@@ -12,10 +12,10 @@ from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.limits import Limits
 from streamtar.reading.roles import fold
 
-SAMPLED_ROWS = 32
-SAMPLED_BYTES = 2**16
+SAMPLED_ROWS = 32  # spread over the text; a key that they miss costs only speed
+SAMPLED_BYTES = 2**16  # ends the sample early if rows are long
 MAX_SPARSITY = 8  # cells for each value, past which dicts are quicker than dense columns
-MAX_NAMES = 10_000
+MAX_NAMES = 10_000  # more mean that keys are data, which no schema suits
 
 _next_line = re.compile(rb"\n(\{[^\n]*)\n").search
 
@@ -25,24 +25,25 @@ class _Irregular(Exception):
 
 
 def schema_of(sample: list[Any], lines: memoryview, limits: Limits) -> Any:
-    """None also if so many fields in each of the lines might pass the limits."""
+    """The schema for `lines`, or None if the sample is irregular or sparse, or the table might pass the limits."""
     names: list[str] = []
     with suppress(_Irregular, UnicodeEncodeError):
         objects = [row for row in sample if type(row) is dict]
         if len(set().union(*objects)) * len(objects) > MAX_SPARSITY * sum(map(len, objects)):
             return None
         kind = _type_of(objects, "", names, limits.max_depth)
-        max_count = limits.max_fields
+        max_fields = limits.max_fields
         if len(lines) // 2 * len(names) > limits.max_cells:
             rows = np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("{"))
-            max_count = min(max_count, limits.max_cells // int(rows))
+            max_fields = min(max_fields, limits.max_cells // int(rows))
         # Arrow cannot tell an absent key from a null one, which matters if two differ only in case.
-        if 0 < len(set(map(fold, names))) == len(names) <= max_count:
+        if 0 < len(set(map(fold, names))) == len(names) <= max_fields:
             return pa.schema(kind)
     return None
 
 
 def sample_rows(lines: memoryview) -> list[Any]:
+    """Parse a few rows, evenly spaced through the text."""
     rows, size, step = [], 0, len(lines) // SAMPLED_ROWS + 1
     for start in range(0, len(lines), step):
         if size < SAMPLED_BYTES and (line := _next_line(lines, start, start + max(step, SAMPLED_BYTES))):
