@@ -41,8 +41,7 @@ def create_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # its records would quote requests
     )
     app.state.service = service
-    for router in ROUTERS:
-        app.include_router(router)
+    app.router.routes += ROUTES  # as one flat list, since `include_router` adds a level of matching to every call
     if service.config.cors_origins:
         app.add_middleware(
             CORSMiddleware,

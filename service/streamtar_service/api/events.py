@@ -75,7 +75,7 @@ class UrlGoals(BaseModel):
 class EventsRoute(ServiceRoute):
     """The raw route of `post_events`, whose dependencies only describe it in OpenAPI.
 
-    Resolving them would add much to the cost of a single-event post (see docs/http.md).
+    Resolving them would about double the CPU time of a single-event post (see docs/http.md).
     """
 
     async def respond(self, call: Call, handler: Handler) -> Response:
