@@ -245,11 +245,15 @@ class Column:
 
     def _sliced(self, rows: slice) -> "Column":
         wanted = range(self.size)[rows]
+        if wanted == range(self.size):
+            return self
         if self._rows is None:
             return self._mapped(lambda array: array[rows], len(wanted), None)
         if wanted.step != 1:
             return self.take(np.array(wanted, np.int64))
         first, last = self._rows.searchsorted(np.array([wanted.start, wanted.stop], np.int32)).tolist()
+        if first >= last:
+            return Column(len(wanted))
         return self._mapped(lambda array: array[first:last], len(wanted), self._rows[first:last] - wanted.start)
 
     def _renumbered(self, new_rows: StoredRows, size: int) -> "Column":
@@ -276,10 +280,10 @@ class Column:
         masks = []
         if self._numbers is not None:
             masks.append(has_number(self._numbers))
-            self._numbers = self._numbers if masks[-1].any() else None
+            self._numbers = self._numbers if np.count_nonzero(masks[-1]) else None
         if self._instants is not None:
             masks.append(has_number(self._instants))
-            self._instants = self._instants if masks[-1].any() else None
+            self._instants = self._instants if np.count_nonzero(masks[-1]) else None
         if self._codes is not None:
             codes = wide_codes(self._codes)
             masks.append(codes >= 0)
@@ -398,6 +402,7 @@ def _joined(placed: Sequence[tuple[int, Column]], size: int) -> Column:
     if stored < size:
         rows = [(np.arange(part.size) if part._rows is None else part._rows) + start for start, part in placed]
         column._rows = np.concatenate(rows, dtype=np.int32)
+    column._is_compact = len(parts) == 1 and parts[0].size == size and parts[0]._is_compact  # a mere copy
     return column._densely() if stored * SPARSE_RATIO > size else column
 
 
