@@ -105,8 +105,8 @@ class RawBatch:
         if self.roles.drops(name):
             self.dropped.append(RawField(name, None, rows))
             return
-        if self.roles.ignored_inside(name):  # a dict is left for later, when its keys become fields
-            values = [value if isinstance(value, Mapping) else redact(value, name, self.roles) for value in values]
+        if self.roles.ignored_inside(name):
+            values = self._redacted(name, values)
         types = list(map(type, values))
         kinds = {types[0]} if types and types.count(types[0]) == len(types) else set(types)  # counting is quicker
         if not kinds <= JSON_TYPES:
@@ -135,8 +135,12 @@ class RawBatch:
             return [None]
         values = array.to_pylist(maps_as_pydicts="strict")
         if self.roles.ignored_inside(name):
-            values = [redact(value, name, self.roles) for value in values]
+            values = self._redacted(name, values)
         return [as_text(value) if type(value) is list else value for value in values]
+
+    def _redacted(self, name: str, values: list[Any]) -> list[Any]:
+        """An object is left as it is, since its keys become fields, which are ignored by name."""
+        return [value if isinstance(value, Mapping) else redact(value, name, self.roles) for value in values]
 
     def _add_objects(self, prefix: str, objects: Sequence[dict[Any, Any]], rows: Rows | None, depth: int) -> None:
         for key, values, places in self._by_key(prefix, objects):

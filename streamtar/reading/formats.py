@@ -58,6 +58,7 @@ FOREIGN_FILES = {  # by how each begins
 }
 FOREIGN_LOGS = {  # lines whose fields have no names
     "an access log in Apache's or nginx's common format": rb'\S+ \S+ \S+ \[\d\d/\w{3}/\d{4}:[^]]+\] "',
+    "a container runtime's log (CRI)": rb"\d{4}-\S+ std(?:out|err) [FP] ",
     "a syslog file": rb"<\d{1,3}>\w|[A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d \S+ \S+: ",
 }
 

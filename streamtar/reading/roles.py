@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
@@ -23,10 +24,14 @@ class Roles:
         self._named = self.needed | settings.types.keys() | self.ignored
         self._by_fold = {fold(name): name for name in (*settings.types, *settings.ignore, *self.needed)}
         self._hidden = frozenset(map(fold, self.ignored))
+        self._hidden_inside: dict[str, list[str]] = {}
+        for hidden in self._hidden:
+            for parent in lineage(hidden.rpartition(".")[0]):
+                self._hidden_inside.setdefault(parent, []).append(hidden)
 
     def within(self, path: Sequence[str]) -> "Roles":
         """The roles for events found under `path`. A field may be ignored with or without those keys before it."""
-        prefixes = [fold(".".join(path[start:])) + "." for start in range(len(path))]
+        prefixes = [fold(".".join(path[start:end])) + "." for start, end in combinations(range(len(path) + 1), 2)]
         inner = [name[len(prefix) :] for name in self._hidden for prefix in prefixes if name.startswith(prefix)]
         return Roles(self.settings.model_copy(update={"ignore": (*self.ignored, *inner)}), self.goals_required)
 
@@ -36,7 +41,7 @@ class Roles:
 
     def ignored_inside(self, name: str) -> list[str]:
         """The ignored names that lie inside a field, folded."""
-        return [hidden for hidden in self._hidden if hidden.startswith(fold(name) + ".")]
+        return self._hidden_inside.get(fold(name), []) if self._hidden_inside else []
 
     def ignores(self, name: str) -> bool:
         """Whether a field is, or lies in, one that is ignored under exactly that spelling."""

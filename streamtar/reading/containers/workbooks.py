@@ -82,4 +82,4 @@ def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, datetime) and "h" not in cell.number_format.lower() and not (value.hour or value.minute):
         value = value.date()  # Excel keeps a date as its midnight, which must not give an hour
-    return str(plain(value)).strip()
+    return str(plain(value))

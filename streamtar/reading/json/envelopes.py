@@ -7,12 +7,13 @@ Elasticsearch has a list, `hits.hits`, whose items hold each event in `_source`.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice, pairwise
 from typing import Any
 
 from streamtar.core.arrays import Rows
 from streamtar.errors import InputError
-from streamtar.reading.fields import RawBatch, record_batches
+from streamtar.reading.fields import RawBatch, Unreadable, record_batches
 from streamtar.reading.json.records import CUT_OFF, parse_in_steps, parse_row
 from streamtar.reading.json.rows import RowFinder
 from streamtar.reading.limits import STEP_BYTES, Limits, quoted
@@ -48,21 +49,33 @@ class Envelope:
         yield from record_batches(held, roles, limits)
 
     def _items(self, lines: memoryview, edges: Rows, limits: Limits) -> Iterator[tuple[list[Any], int]]:
+        """Yield the items of the rows' lists, or the rows if there is no path, with the bytes that they came from."""
         if not self.path:
             yield from parse_in_steps(lines, edges)
             return
-        for row in range(len(edges) - 1):
-            value = lines[edges[row] : edges[row + 1]]
-            for key in self.path:
-                value = dict(_members(value)).get(key, value[:0])
-            if bytes(value[:1]) != b"[":  # such as an error among pages, which is reported as any bad row is
-                yield from parse_in_steps(lines, edges[row : row + 2])
-                continue
-            finder = RowFinder()
-            items, item_edges = finder.feed(bytes(value), True, limits.max_rows + 1)
-            limits.check_shape(len(item_edges) - 1)
-            yield from parse_in_steps(items, item_edges)
-            yield [CUT_OFF] * finder.in_array, 0
+        row = 0
+        for records, size in parse_in_steps(lines, edges):
+            for record in records:
+                if isinstance(record, Unreadable):
+                    yield from self._salvage(lines[edges[row] : edges[row + 1]], record, limits)
+                else:
+                    items = reduce(_member, self.path, record)
+                    # A row without the list, such as an error among pages, is reported as any bad row is.
+                    yield items if type(items) is list else [record], size // len(records)
+                row += 1
+
+    def _salvage(self, text: memoryview, fault: Unreadable, limits: Limits) -> Iterator[tuple[list[Any], int]]:
+        """The same for a row that is broken, or too large to parse at once."""
+        for key in self.path:
+            text = dict(_members(text)).get(key, text[:0])
+        if bytes(text[:1]) != b"[":
+            yield [fault], len(text)
+            return
+        finder = RowFinder()
+        items, edges = finder.feed(bytes(text), True, limits.max_rows + 1)
+        limits.check_shape(len(edges) - 1)
+        yield from parse_in_steps(items, edges)
+        yield [CUT_OFF] * finder.in_array, 0
 
 
 def find_envelope(lines: memoryview, edges: Rows, roles: Roles) -> Envelope | None:
@@ -85,6 +98,10 @@ def find_envelope(lines: memoryview, edges: Rows, roles: Roles) -> Envelope | No
     # Here only text counts as a wrapper. A nested object's fields have names already, such as `db.ms`.
     wrapper = _find_wrapper(_first_records(lines, edges), goals, (str,))
     return None if wrapper is None or roles.hides(wrapper) else Envelope((), wrapper)
+
+
+def _member(value: Any, key: str) -> Any:
+    return value.get(key) if type(value) is dict else None
 
 
 def _first_records(lines: memoryview, edges: Rows) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ import pytest
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import files, read_small_bodies
+from streamtar.reading.json import records
 from tests.reading.oracle import SETTINGS, both_ways, causes, events, ndjson, outcomes, read
 
 ROWS = [{"y": row, "path": f"/{row % 3}x", "card": math.nan if row % 2 else "4111"} for row in range(1_500)]
@@ -31,6 +32,13 @@ def test_wrapped_events_read_like_bare_ones(path, monkeypatch):
     for ignored in ("card", f"{path}.card"):
         settings = Settings.of(goals={"y": "min"}, ignore=[ignored])
         assert "4111" not in str(events(read(ENVELOPES[path], settings)))
+
+
+def test_an_envelope_too_large_to_parse_at_once_and_a_page_without_rows(monkeypatch):
+    monkeypatch.setattr(records, "STEP_BYTES", 5_000)
+    monkeypatch.setattr(records, "MAX_ROW_VALUES", 100)
+    reading = read(ENVELOPES["hits.hits._source"] + '\n{"error": "timeout"}')
+    assert (outcomes(reading), reading.causes) == (list(range(1_500)), {"goal 'y' is missing": 1})
 
 
 def test_a_container_log_keeps_its_own_fields_and_counts_plain_lines():
