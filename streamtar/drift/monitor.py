@@ -59,11 +59,6 @@ class Monitor:
     def __post_init__(self) -> None:
         self._detectors: list[ADWIN] = []  # one for each signal, built on first use
 
-    @property
-    def lesson(self) -> list[Batch]:
-        """`reference`, under the name that tests/summary/test_sample.py reads."""
-        return self.reference
-
     def observe(self, settings: Settings, events: Batch) -> None:
         """Take in the stream's next events."""
         done = 0

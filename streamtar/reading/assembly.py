@@ -9,7 +9,7 @@ import numpy as np
 
 from streamtar.core.arrays import Mask, Rows
 from streamtar.core.columns import Batch, Column
-from streamtar.errors import InputError, suggest
+from streamtar.errors import InputError, MissingGoalError, NoUsableRowError, suggest
 from streamtar.reading.cells.dates import clear_date
 from streamtar.reading.cells.scalars import CellRule
 from streamtar.reading.cells.timestamps import from_epoch
@@ -104,8 +104,10 @@ class Assembly:
                 hint = f"; did you mean {nested!r}?" if nested else suggest(goal, names)
                 hint = hint or f"; the fields are {quoted(names)}"
                 holds_table = self.size == 1 and (f"{goal}.0" in names or "data" in names)
-                return InputError(f"no row has the goal {goal!r}{ROW_BY_ROW if holds_table else hint}")
-        return InputError(f"no row can be used; {describe(problems[0])}") if problems else None
+                return MissingGoalError(f"no row has the goal {goal!r}{ROW_BY_ROW if holds_table else hint}", goal=goal)
+        if not problems:
+            return None
+        return NoUsableRowError(f"no row can be used; {describe(problems[0])}", cause=problems[0].cause)
 
     def _place(self, found: RawField) -> None:
         """File a field under its name, or under the settings' spelling in the rows that lack that."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from streamtar.errors import InputError, LimitError
+from streamtar.errors import InputError, LimitError, TooManyEventsError
 
 Result = TypeVar("Result")
 
@@ -51,7 +51,7 @@ class Limits:
     def check_shape(self, rows: int, fields: int = 0) -> None:
         """Raise LimitError if the rows, the fields or their product are too many."""
         if rows > self.max_rows:
-            raise LimitError(f"more than {self.max_rows:,} rows (max_rows); send smaller batches")
+            raise TooManyEventsError(f"more than {self.max_rows:,} rows (max_rows); send smaller batches")
         if fields > self.max_fields:
             raise LimitError(f"more than {self.max_fields:,} fields (max_fields); ignore objects whose keys are data")
         self.check_cells(rows * fields)
@@ -64,7 +64,7 @@ class Limits:
     def check_cells(self, cells: int) -> None:
         """Raise LimitError if `cells` is past `max_cells`."""
         if cells > self.max_cells:
-            raise LimitError(
+            raise TooManyEventsError(
                 f"rows times fields make more than {self.max_cells:,} cells (max_cells); send smaller batches"
             )
 

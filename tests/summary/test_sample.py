@@ -50,7 +50,7 @@ def test_sample_size_0_stores_no_event(events):
     stream = codec.decode(learner.to_bytes(), type(learner._stream))
     summaries = [stream.summary, *(old.summary for old in stream.timeline.slices)]
     assert stream.events == events
-    assert not any([len(stream.tail), stream.monitor.lesson, *(len(s.held) + len(s.sample) for s in summaries)])
+    assert not any([len(stream.tail), stream.monitor.reference, *(len(s.held) + len(s.sample) for s in summaries)])
 
 
 def test_an_export_holds_nothing_of_events_outside_the_sample():

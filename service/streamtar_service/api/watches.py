@@ -12,7 +12,7 @@ from streamtar_service.api.dependencies import WRITE_TOKEN, CurrentCall
 from streamtar_service.api.polling import ReplyFormat, answer, question, stream_router
 from streamtar_service.api.replies import body_example, reply
 from streamtar_service.errors import NotFoundError
-from streamtar_service.store.records import Unwatch, Watch
+from streamtar_service.store.records import AddWatch, Unwatch
 
 router = stream_router()
 
@@ -37,7 +37,7 @@ class WatchRequest(BaseModel):
 )
 async def create_watch(call: CurrentCall, wanted: WatchRequest) -> Response:
     """Pin a treatment, and count every later event against it. Pinning it again changes nothing."""
-    report, created = await call.stream.watch(Watch(wanted.text, wanted.toward))
+    report, created = await call.stream.watch(AddWatch(wanted.text, wanted.toward))
     return reply(report, 201 if created else 200)
 
 

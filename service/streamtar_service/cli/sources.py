@@ -15,10 +15,11 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from streamtar.core.settings import Settings
-from streamtar.errors import InputError, StreamtarError
+from streamtar.errors import CharsetError, InputError, StreamtarError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import Problem, Reading, read_file
 from streamtar.reading.assembly import describe
+from streamtar.reading.fields import NOT_UTF8
 from streamtar.reading.files import CHUNK_BYTES
 from streamtar.storage import codec
 from streamtar_service.cli import aims
@@ -26,6 +27,7 @@ from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.terminal import progress, tell
 
 STANDARD_INPUT = Path("-")
+CHARSET_HINT = "; try --charset cp1252, or the file's own"
 MAX_CAUSES_SHOWN = 10  # more would bury the answer; `streamtar describe` lists the rest
 
 
@@ -104,7 +106,8 @@ class Sources:
             if cause in self._examples:
                 path, problem = self._examples[cause]
                 where = f" (first: row {problem.row} of {_name(path)}{problem.detail and '; '}{problem.detail})"
-            tell(f"Skipped {count:,} {'row' if count == 1 else 'rows'}: {cause}{where}{_hint(cause)}")
+            hint = CHARSET_HINT * (cause == NOT_UTF8.cause)
+            tell(f"Skipped {count:,} {'row' if count == 1 else 'rows'}: {cause}{where}{hint}")
         if self._undated:
             tell(f"Events learned without a time, as their time field is absent or unreadable: {self._undated:,}")
 
@@ -145,11 +148,8 @@ def naming(path: Path, kind: type[StreamtarError] = InputError) -> Iterator[None
     try:
         yield
     except kind as error:
-        raise InputError(f"{_name(path)}: {error}{_hint(str(error))}") from None
-
-
-def _hint(cause: str) -> str:
-    return "; try --charset cp1252, or the file's own" * ("not utf-8" in cause.lower().replace("valid ", ""))
+        garbled = isinstance(error, CharsetError) or error.details.get("cause") == NOT_UTF8.cause
+        raise InputError(f"{_name(path)}: {error}{CHARSET_HINT * garbled}") from None
 
 
 def _name(path: Path) -> str:

@@ -19,7 +19,7 @@ from streamtar.core.columns import Batch
 from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Span
 from streamtar.core.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
 from streamtar.core.settings import Settings
-from streamtar.errors import SettingsError
+from streamtar.errors import SettingsError, TooManyEventsError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import Problem, Reading, read_file, read_frame
 from streamtar.reading.assembly import MAX_PROBLEMS
@@ -152,7 +152,7 @@ class RemoteStream:
                 yield self._call("POST", path, headers=headers, content=to_arrow(part, self.settings))
                 done, skipped = done + size, None
             except ServiceError as error:
-                if len(part) <= 1 or not (error.status == 413 or str(error).endswith("send smaller batches")):
+                if len(part) <= 1 or not (error.status == 413 or error.code == TooManyEventsError.code):
                     raise
                 size = len(part) // 2
 

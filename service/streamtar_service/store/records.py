@@ -74,8 +74,6 @@ class Reload:
         return TreatmentLearner.from_bytes(learner.to_bytes())
 
 
-Watch = AddWatch  # the name that api/watches.py imports
-
 Record: TypeAlias = Events | Merge | AddWatch | Unwatch | Reload
 
 # How each kind is stored. The tags are part of the format, whatever the classes are called.

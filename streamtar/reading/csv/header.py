@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
 
-from streamtar.errors import InputError
+from streamtar.errors import CharsetError
 from streamtar.reading.limits import MAX_ROW_BYTES, UnsupportedTypeError
 from streamtar.reading.roles import fold
 
@@ -48,7 +48,7 @@ def find_header(data: bytes, goals: Collection[str] = ()) -> Header:
     if re.search("\0", "".join(names)):
         raise UnsupportedTypeError("the data is binary, or UTF-16 without a byte-order mark; use text in UTF-8")
     if re.search("[\udc80-\udcff]", "".join(names)):
-        raise InputError("the header is not UTF-8 text; save the file as UTF-8, or declare its charset")
+        raise CharsetError("the header is not UTF-8 text; save the file as UTF-8, or declare its charset")
     if _has_row_numbers(head, end, separator, len(names)):
         names = ["", *names]
     return Header(separator, [name.strip() for name in names], len(head[:end].encode(errors="surrogateescape")))

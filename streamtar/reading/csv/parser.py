@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from streamtar.errors import InputError
+from streamtar.errors import CharsetError, InputError
 from streamtar.reading.cells.scalars import MISSING
 from streamtar.reading.cells.typed import TEXT
 from streamtar.reading.csv.header import HEAD_BYTES, HEAD_ROWS, SEPARATORS, Header, find_header
@@ -176,7 +176,7 @@ class _Table:
             kept = list(map(_check_encoding, kept))
             self.garbled += kept.count(NOT_UTF8)
             if self.garbled > 1:  # skipping every row with an accent would bias the answer
-                raise InputError(f"the table is not UTF-8 text: {NOT_UTF8.detail}, such as windows-1252")
+                raise CharsetError(f"the table is not UTF-8 text: {NOT_UTF8.detail}, such as windows-1252")
         fitted = [row if type(row) is not list or len(row) == self.width else self._fit(row) for row in kept]
         return fitted, unread.encode(errors="surrogateescape")
 

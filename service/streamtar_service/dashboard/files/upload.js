@@ -20,7 +20,7 @@ export class Upload {
       signal.throwIfAborted();
       // The service refuses a body without one usable row. In a long file, those are only more skipped rows.
       const reply = await post(name, body, `${this.#id}-${index++}`).catch((error) => {
-        if (!error.message.startsWith(accepted ? "no row" : "no row can be used")) throw error;
+        if (error.code !== "no_usable_row" && !(accepted && error.code === "missing_goal")) throw error;
         unusable = error;
         return { accepted: 0, skipped: rows };
       });
