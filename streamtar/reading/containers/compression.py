@@ -65,7 +65,7 @@ def decompress(source: Any, codec: str, limits: Limits) -> Iterator[bytes]:
     except (StreamtarError, MemoryError):
         raise
     except Exception as error:  # each library has error classes of its own
-        raise InputError(f"the data cannot be decompressed as {codec}: {error}") from None
+        raise InputError(f"the data cannot be read, as it could not be decompressed ({codec}): {error}") from None
 
 
 def _open(source: Any, codec: str) -> Any:
