@@ -61,7 +61,8 @@ def decompress(source: Any, codec: str, limits: Limits) -> Iterator[bytes]:
         elif codec == "deflate":
             yield from _inflate(source)
         else:
-            yield from iter(partial(_open(source, codec).read, BLOCK_BYTES), b"")
+            # `read1` hands over what precedes any damage, where `read` would drop it.
+            yield from iter(partial(_open(source, codec).read1, BLOCK_BYTES), b"")
     except (StreamtarError, MemoryError):
         raise
     except Exception as error:  # each library has error classes of its own

@@ -78,7 +78,8 @@ def _marks(labels: list[Any], edges: list[int]) -> tuple[Mask, Mask]:
     worded, blank = np.zeros((2, len(labels[0])), bool)
     for index, texts in enumerate(labels):
         content = bytes(texts.buffers()[2] or b"")
-        if b"otal" in content or b"OTAL" in content:  # far quicker than the pattern
+        # The bytes clear most columns far quicker than the pattern, and a single byte is quickest to seek.
+        if any(stem[-1:] in content and stem in content for stem in (b"otal", b"OTAL")):
             worded |= matches(texts, TOTAL_WORD)
         for row in edges:
             worded[row] |= bool(re.fullmatch(EDGE_WORDS, texts[row].as_py() or ""))
