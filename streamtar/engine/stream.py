@@ -18,8 +18,8 @@ from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 
 FIRST_BLOCK = 1024  # events; short, since it is not yet known how wide the events are
-BLOCK_CELLS = 2**21  # a later block holds about this many cells, which bounds the tail's memory
-MIN_BLOCK = 4096  # events; closing a block has a cost for each field, which shorter blocks would pay too often
+BLOCK_BYTES = 2**25  # a later block takes about this much, which bounds the tail's memory
+MIN_BLOCK = 1024  # events; closing a block has a cost for each field, which shorter blocks would pay too often
 MAX_BLOCK = 32_768  # events; every fresh question summarizes the whole tail again
 UNSAMPLED_BLOCK = 2048  # events; short, since without a sample a window can only start where a block does
 MAX_WAITING = 128  # batches; each has its own arrays, so many tiny ones waste memory until they are joined
@@ -111,7 +111,7 @@ class Stream:
         self.timeline = self.timeline.extended(newest)
         self.closed += len(self.tail)
         self.tail, self._open = Batch.empty(len(self.summary.goals)), 0
-        fitting = max(MIN_BLOCK, BLOCK_CELLS // max(len(self.summary.field_names), 1))
+        fitting = max(MIN_BLOCK, int(BLOCK_BYTES / max(self.summary.bytes_per_event, 1)))
         self.block = min(fitting, MAX_BLOCK) if self.settings.sample_size else UNSAMPLED_BLOCK
 
     def without_events(self) -> "Stream":

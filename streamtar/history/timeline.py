@@ -38,7 +38,7 @@ class Slice:
     def of(cls, events: Batch, first: int, before: Summary) -> "Slice":
         """A whole slice of events that start at the ordinal `first`. `before` summarizes all earlier events."""
         block = before.of_next(events, first)
-        caps = Caps.all_time(before.settings, len(before.field_names | block.field_names))
+        caps = Caps.all_time(before.settings)
         tables = Tables.merge([block.tables], caps.bins, caps.categories)
         return cls(first, replace(block, tables=tables), Dates.of(events.times))
 

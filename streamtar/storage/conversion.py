@@ -100,23 +100,27 @@ def load_batch(stored: v2.BatchV2) -> Batch:
 
 
 def _store_column(column: Column) -> v2.ColumnV2:
+    rows, cells = column.parts()
     return v2.ColumnV2(
         size=column.size,
-        numbers=_optional(store_array, column.dense_numbers()),
-        codes=_optional(store_array, column.dense_codes()),
+        rows=_optional(store_array, rows),
+        numbers=_optional(store_array, cells.dense_numbers()),
+        codes=_optional(store_array, cells.dense_codes()),
         labels=store_labels(column.labels),
-        instants=_optional(store_array, column.dense_instants()),
+        instants=_optional(store_array, cells.dense_instants()),
     )
 
 
 def _load_column(stored: v2.ColumnV2) -> Column:
-    return Column(
-        size=stored.size,
+    rows = _optional(load_codes, stored.rows)
+    cells = Column(
+        size=stored.size if rows is None else rows.size,
         numbers=_optional(load_floats, stored.numbers),
         codes=_optional(load_codes, stored.codes),
         labels=load_labels(stored.labels),
         instants=_optional(load_floats, stored.instants),
     )
+    return cells.at(rows, stored.size)
 
 
 # Summaries

@@ -33,7 +33,7 @@ def _from_1(old: Any) -> Any:
         case Ext():
             return _labels_from_1(old)
         case v1.ColumnV1():
-            return become(v2.ColumnV2)
+            return become(v2.ColumnV2, rows=None)
         case v1.BatchV1():
             return become(v2.BatchV2)
         case v1.NumberTableV1():

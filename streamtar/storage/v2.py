@@ -58,6 +58,7 @@ class ColumnV2(PartV2):
     """One field's cells. Each is a number, a text, a timestamp or missing. An array that no cell uses may be nil."""
 
     size: int
+    rows: ArrayV2 | None  # int32, ascending: the only rows that the arrays below have entries for; nil for all
     numbers: ArrayV2 | None  # float64 (size,); NaN where the cell is no number
     codes: ArrayV2 | None  # int32 (size,): positions in `labels`; -1 where the cell is no text
     labels: LabelsV2

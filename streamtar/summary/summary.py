@@ -37,7 +37,7 @@ class Caps:
     categories: int
 
     @classmethod
-    def all_time(cls, settings: Settings, _fields: int = 0) -> "Caps":
+    def all_time(cls, settings: Settings) -> "Caps":
         """The caps of a whole stream's summary. They ignore the number of fields, which one odd event can inflate."""
         sample_bytes = max(SAMPLE_BYTES_PER_EVENT * settings.sample_size, MIN_SAMPLE_BYTES)
         return cls(settings.sample_size, sample_bytes, MAX_BINS, MAX_CATEGORIES)

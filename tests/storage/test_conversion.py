@@ -23,7 +23,7 @@ REBUILT = {
     "Monitor": {"_detectors"},  # from the eras
     "Column": {"_numbers", "_codes", "_instants", "_rows", "_is_compact", "_is_packed"},  # from its dense arrays
 }
-ONLY_STORED = {"Stream": {"tag", "settings"}, "Column": {"numbers", "codes", "instants"}}
+ONLY_STORED = {"Stream": {"tag", "settings"}, "Column": {"rows", "numbers", "codes", "instants"}}
 
 
 @pytest.fixture(scope="module")
