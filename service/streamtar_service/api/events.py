@@ -99,7 +99,7 @@ async def post_events(call: CurrentCall) -> Response:
     if not wanted and call.name not in store.streams:
         raise NotFoundError(f"there is no stream {call.name!r}; create it with PUT, or add ?minimize=FIELD")
     body = await call.body()
-    key, skipped = await _key(call.headers.get("idempotency-key"), body), _skipped_by_sender(call)
+    key, skipped = await key_of(call.headers.get("idempotency-key"), body), _skipped_by_sender(call)
     reading = None
     if wanted and call.name not in store.streams:
         reading = await _read(call, body, wanted)  # first, since a refused body must create nothing
@@ -160,7 +160,7 @@ async def merge_summary(call: CurrentCall, idempotency_key: IdempotencyKey = "")
     """Merge in an exported summary. The same bytes count once, however often they are sent."""
     stream, summary = call.stream, await call.body()
     other = await call.share.parse(lambda: _read_summary(summary, stream.settings, call.service.limits.max_bytes))
-    return await stream.merge(summary, other, await _key(idempotency_key, summary))
+    return await stream.merge(summary, other, await key_of(idempotency_key, summary))
 
 
 @lru_cache(MAX_CACHED_URLS)
@@ -206,7 +206,7 @@ def _is_small_json(call: Call, body: bytes) -> bool:
     )
 
 
-async def _key(text: str | None, body: bytes) -> Key | None:
+async def key_of(text: str | None, body: bytes) -> Key | None:
     """An Idempotency-Key with its body's digest, which tells a retry from a key that is used again."""
     if not text:
         return None

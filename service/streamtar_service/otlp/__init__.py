@@ -1,0 +1,8 @@
+"""OpenTelemetry's protocol (OTLP), from a request's bytes to events. In the order that data passes through:
+
+schema                  the fields of OTLP's messages that are read
+protobuf, json          each encoding is decoded to `messages.Messages`, which gives a field of many messages at once
+attributes              keys and values become named columns
+signals                 a span or a log record becomes a row, which the library's reader takes from there
+encodings               which encoding a request has, and the replies in it
+"""

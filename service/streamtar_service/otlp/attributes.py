@@ -1,0 +1,140 @@
+"""Attributes, which are lists of keys and values of any type, become the fields of a raw batch."""
+
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from streamtar.core.arrays import Rows
+from streamtar.reading.cells.scalars import as_text
+from streamtar.reading.fields import RawBatch
+from streamtar_service.otlp.messages import Messages
+from streamtar_service.otlp.schema import AnyValue, fields_of
+
+VALUE_FIELDS = {declared.number: name for name, declared in fields_of(AnyValue).items()}
+LIST, MAP = "array_value", "kvlist_value"
+RENAMED = "attributes."  # goes before an attribute's name, if a field of the record itself has that name
+
+
+class Attribute(NamedTuple):
+    """The values of one type under one key, and the position of the record or resource that holds each."""
+
+    key: str
+    values: Any  # an Arrow array of scalars, or a list of lists or of dicts
+    holders: Rows
+
+    def take(self, positions: Rows) -> "Attribute":
+        """The same, with only the values at these positions."""
+        is_nested = isinstance(self.values, list)
+        values = [self.values[at] for at in positions.tolist()] if is_nested else self.values.take(positions)
+        return Attribute(self.key, values, self.holders[positions])
+
+
+class Flattener:
+    """Adds attributes to `raw`. Where a row is given one name twice, what was added first stays."""
+
+    def __init__(self, raw: RawBatch, reserved: Collection[str]) -> None:
+        self._raw = raw
+        self._reserved = reserved
+        self._rows_with: dict[str, Rows] = {}
+        self._copied_bytes = 0
+
+    def add_values(self, name: str, values: Messages) -> None:
+        """Add a field of the records themselves that holds an `AnyValue`."""
+        keys = pa.DictionaryArray.from_arrays(np.zeros(len(values), np.int32), [name])
+        for attribute in self._by_key(keys, values, np.arange(len(values))):
+            self._add(name, attribute)
+
+    def add_own(self, records: Messages) -> None:
+        """Add the attributes of the records, which are the rows."""
+        for name, attribute in self._attributes_of(records):
+            self._add(name, attribute)
+
+    def add_shared(self, resources: Messages, resource_of_row: Rows) -> None:
+        """Add each resource's attributes to all of its rows, which follow one another."""
+        edges = np.searchsorted(resource_of_row, np.arange(len(resources) + 1))
+        for name, (key, values, holders) in self._attributes_of(resources):
+            counts = edges[holders + 1] - edges[holders]
+            picks = np.repeat(np.arange(len(holders)), counts)
+            rows = np.arange(len(picks)) + (edges[holders + 1] - np.cumsum(counts))[picks]
+            self._add(name, Attribute(key, self._repeat(name, values, picks), rows))
+
+    def _attributes_of(self, messages: Messages) -> Iterator[tuple[str, Attribute]]:
+        """Yield the attributes that are not ignored, each with the name of its field."""
+        pairs, holders = messages.repeated("attributes")
+        roles = self._raw.roles
+        for attribute in self._by_key(pairs.scalars("key").dictionary_encode(), pairs.child("value"), holders):
+            name = RENAMED + attribute.key if attribute.key in self._reserved else attribute.key
+            if name and not roles.drops(name) and (name == attribute.key or not roles.hides(attribute.key)):
+                yield name, attribute
+
+    def _by_key(self, keys: Any, values: Messages, holders: Rows) -> Iterator[Attribute]:
+        """Group values by their type, then by their key. `keys` is a dictionary array."""
+        codes = keys.indices.to_numpy()
+        for field, positions in _by_type(values):
+            # In the smallest type that holds them, since NumPy sorts short integers in linear time.
+            order = np.argsort(codes[positions].astype(np.min_scalar_type(len(keys.dictionary))), kind="stable")
+            positions = positions[order]
+            code, holder = codes[positions], holders[positions]
+            is_last = np.append((code[1:] != code[:-1]) | (holder[1:] != holder[:-1]), True)  # of a repeated key
+            positions, code, holder = positions[is_last], code[is_last], holder[is_last]
+            decoded = _decode(values.take(positions), field, self._raw.limits.max_depth)
+            for start, end in pairwise(np.flatnonzero(np.diff(code, prepend=-1, append=-1))):
+                yield Attribute(keys.dictionary[code[start]].as_py(), decoded[start:end], holder[start:end])
+
+    def _repeat(self, name: str, values: Any, picks: Rows) -> Any:
+        """The values at `picks`. A small body can give a long value to many rows, so they share it where they can."""
+        is_nested = isinstance(values, list)
+        if not (is_nested and isinstance(values[0], dict)) and not self._raw.roles.ignored_inside(name):
+            shared = pa.array(map(as_text, values), pa.string()) if is_nested else values  # as the reader holds lists
+            return pa.DictionaryArray.from_arrays(picks, shared)
+        values = values if is_nested else values.to_pylist()  # the reader takes each row's copy apart
+        self._copied_bytes += int(np.array([len(as_text(value)) for value in values])[picks].sum())
+        self._raw.limits.check_bytes(self._copied_bytes)
+        return [values[pick] for pick in picks.tolist()]
+
+    def _add(self, name: str, attribute: Attribute) -> None:
+        raw, earlier = self._raw, self._rows_with.get(name)
+        if earlier is not None:
+            attribute = attribute.take(np.flatnonzero(~np.isin(attribute.holders, earlier)))
+        _, values, rows = attribute
+        self._rows_with[name] = rows if earlier is None else np.concatenate([earlier, rows])
+        raw.limits.check_shape(raw.size, len(self._rows_with))
+        if len(rows):
+            add = raw.add_list if isinstance(values, list) else raw.add_array
+            add(name, values, None if len(rows) == raw.size else rows)
+
+
+def _by_type(values: Messages) -> Iterator[tuple[str, Rows]]:
+    """Yield each field of `AnyValue` that some of the values have set, and their positions."""
+    numbers = values.which()
+    for number in np.flatnonzero(np.bincount(numbers)).tolist():
+        if number:
+            yield VALUE_FIELDS[number], np.flatnonzero(numbers == number)
+
+
+def _decode(values: Messages, field: str, depth: int) -> Any:
+    """Values that all have `field` set: scalars as an Arrow array, and lists and maps as Python's own.
+
+    What lies more than `depth` levels inside them becomes None.
+    """
+    if field not in (LIST, MAP):
+        return values.scalars(field)
+    inner, holders = values.child(field).repeated("values")
+    items = _as_python(inner if field == LIST else inner.child("value"), depth - 1)
+    bounds = pairwise(np.searchsorted(holders, np.arange(len(values) + 1)).tolist())
+    if field == LIST:
+        return [items[start:end] for start, end in bounds]
+    keys = inner.scalars("key").to_pylist()
+    return [dict(zip(keys[start:end], items[start:end], strict=True)) for start, end in bounds]
+
+
+def _as_python(values: Messages, depth: int) -> list[Any]:
+    items: list[Any] = [None] * len(values)
+    for field, positions in _by_type(values) if depth >= 0 else ():
+        decoded = _decode(values.take(positions), field, depth)
+        for at, item in zip(positions.tolist(), decoded if field in (LIST, MAP) else decoded.to_pylist(), strict=True):
+            items[at] = item
+    return items

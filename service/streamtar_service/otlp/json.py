@@ -1,0 +1,83 @@
+"""OTLP's JSON encoding. It has ids in hex, enums as integers, and 64-bit integers as either strings or numbers."""
+
+from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
+from typing import Any, Self, cast
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from streamtar.core.arrays import Rows
+from streamtar.errors import InputError
+from streamtar_service.otlp.messages import Allowance
+from streamtar_service.otlp.schema import Message, Scalar, fields_of
+
+# Each scalar's Arrow type, and its value where it is absent. The rest are text.
+TYPES = {
+    Scalar.BOOL: (pa.bool_(), False),
+    Scalar.INTEGER: (pa.int64(), 0),
+    Scalar.FIXED64: (pa.uint64(), 0),
+    Scalar.DOUBLE: (pa.float64(), 0.0),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class JsonMessages:
+    """`Messages` that were decoded into the classes of `schema`."""
+
+    kind: type[Message]
+    items: list[Any]
+
+    @classmethod
+    def decode(cls, body: bytes, kind: type[Message], allowance: Allowance) -> Self:
+        """The one message that a body holds."""
+        allowance.spend(body.count(b"{"))
+        try:
+            return cls(kind, [msgspec.json.decode(body or b"{}", type=kind, strict=False)])
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"the body is not OTLP in JSON: {error}") from None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def take(self, positions: Rows) -> Self:
+        """The messages at these positions."""
+        return type(self)(self.kind, list(map(self.items.__getitem__, positions.tolist())))
+
+    def scalars(self, name: str) -> Any:
+        """A scalar field of each, as an Arrow array."""
+        arrow_type, default = TYPES.get(cast("Scalar", fields_of(self.kind)[name].kind), (pa.large_string(), ""))
+        try:
+            return pa.array(self._each(name), arrow_type).fill_null(default)
+        except OverflowError:
+            raise InputError(f"the body is not OTLP in JSON: {name} is out of range") from None
+
+    def child(self, name: str) -> Self:
+        """A message field of each."""
+        kind = self._kind_of(name)
+        empty = kind()
+        return type(self)(kind, [item or empty for item in self._each(name)])
+
+    def repeated(self, name: str) -> tuple[Self, Rows]:
+        """The messages in a repeated field, and the position of the holder of each."""
+        lists = [items or () for items in self._each(name)]
+        holders = np.repeat(np.arange(len(lists)), np.fromiter(map(len, lists), np.int64, len(lists)))
+        return type(self)(self._kind_of(name), list(chain.from_iterable(lists))), holders
+
+    def which(self) -> Rows:
+        """The number of the field that each has set, or 0."""
+        numbers = np.zeros(len(self), np.int64)
+        unknown = np.arange(len(self))
+        for name, declared in fields_of(self.kind).items():
+            is_set = np.array([value is not None for value in self.take(unknown)._each(name)], bool)
+            numbers[unknown[is_set]] = declared.number
+            unknown = unknown[~is_set]
+        return numbers
+
+    def _each(self, name: str) -> list[Any]:
+        return list(map(attrgetter(name), self.items))
+
+    def _kind_of(self, name: str) -> type[Message]:
+        return cast("type[Message]", fields_of(self.kind)[name].kind)

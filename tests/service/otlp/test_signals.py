@@ -1,0 +1,230 @@
+"""Requests in both encodings, against `opentelemetry-proto` and the reader of plain JSON."""
+
+import json
+import random
+import tracemalloc
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1 import logs_service_pb2
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
+
+from streamtar.core.settings import Settings
+from streamtar.errors import InputError, LimitError
+from streamtar.reading import Limits, read_body
+from streamtar_service.otlp import schema
+from streamtar_service.otlp.encodings import ENCODINGS
+from streamtar_service.otlp.messages import Allowance
+from streamtar_service.otlp.signals import LOGS, TRACES
+from tests.service.otlp.support import JSON, PROTOBUF, START, any_value, encoded, flattened, logs, pairs, span, traces
+
+LIMITS = Limits()
+both = pytest.mark.parametrize("media_type", [PROTOBUF, JSON])
+
+
+def read(request, media_type, signal=TRACES, limits=LIMITS, **changes):
+    body = request if isinstance(request, bytes) else encoded(request, media_type)
+    messages = ENCODINGS[media_type].decode(body, signal.request, Allowance(limits))
+    return signal.read(messages, Settings.of(**signal.settings.model_dump() | changes), limits, 0)
+
+
+def cells(batch, name):
+    column, found = batch.column(name), [None] * len(batch)
+    if (codes := column.dense_codes()) is not None:
+        found = [column.labels[code].as_py() if code >= 0 else None for code in codes.tolist()]
+    if (numbers := column.dense_numbers()) is not None:
+        found = [cell if np.isnan(number) else number for cell, number in zip(found, numbers.tolist(), strict=True)]
+    return found
+
+
+def table(batch):
+    columns = {name: cells(batch, name) for name in batch.columns}
+    return {name: column for name, column in columns.items() if any(cell is not None for cell in column)}
+
+
+def some_value(draw, depth=0):
+    if depth < 2 and draw.random() < 0.2:
+        items = [some_value(draw, depth + 1) for _ in range(draw.randrange(3))]
+        return items if draw.random() < 0.6 else dict(zip("xyz", items, strict=False))
+    return draw.choice(["eu", "", "naïve ☃", "12", True, False, 0, -1, 300, 2**63 - 1, -(2**63), 0.0, 2.5, b"\xff\0"])
+
+
+def some_attributes(draw):
+    """Each key holds only maps or never one, since the oracle lets a span's map hide all of its resource's."""
+    drawn = [(draw.choice(["a", "b", "c.d", "größe"]), some_value(draw)) for _ in range(draw.randrange(6))]
+    return {key: [value] if isinstance(value, dict) else value for key, value in drawn}
+
+
+@both
+@pytest.mark.parametrize("seed", range(25))
+def test_spans_read_as_their_dicts_would(media_type, seed):
+    draw = random.Random(seed)
+
+    def some_span(index):
+        attributes = some_attributes(draw) | {"own": some_value(draw)}
+        return span(attributes, index, draw.randrange(900) / 8, draw.random() < 0.3, events=[{"name": "retry"}])
+
+    groups = [
+        (some_attributes(draw) | {"shared": some_value(draw)}, [some_span(index) for index in range(count)])
+        for count in (draw.choice([1, 3, 300]), 0, draw.randrange(5))
+    ]
+    request, ignore = traces(*groups), draw.choice([[], ["a"], ["c", "own.x", "shared.y", "b.x"]])
+    settings = Settings.of(**TRACES.settings.model_dump() | {"ignore": ignore})
+    expected = read_body(json.dumps(flattened(request)).encode(), settings, arrival=0).batch
+    batch = read(request, media_type, ignore=ignore).batch
+    assert table(batch) == table(expected)
+    assert batch.outcomes.tolist() == expected.outcomes.tolist()
+    assert batch.times == pytest.approx(expected.times, abs=1e-5, rel=0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "theirs"),
+    [
+        (schema.ExportTraceServiceRequest, trace_service_pb2.ExportTraceServiceRequest),
+        (schema.ExportLogsServiceRequest, logs_service_pb2.ExportLogsServiceRequest),
+    ],
+)
+def test_the_schema_has_the_protocols_numbers_and_names(kind, theirs):
+    waiting, seen = [(kind, theirs.DESCRIPTOR)], set()
+    while waiting:
+        kind, descriptor = waiting.pop()
+        seen.add(kind)
+        for declared, key in zip(schema.fields_of(kind).values(), kind.__struct_encode_fields__, strict=True):
+            field = descriptor.fields_by_number[declared.number]
+            assert field.json_name == key
+            if field.message_type and declared.kind not in seen:
+                waiting.append((declared.kind, field.message_type))
+    assert schema.ArrayValue in seen
+
+
+@both
+def test_an_attribute_never_replaces_a_field_of_the_span(media_type):
+    request = traces(({"name": "shop"}, [span({"error": True, "time": "noon", "duration_ms": 1})]))
+    batch = read(request, media_type).batch
+    assert batch.outcomes.tolist() == [[5, 0]]
+    kept = {"name": ["GET /cart"], "attributes.name": ["shop"], "attributes.error": ["true"]}
+    assert kept.items() <= table(batch).items()
+    assert not {"name", "attributes.name"} & set(table(read(request, media_type, ignore=["name"]).batch))
+
+
+@both
+def test_a_repeated_key_costs_no_span(media_type):
+    request = traces(([("a", 1), ("a", 2)], [span([("b", 1), ("b", 2)]), span([("a", "x"), ("b", "y"), ("b", 3)])]))
+    batch = read(request, media_type).batch
+    assert (cells(batch, "a"), cells(batch, "b")) == ([2, "x"], [2, "y"])
+
+
+@both
+def test_only_bad_spans_are_left_out(media_type):
+    deep = {"x": 1}
+    for _ in range(4):
+        deep = {"x": deep}
+    spans = [span(trace_id=bytes(16)), span(ms=-1), span(start_time_unix_nano=0), span({"deep": deep}), span(ms=0)]
+    reading = read(traces(({}, spans)), media_type, limits=Limits(max_depth=4))
+    assert reading.causes == {
+        "the span ends before it starts": 1,
+        "the span lacks its start or end time": 1,
+        "objects are nested too deeply": 1,
+    }
+    assert cells(reading.batch, "trace_id") == [None, spans[-1].trace_id.hex()]
+
+
+@both
+def test_log_records(media_type):
+    records = [
+        {"time_unix_nano": START, "severity_number": 9, "body": any_value("paid"), "trace_id": b"\x11" * 16},
+        {"observed_time_unix_nano": START + 10**9, "severity_number": 17, "body": any_value({"order": 7})},
+        {"time_unix_nano": START, "severity_text": "critical", "attributes": pairs({"body": "b"})},
+        {"time_unix_nano": START, "severity_number": 16, "severity_text": "error", "event_name": "login"},
+        {"time_unix_nano": START},
+    ]
+    request = logs({"service.name": "shop"}, records)
+    batch = read(request, media_type, LOGS).batch
+    assert batch.outcomes[:, 0].tolist() == [0, 1, 1, 0, 0]
+    assert (batch.times - START / 1e9).tolist() == [0, 1, 0, 0, 0]
+    assert {name: column for name, column in table(batch).items() if not name.startswith("time")} == {
+        "body": ["paid", None, None, None, None],
+        "body.order": [None, 7, None, None, None],
+        "attributes.body": [None, None, "b", None, None],
+        "event_name": [None, None, None, "login", None],
+        "trace_id": ["1" * 32, None, None, None, None],
+        "service.name": ["shop"] * 5,
+    }
+    severities = cells(read(request, media_type, LOGS, ignore=[]).batch, "severity")
+    assert severities == ["INFO", "ERROR", "CRITICAL", "WARN", None]
+
+
+def test_json_may_have_numbers_nulls_and_unknown_fields():
+    attributes = [
+        {"key": "a", "value": {"intValue": 7}},
+        {"key": "b", "value": {"doubleValue": "NaN"}},
+        {"key": "c", "value": {"stringValue": "x", "intValue": None}},
+        {"key": "d", "value": None},
+        {"key": "e", "value": {"doubleValue": 3}},
+    ]
+    one = {"startTimeUnixNano": START, "endTimeUnixNano": str(START + 1), "status": None, "attributes": attributes}
+    body = {"resourceSpans": [{"resource": None, "scopeSpans": [{"spans": [one | {"later": [{}]}]}]}], "later": 1}
+    batch = read(json.dumps(body).encode(), JSON).batch
+    assert [cells(batch, name) for name in "abcde"] == [[7], [None], ["x"], [None], [3]]
+    assert batch.outcomes.tolist() == [[1e-6, 0]]
+
+
+@both
+def test_a_damaged_body_is_read_as_protobuf_reads_it_or_refused(media_type):
+    draw = random.Random(0)
+    whole = encoded(traces(({"a": [1, {"b": 2.5}]}, [span({"c": "text", "d": -1}, at) for at in range(3)])), media_type)
+    refused = compared = 0
+    for _ in range(600):
+        body, at = bytearray(whole), draw.randrange(len(whole))
+        body[at : at + draw.choice([1, 1, 1, 0, 999])] = draw.choice([draw.randbytes(1), b"9", b"\xff" * 11])
+        try:
+            reading = read(bytes(body), media_type)
+        except InputError:
+            refused += 1
+            continue
+        with suppress(DecodeError):
+            if reading and media_type == PROTOBUF:
+                theirs = flattened(trace_service_pb2.ExportTraceServiceRequest.FromString(bytes(body)))
+                assert len(reading.batch) + reading.skipped == len(theirs)
+                compared += 1
+    assert 50 < refused < 550
+    assert compared > 50 or media_type == JSON
+
+
+@both
+@pytest.mark.parametrize("flood", ["spans", "attributes", "items", "keys", "copies"])
+def test_a_body_that_would_swell_is_refused_in_little_memory(media_type, flood):
+    limits, many = Limits(max_bytes=2**20), 70_000
+    request = {
+        "spans": lambda: traces(({}, [{}] * many)),
+        "attributes": lambda: traces(({}, [{"attributes": [{}] * many}])),
+        "items": lambda: traces(({}, [span({"a": [None] * many})])),
+        "keys": lambda: traces(({}, [span({str(key): {} for key in range(3000)})])),
+        "copies": lambda: traces(({"a": {"b": "x" * 50_000}}, [span()] * 2000)),
+    }[flood]()
+    body = encoded(request, media_type)
+    read(traces(({}, [span({"a": 1})])), media_type)  # loads the kernels
+    assert len(body) < limits.max_bytes
+    tracemalloc.start()
+    try:
+        with pytest.raises(LimitError):
+            read(body, media_type, limits=limits)
+        assert tracemalloc.get_traced_memory()[1] < 8 * limits.max_bytes
+    finally:
+        tracemalloc.stop()
+
+
+@both
+def test_a_resources_long_values_are_not_copied_for_each_span(media_type):
+    request = traces(({"args": ["x" * 50_000], "line": "y" * 50_000}, [span()] * 2000))
+    batch = read(request, media_type, limits=Limits(max_bytes=2**20)).batch
+    assert len(batch) == 2000
+    assert batch.nbytes < 2**18
+
+
+def test_json_nested_without_end_is_refused():
+    value = '{"arrayValue":{"values":[' * 50_000
+    with pytest.raises(InputError, match="not OTLP"):
+        read(f'{{"resourceSpans":[{{"resource":{{"attributes":[{{"value":{value}'.encode(), JSON)
