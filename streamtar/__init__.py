@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from streamtar.answers.treatment import Treatment
     from streamtar.classifier import SawtoothClassifier
     from streamtar.core.averages import RunningAverage, implied_pseudocount, laplace
-    from streamtar.core.conditions import Interval, Missing, Values
+    from streamtar.core.conditions import Has, Interval, Missing, Values
     from streamtar.core.queries import Query
     from streamtar.core.settings import Settings
     from streamtar.engine.view import View
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Answer",
     "FormatError",
+    "Has",
     "InputError",
     "Interval",
     "LimitError",
@@ -56,7 +57,7 @@ _HOMES = {
     "answers.treatment": ("Treatment",),
     "classifier": ("SawtoothClassifier",),
     "core.averages": ("RunningAverage", "implied_pseudocount", "laplace"),
-    "core.conditions": ("Interval", "Missing", "Values"),
+    "core.conditions": ("Has", "Interval", "Missing", "Values"),
     "core.queries": ("Query",),
     "core.settings": ("Settings",),
     "engine.view": ("View",),

@@ -6,7 +6,7 @@ import pytest
 import streamtar
 
 NAMES = """
-    Answer FormatError InputError Interval LimitError MergeError Missing Query QueryError RunningAverage
+    Answer FormatError Has InputError Interval LimitError MergeError Missing Query QueryError RunningAverage
     SawtoothClassifier Settings SettingsError StreamtarError Treatment TreatmentLearner Values View
     implied_pseudocount laplace warm_up
 """

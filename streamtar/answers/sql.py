@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from streamtar.core.conditions import Interval, Missing, Not, Predicate, Values
+from streamtar.core.conditions import Has, Interval, Missing, Not, Predicate, Values
 from streamtar.core.grammar import ends
+from streamtar.core.items import word_pattern
 from streamtar.core.spelling import read_number, spell
 
 TIME_PARTS = {"hour": "HOUR", "weekday": "ISODOW"}  # the attributes that a timestamp yields; Monday is 1
@@ -28,6 +29,8 @@ def _test(condition: Predicate, timestamps: Collection[str]) -> str:
         return f"{operand} IS NULL" if condition.missing else f"{operand} IS NOT NULL"
     if isinstance(condition, Interval):
         return " AND ".join(f"{operand} {sign} {number}" for sign, number in ends(condition))
+    if isinstance(condition, Has):
+        return f"CAST({operand} AS TEXT) ~ " + _quoted(f"(?s).*{word_pattern(condition.has)}.*", "'")
     if is_time_part and condition.matched_numbers:
         return _membership(operand, [spell(number) for number in sorted(condition.matched_numbers)], condition)
     if any(read_number(label) is not None for label in condition.labels):

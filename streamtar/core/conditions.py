@@ -13,6 +13,7 @@ import numpy as np
 from streamtar.core.arrays import Mask
 from streamtar.core.columns import Batch, Column
 from streamtar.core.goals import label_of
+from streamtar.core.items import holding
 from streamtar.core.spelling import read_number, read_weekday
 
 
@@ -52,9 +53,11 @@ class Values(_OnOneAttribute):
 
     @classmethod
     def of(cls, attribute: str, labels: Iterable[str], negated: bool = False) -> "Values":
-        """The condition on these texts in its one normal form: sorted, distinct, and with booleans as booleans."""
+        """The condition on these texts in its one normal form: distinct, numbers first, in order, booleans as such."""
         truths: dict[str, bool | str] = {"true": True, "false": False}
-        return cls(attribute, tuple(truths.get(label, label) for label in sorted(set(labels))), negated)
+        return cls(
+            attribute, tuple(truths.get(label, label) for label in sorted(set(labels), key=_natural_order)), negated
+        )
 
     @property
     def labels(self) -> list[str]:
@@ -79,6 +82,23 @@ class Values(_OnOneAttribute):
 
 
 @dataclass(frozen=True, slots=True)
+class Has(_OnOneAttribute):
+    """The attribute is a list that holds this item, or a text that holds this word. A number holds only itself."""
+
+    attribute: str
+    has: str
+
+    @property
+    def matched_numbers(self) -> list[float]:
+        """The number that the item spells, if any."""
+        return [] if (number := read_number(self.has)) is None else [number]
+
+    def mask(self, column: Column) -> Mask:
+        """Which cells hold the item."""
+        return column.is_in(column.labels.filter(holding(column.labels, self.has)), self.matched_numbers)
+
+
+@dataclass(frozen=True, slots=True)
 class Missing(_OnOneAttribute):
     """The event has no value for the attribute or, if `missing` is false, it has one."""
 
@@ -94,7 +114,7 @@ class Missing(_OnOneAttribute):
 class Not:
     """The event fails at least one of the conditions in `not_all`, if only by lacking its attribute."""
 
-    not_all: "tuple[Interval | Values | Missing | Not, ...]"
+    not_all: "tuple[Interval | Values | Has | Missing | Not, ...]"
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -102,8 +122,13 @@ class Not:
         return tuple(dict.fromkeys(name for condition in self.not_all for name in condition.attributes))
 
 
-Condition: TypeAlias = Interval | Values | Missing  # what a treatment is made of
+Condition: TypeAlias = Interval | Values | Has | Missing  # what a treatment is made of
 Predicate: TypeAlias = Condition | Not  # what `given` is made of
+
+
+def _natural_order(label: str) -> tuple[bool, float, str]:
+    number = read_number(label)
+    return number is None, number or 0, label
 
 
 def matches(conditions: Iterable[Predicate], events: Batch) -> Mask:

@@ -13,7 +13,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NoReturn
 
-from streamtar.core.conditions import Condition, Interval, Missing, Not, Predicate, Values
+from streamtar.core.conditions import Condition, Has, Interval, Missing, Not, Predicate, Values
 from streamtar.core.spelling import LARGEST_WHOLE, NUMBER, WEEKDAY_SUFFIX, WEEKDAYS, read_weekday, spell
 from streamtar.errors import QueryError
 
@@ -97,6 +97,8 @@ def _phrase(condition: Predicate, whole: Collection[str], weekdays: Collection[s
     is_weekday = attribute in weekdays and attribute.endswith(WEEKDAY_SUFFIX)
     if isinstance(condition, Missing):
         return f"{name} is missing" if condition.missing else f"{name} is not missing"
+    if isinstance(condition, Has):
+        return f"{name} has {quoted(condition.has)}"
     if isinstance(condition, Values):
         labels = [DAY_NAMES.get(label, label) for label in condition.labels] if is_weekday else condition.labels
         return _membership(name, labels, condition.negated)
@@ -225,7 +227,9 @@ def _condition(tokens: _Tokens) -> Condition:
         name, sign = tokens.word("a field"), tokens.accept("<=", "<")
         return _interval(name, [(low_sign, low), *([(sign, tokens.end(name))] if sign else [])])
     name = tokens.word("a field")
-    sign = tokens.expect("=", "==", "!=", "<", "<=", ">", ">=", "in", "not", "is")
+    sign = tokens.expect("=", "==", "!=", "<", "<=", ">", ">=", "in", "not", "is", "has")
+    if sign == "has":  # no keyword: only here can it be anything but a name or a value
+        return Has(name, tokens.word("an item or a word"))
     if sign == "is":
         missing = not tokens.accept("not")
         tokens.expect("missing")

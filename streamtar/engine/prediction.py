@@ -40,7 +40,7 @@ def _chances(evidence: Evidence, events: Batch, totals: Floats, counts_of: Calla
     """Events by classes. A value that is missing or was never seen is no evidence."""
     priors = bayes.prior(totals, totals.sum(), len(totals))
     logs = np.tile(np.log(priors), (len(events), 1))
-    for field in evidence.attributes(Selection()):
+    for field in evidence.ranged_attributes(Selection()):
         if field.name in events.columns:
             ranges = Ranges.of(field, BINS)
             table = bayes.log_likelihood(counts_of(ranges), totals, priors)

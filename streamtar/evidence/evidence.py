@@ -118,6 +118,10 @@ class Evidence:
         wanted = (named(selection.attributes) or set(self.fields)) - named(selection.exclude)
         return [field for name, field in self.fields.items() if name in wanted and not field.unused]
 
+    def ranged_attributes(self, selection: Selection) -> list[Field]:
+        """Of `attributes`, those whose whole values make ranges: not texts of which only the words repeat."""
+        return [field for field in self.attributes(selection) if field.offers_values or not field.identifies_events]
+
     def _field(self, name: str) -> Field:
         if name in self.settings.goals:
             raise QueryError(f"{name!r} is a goal, not an attribute")

@@ -60,7 +60,7 @@ class UpDown:
 def list_ranges(evidence: Evidence, query: RangesQuery) -> list[Range]:
     """Every range that holds an event, attribute by attribute."""
     updown, goals, found = UpDown.of(evidence), evidence.summary.goals, []
-    for field in evidence.attributes(query):
+    for field in evidence.ranged_attributes(query):
         ranges = Ranges.of(field, query.bins)
         means = moments(ranges.sums, evidence.tables.centre)[0][:, evidence.measures.shown].tolist()
         counts, weights = ranges.sums[:, 0].tolist(), updown.within(ranges).tolist()

@@ -1,7 +1,7 @@
 """A field's type and use, settled when it is asked about, from everything seen of it so far."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from streamtar.core.arrays import Floats, Labels, Mask
 from streamtar.core.columns import NO_LABELS, Column
-from streamtar.core.conditions import Condition, Interval, Missing, Values
+from streamtar.core.conditions import Condition, Has, Interval, Missing, Values
+from streamtar.core.items import are_lists, items_of
 from streamtar.core.reports import FieldReport
 from streamtar.core.spelling import read_number
 from streamtar.summary.tables import FieldTable
@@ -26,15 +27,22 @@ MIN_ID_EVENTS = 20  # fewer values may all differ by chance
 MAX_ID_REPEATS = 4  # an identifier may come a few times, as when a request is retried
 MAX_ID_REPEATED_SHARE = 0.1  # of the events, those whose identifier comes more than once
 MIN_DIGIT_CODE_SHARE = 0.01  # of a field's numbers: with more digit codes beside them, all are codes
+MAX_PROBED = 512  # texts that are split to see whether a field has items: enough to show any common word
+MIN_SHARING = 3  # values that must share a word: two are as easily listed, unless they are long
+LONG_TEXT_WORDS = 5  # from here on, a word reads better than the values that hold it
+MIN_SHARING_SHARE = 0.01  # of the values: scraps of random ids repeat less often
 
 
 @dataclass(frozen=True)
 class Attribute:
-    """A field's name and type, and whether the settings declared that type."""
+    """A field's name and type, whether the settings declared that type, and the conditions that suit it."""
 
     name: str
     type: Literal["number", "category", "timestamp"]
     declared: bool
+    _: KW_ONLY
+    offers_values: bool = True  # `=`, `in` and intervals; false for lists and identifiers
+    offers_items: bool = False  # `has`: for lists, and for texts whose words say more than whole values do
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,11 @@ class Field(Attribute):
         )
         field = cls(name, declared or "category", declared is not None, table, not na_is_a_value, cells)
         field = field.within(table, cells)
-        return field if declared else replace(field, type=_suggested_type(field.table))
+        field = field if declared else replace(field, type=_suggested_type(field.table))
+        texts = field._probed_texts()
+        has_words = _share_words(texts)
+        is_list = 2 * int(are_lists(texts).sum()) > len(texts)
+        return replace(field, offers_values=not (is_list or field.identifies_events), offers_items=is_list or has_words)
 
     def within(self, table: FieldTable, cells: Column) -> "Field":
         """The same field, read the same way, over other events."""
@@ -104,6 +116,8 @@ class Field(Attribute):
             return False
         if not (texts and texts.floor):
             return True
+        if isinstance(condition, Has):
+            return False  # any evicted text may have held the item
         # Where numbers are held as numbers, no text spells one, so none can have been evicted.
         labels = (label for label in condition.labels if not numbers or read_number(label) is None)
         return all((at := _position(texts.labels, label)) >= 0 and not texts.slack[at] for label in labels)
@@ -127,7 +141,7 @@ class Field(Attribute):
         """Why the field can be in no treatment, or None if it can."""
         if self.type == "timestamp":
             return "it is a timestamp; its hour and weekday are used"
-        if self._identifies_events():
+        if not (self.offers_values or self.offers_items):
             return "it only identifies events: hardly any value repeats"
         if np.count_nonzero(self.entries[1][:, 0]) < 2 and not (self.table.texts and self.table.texts.floor):
             return "it has only one value"
@@ -150,7 +164,19 @@ class Field(Attribute):
             unused=self.unused,
         )
 
-    def _identifies_events(self) -> bool:
+    def _probed_texts(self) -> Labels:
+        """Some of a category's distinct texts, evenly spread. The sample has those that the table had to evict."""
+        texts = self.table.texts
+        if self.type != "category" or not texts:
+            return NO_LABELS
+        if texts.floor and (codes := self.sampled.parts()[1].dense_codes()) is not None:
+            codes = codes[codes >= 0]
+            return self.sampled.labels.take(np.unique(codes[:: len(codes) // MAX_PROBED + 1]))
+        return texts.labels.take(np.arange(0, len(texts.labels), len(texts.labels) // MAX_PROBED + 1))
+
+    @cached_property
+    def identifies_events(self) -> bool:
+        """Whether hardly any value repeats, in a field that is no measurement."""
         numbers, counts = self.table.numbers, _counts(self.table)
         seen = counts["number"] + counts["category"]
         # Measurements do not repeat either, so a number must also be whole and named like an id.
@@ -178,6 +204,14 @@ def _takes_unlisted_values(condition: Condition) -> bool:
     if isinstance(condition, Missing):
         return not condition.missing
     return isinstance(condition, Values) and condition.negated
+
+
+def _share_words(texts: Labels) -> bool:
+    """Whether some word is common to several of these distinct texts, but not to all."""
+    items = items_of(texts)
+    sharing = np.bincount(items.codes)
+    needed = 2 if len(items.codes) >= LONG_TEXT_WORDS * len(texts) else MIN_SHARING
+    return bool(((sharing >= max(needed, MIN_SHARING_SHARE * len(texts))) & (sharing < len(texts))).any())
 
 
 def _counts(table: FieldTable) -> dict[str, float]:

@@ -6,7 +6,7 @@ from streamtar.evidence.evidence import Evidence
 
 def obstacle(evidence: Evidence, query: Query, needs_rows: bool) -> str | None:
     """Why there is nothing to search for, if that is so."""
-    if not evidence.attributes(query):
+    if not evidence.ranged_attributes(query):
         return "No attribute varies."
     if needs_rows and not len(evidence.rows):
         return "None of these events is in the sample."

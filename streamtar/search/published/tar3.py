@@ -24,7 +24,7 @@ def find(evidence: Evidence, query: Query) -> Findings:
     if reason := obstacle(evidence, query, needs_rows=True):
         return Findings(notes=[reason])
     ranks, notes = _ranks(evidence, query)
-    fields = as_sampled(evidence, evidence.attributes(query))
+    fields = as_sampled(evidence, evidence.ranged_attributes(query))
     pool = Pool(evidence, query, [Ranges.of(field, query.bins or DEFAULT_BINS, percentile_chop) for field in fields])
     worth = Worth(pool, _terms(ranks, query.step) * evidence.weights[:, None], query.best_support)
     pool.usable &= worth.ceilings >= ALMOST

@@ -36,7 +36,8 @@ def find(evidence: Evidence, query: Query, formula: Formula = support_times_prob
         updown = _best_or_rest(evidence, query.best_share, query.toward)
         share = updown.total[0 if query.toward == "best" else 1] / evidence.events
         notes.append(f"The {query.toward} {share:.1%} of events are set against the rest.")
-    fields = as_sampled(evidence, evidence.attributes(query)) if evidence.given else evidence.attributes(query)
+    fields = evidence.ranged_attributes(query)
+    fields = as_sampled(evidence, fields) if evidence.given else fields
     pool = Pool(evidence, query, [Ranges.of(field, query.bins or RangesQuery().bins) for field in fields])
     sides = slice(None, None, 1 if query.toward == "best" else -1)
     sums = np.concatenate([updown.within(ranges) for ranges in pool.ranges])
