@@ -8,7 +8,22 @@ services:
       dockerfile: docker/Dockerfile
     environment:
       STREAMTAR_WRITE_TOKEN: ${STREAMTAR_WRITE_TOKEN:?set it to a long random text}
-      STREAMTAR_READ_TOKEN: ${STREAMTAR_READ_TOKEN:-}
+      # Each of these is passed on only if it is set.
+      STREAMTAR_READ_TOKEN:
+      STREAMTAR_CORS_ORIGINS:
+      STREAMTAR_MAX_BODY_MB:
+      STREAMTAR_MAX_IN_FLIGHT_MB:
+      STREAMTAR_MAX_DEPTH:
+      STREAMTAR_MAX_FIELDS:
+      STREAMTAR_MAX_VALUE_LENGTH:
+      STREAMTAR_MAX_ROWS:
+      STREAMTAR_MAX_CELLS:
+      STREAMTAR_MAX_STREAMS:
+      STREAMTAR_MAX_QUERY_COST:
+      STREAMTAR_MAX_QUERIES:
+      STREAMTAR_BODY_TIMEOUT:
+      STREAMTAR_KEY_HOURS:
+      STREAMTAR_JOURNAL_MB:
     ports:
       - "${STREAMTAR_PUBLISH:-127.0.0.1:8000}:8000"
     volumes:

@@ -5,6 +5,7 @@ Tasks pass only bytes and have no side effects, so Dask may run one again when a
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ def learn(
 
     if not paths:
         return TreatmentLearner.from_settings(settings)
+    _check_installed(client)
     files = [Path(path).absolute() for path in paths]
     # Not pure: a file may have changed since Dask last saw its name.
     level = client.map(_learn_file, files, settings=settings, charset=charset, pure=False)
@@ -71,6 +73,14 @@ def merge(summaries: Sequence[bytes]) -> bytes:
     for summary in summaries[1:]:
         learner.merge(TreatmentLearner.from_bytes(summary))
     return learner.to_bytes(history=False)
+
+
+def _check_installed(client: Any) -> None:
+    """Name any part of the cluster that lacks streamtar, which Dask would report as a failure to unpickle."""
+    found = {"the scheduler": client.run_on_scheduler(find_spec, __package__)}
+    found |= {f"the worker {address}": spec for address, spec in client.run(find_spec, __package__).items()}
+    if lacking := [where for where, spec in found.items() if spec is None]:
+        raise ClusterError(f"install streamtar on Dask's scheduler and every worker; {lacking[0]} lacks it")
 
 
 def _learn_file(path: Path, settings: Settings, charset: str | None) -> bytes:

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import pytest
 import yaml
 
@@ -19,6 +20,7 @@ from streamtar_service.config import Config
 from streamtar_service.demo_data import FLIGHTS
 from tests.packaging.support import ROOT, run, with_dependencies
 from tests.service.cli.support import environment, read_until, started, stop
+from tests.service.otlp.support import PROTOBUF, span, traces
 
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()
 # Without its capabilities, root too is bound by the modes of files.
@@ -69,6 +71,9 @@ def test_it_serves_from_a_read_only_install_without_compiling_and_keeps_its_data
                 flights = client.create("flights", {"arr_delay": "min"})
                 flights.send_file(FLIGHTS)
                 assert flights.treatments().events == total
+            headers = {"Authorization": "Bearer secret", "Content-Type": PROTOBUF}
+            spans = traces(({"host": "a"}, [span({"size": 1})])).SerializeToString()
+            httpx.post(f"{url}/v1/traces", content=spans, headers=headers, trust_env=False).raise_for_status()
             assert stop(process, signal.SIGTERM) == (0, "")
     built, used = (
         {path.relative_to(cache): hash(path.read_bytes()) for path in cache.rglob("*.nb[ic]")}
@@ -87,7 +92,8 @@ def test_the_health_check_fails_when_nothing_answers(image):
 def test_the_compose_file_fits_the_image():
     service = yaml.safe_load((ROOT / "docker/compose.yaml").read_text())["services"]["streamtar"]
     assert (ROOT / "docker" / service["build"]["context"] / service["build"]["dockerfile"]).read_text() == DOCKERFILE
-    assert {name.removeprefix("STREAMTAR_").lower() for name in service["environment"]} <= set(Config.model_fields)
+    passed_on = {name.removeprefix("STREAMTAR_").lower() for name in service["environment"]}
+    assert passed_on == set(Config.model_fields) - {"host", "port", "data_dir"}  # the image fixes those
     assert service["environment"]["STREAMTAR_WRITE_TOKEN"].startswith("${STREAMTAR_WRITE_TOKEN:?")
     assert [volume.partition(":")[2] for volume in service["volumes"]] == steps("VOLUME")
     assert (

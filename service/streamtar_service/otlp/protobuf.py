@@ -15,8 +15,9 @@ import pyarrow as pa
 
 from streamtar.core.arrays import Mask, Rows, kernel
 from streamtar.errors import InputError
+from streamtar.reading import Limits
 from streamtar_service.otlp.messages import Allowance
-from streamtar_service.otlp.schema import Message, Scalar, fields_of
+from streamtar_service.otlp.schema import Message, Resource, Scalar, fields_of
 
 # A field begins with a tag: its number times 8, plus one of these wire types.
 VARINT, I64, LEN, I32 = 0, 1, 2, 5
@@ -96,6 +97,14 @@ class ProtobufMessages:
 
     def _inside(self, name: str, starts: Rows, ends: Rows) -> Self:
         return replace(self, kind=cast("type[Message]", fields_of(self.kind)[name].kind), starts=starts, ends=ends)
+
+
+def warm_up() -> None:
+    """Load, or on first use compile, the kernels."""
+    attributes, _ = ProtobufMessages.decode(encode(encode(b"key")), Resource, Allowance(Limits())).repeated(
+        "attributes"
+    )
+    attributes.scalars("key")
 
 
 def _tag(kind: type[Message], name: str) -> int:

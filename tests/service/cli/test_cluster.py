@@ -3,6 +3,8 @@
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -99,3 +101,25 @@ def test_an_absent_scheduler_is_named(cli, table):
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         assert f"scheduler at {address}" in cli("learn requests.csv --minimize ms --dask", address, status=1).err
+
+
+def test_a_worker_that_lacks_streamtar_is_named(table):
+    hide = ["import sys\nsys.modules['streamtar_service'] = None"]
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, preload=hide, **ON_LOOPBACK) as local,
+        Client(local, set_as_default=False) as client,
+        pytest.raises(cluster.ClusterError, match=r"the worker tcp://\S+ lacks it"),
+    ):
+        cluster.learn(client, ["requests.csv"], SETTINGS)
+
+
+def test_a_scheduler_that_lacks_streamtar_is_named(cli, table):
+    program = "import sys; sys.modules['streamtar_service'] = None; from dask.__main__ import main; main()"
+    flags = "--host=127.0.0.1", "--port=0", "--dashboard-address=127.0.0.1:0", "--scheduler-file=scheduler.json"
+    with subprocess.Popen([sys.executable, "-c", program, "scheduler", *flags], stderr=subprocess.DEVNULL) as scheduler:
+        try:
+            with Client(scheduler_file="scheduler.json", set_as_default=False) as client:
+                address = client.scheduler.address
+            assert "the scheduler lacks it" in cli("learn requests.csv --minimize ms --dask", address, status=1).err
+        finally:
+            scheduler.kill()
