@@ -8,8 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from streamtar.core.arrays import Rows
+from streamtar.errors import LimitError
 from streamtar.reading.cells.scalars import as_text
 from streamtar.reading.fields import RawBatch
+from streamtar.reading.limits import MAX_ROW_VALUES
 from streamtar_service.otlp.messages import Messages
 from streamtar_service.otlp.schema import AnyValue, fields_of
 
@@ -81,7 +83,7 @@ class Flattener:
             is_last = np.append((code[1:] != code[:-1]) | (holder[1:] != holder[:-1]), True)  # of a repeated key
             positions, code, holder = positions[is_last], code[is_last], holder[is_last]
             decoded = _decode(values.take(positions), field, self._raw.limits.max_depth)
-            for start, end in pairwise(np.flatnonzero(np.diff(code, prepend=-1, append=-1))):
+            for start, end in pairwise(np.concatenate([[0], np.flatnonzero(code[1:] != code[:-1]) + 1, [len(code)]])):
                 yield Attribute(keys.dictionary[code[start]].as_py(), decoded[start:end], holder[start:end])
 
     def _repeat(self, name: str, values: Any, picks: Rows) -> Any:
@@ -123,6 +125,8 @@ def _decode(values: Messages, field: str, depth: int) -> Any:
     if field not in (LIST, MAP):
         return values.scalars(field)
     inner, holders = values.child(field).repeated("values")
+    if len(inner) > MAX_ROW_VALUES:  # as many as the reader makes Python objects of at once
+        raise LimitError(f"lists and maps hold more than {MAX_ROW_VALUES:,} values; send smaller batches")
     items = _as_python(inner if field == LIST else inner.child("value"), depth - 1)
     bounds = pairwise(np.searchsorted(holders, np.arange(len(values) + 1)).tolist())
     if field == LIST:

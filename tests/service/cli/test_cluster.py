@@ -113,13 +113,15 @@ def test_a_worker_that_lacks_streamtar_is_named(table):
         cluster.learn(client, ["requests.csv"], SETTINGS)
 
 
-def test_a_scheduler_that_lacks_streamtar_is_named(cli, table):
+def test_a_scheduler_that_lacks_streamtar_is_named(table):
     program = "import sys; sys.modules['streamtar_service'] = None; from dask.__main__ import main; main()"
     flags = "--host=127.0.0.1", "--port=0", "--dashboard-address=127.0.0.1:0", "--scheduler-file=scheduler.json"
     with subprocess.Popen([sys.executable, "-c", program, "scheduler", *flags], stderr=subprocess.DEVNULL) as scheduler:
         try:
-            with Client(scheduler_file="scheduler.json", set_as_default=False) as client:
-                address = client.scheduler.address
-            assert "the scheduler lacks it" in cli("learn requests.csv --minimize ms --dask", address, status=1).err
+            with (
+                Client(scheduler_file="scheduler.json", set_as_default=False) as client,
+                pytest.raises(cluster.ClusterError, match="the scheduler lacks it"),
+            ):
+                cluster.learn(client, ["requests.csv"], SETTINGS)
         finally:
             scheduler.kill()

@@ -14,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError, LimitError
 from streamtar.reading import Limits, read_body
+from streamtar.reading.limits import MAX_ROW_VALUES
 from streamtar_service.otlp import schema
 from streamtar_service.otlp.encodings import ENCODINGS
 from streamtar_service.otlp.messages import Allowance
@@ -222,6 +223,14 @@ def test_a_resources_long_values_are_not_copied_for_each_span(media_type):
     batch = read(request, media_type, limits=Limits(max_bytes=2**20)).batch
     assert len(batch) == 2000
     assert batch.nbytes < 2**18
+
+
+def test_lists_may_hold_only_so_many_values():
+    request = traces(({}, [{"attributes": [{"key": "a", "value": {"array_value": {}}}]}]))
+    items = request.resource_spans[0].scope_spans[0].spans[0].attributes[0].value.array_value
+    items.MergeFromString(b"\x0a\x00" * (MAX_ROW_VALUES + 1))
+    with pytest.raises(LimitError, match="lists and maps"):
+        read(request, PROTOBUF)
 
 
 def test_json_nested_without_end_is_refused():
