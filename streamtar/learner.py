@@ -51,10 +51,13 @@ class TreatmentLearner(Estimator):
         sample_size: int = 32_768,
         pseudocount: float | Literal["auto"] = 2,
         timeline_mb: int = 24,
+        weight_field: str | None = None,
+        per: str | None = None,
     ) -> None:
         # river reads parameters back from attributes of the same names.
         self.goals, self.ignore, self.types, self.time_field = goals, ignore or None, types, time_field
         self.sample_size, self.pseudocount, self.timeline_mb = sample_size, pseudocount, timeline_mb
+        self.weight_field, self.per = weight_field, per
         given = {name: getattr(self, name) for name in Settings.model_fields if getattr(self, name) is not None}
         self.settings = Settings.of(**given)
         self._stream = Stream.of(Summary.empty(self.settings))
@@ -78,9 +81,12 @@ class TreatmentLearner(Estimator):
             self._drain()
 
     def learn_many(self, X: Any, y: Any = None) -> None:
-        """Learn a pandas, polars or Arrow frame, or a list of dicts. Skipped rows are counted in `describe()`."""
+        """Learn a pandas, polars or Arrow frame, or a list of dicts. Skipped rows are counted in `describe()`.
+
+        If it raises, nothing was learned: the whole frame is read first.
+        """
         frame = X if y is None else self._with_goals(X, y)
-        for reading in read_frame(frame, self.settings, arrival=time.time()):
+        for reading in list(read_frame(frame, self.settings, arrival=time.time())):
             self.learn_batch(reading.batch, reading.causes)
 
     def learn_batch(self, events: Batch, skipped: Mapping[str, int] | None = None) -> None:
@@ -232,13 +238,15 @@ class TreatmentLearner(Estimator):
         return "best" if lead >= 0 else "worst"
 
     def _only_goal(self) -> str:
-        if len(self.settings.goals) > 1:
-            raise InputError(f"with several goals, y names each: {', '.join(self.settings.goals)}")
-        return next(iter(self.settings.goals))
+        if not self.settings.field_goals:
+            raise InputError("the goal is a condition on an event's own fields, so there is no y to give")
+        if len(self.settings.field_goals) > 1:
+            raise InputError(f"with several goals, y names each: {', '.join(self.settings.field_goals)}")
+        return next(iter(self.settings.field_goals))
 
     def _with_goal(self, x: Mapping[Any, Any], y: Any) -> dict[Any, Any]:
         if isinstance(y, dict):  # any other target in it is dropped, or it would be used as an attribute
-            return {**x, **{name: y[name] for name in self.settings.goals if name in y}}
+            return {**x, **{name: y[name] for name in self.settings.outcome_fields if name in y}}
         return {**x, self._only_goal(): y}
 
     def _with_goals(self, X: Any, y: Any) -> Any:
@@ -249,7 +257,11 @@ class TreatmentLearner(Estimator):
         import narwhals  # one way to add a column to any kind of frame
 
         frame = narwhals.from_native(X, eager_only=True)
-        goals = {name: y[name] for name in self.settings.goals} if hasattr(y, "columns") else {self._only_goal(): y}
+        goals = (
+            {name: y[name] for name in self.settings.outcome_fields}
+            if hasattr(y, "columns")
+            else {self._only_goal(): y}
+        )
         backend = frame.implementation
         return frame.with_columns(
             narwhals.new_series(name, v, backend=backend) for name, v in goals.items()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from streamtar.core.goals import Goal
+from streamtar.core.grammar import parse_predicates, to_text
 from streamtar.errors import QueryError
 
 
@@ -14,11 +15,14 @@ def parse_goals(
     best: Iterable[str] = (),
     order: Iterable[str] = (),
     bounds: Iterable[str] = (),
+    avoid: Iterable[str] = (),
+    seek: Iterable[str] = (),
     prefix: str = "",
 ) -> dict[str, dict[str, Any]]:
     """The `goals` setting that some texts spell. `Settings` checks and converts its values.
 
-    `minimize` and `maximize` hold field names. The others hold `FIELD=VALUE` (`best`), `FIELD=WORST,...,BEST`
+    `minimize` and `maximize` hold field names. `avoid` and `seek` hold conditions, whose text names the goal.
+    The others hold `FIELD=VALUE` (`best`), `FIELD=WORST,...,BEST`
     (`order`) and `FIELD=LOW,HIGH` (`bounds`). A text that is not of its form raises `QueryError`, whose
     message puts `prefix` before each option's name, as in `--best`.
 
@@ -31,6 +35,8 @@ def parse_goals(
         *((name, {"direction": "max"}) for name in maximize),
         *((name, {"best": value}) for name, value in split_pairs(best, f"{prefix}best", "VALUE")),
         *((name, {"classes": _split_list(text)}) for name, text in ordered),
+        *((to_text(parse_predicates(text)), {"avoid": text}) for text in avoid),
+        *((to_text(parse_predicates(text)), {"seek": text}) for text in seek),
     ]
     goals = dict(listed)
     if len(goals) < len(listed):
@@ -54,11 +60,14 @@ def split_pairs(texts: Iterable[str], option: str, value_form: str) -> Iterator[
 def goals_agree(spelled: Mapping[str, Goal], actual: Mapping[str, Goal], *, compare_bounds: bool) -> bool:
     """Whether goals that were parsed from text mean the same as a stream's own.
 
-    Classes are compared as text, which cannot tell the class 1 from the class "1".
+    Classes are compared as text, which cannot tell the class 1 from the class "1". A condition may have any name.
     """
 
     def meaning(goals: Mapping[str, Goal]) -> object:
-        return {name: (goal.direction, goal.labels, compare_bounds and goal.bounds) for name, goal in goals.items()}
+        return {
+            goal.condition or name: (goal.direction, goal.labels, compare_bounds and goal.bounds)
+            for name, goal in goals.items()
+        }
 
     return meaning(spelled) == meaning(actual)
 

@@ -24,6 +24,7 @@ NO_LABELS: Labels = pa.nulls(0, pa.string())
 # A column is sparse if at most one row in this many has a value. A stored row costs four bytes, so from here on
 # even cells of one byte take no more room than they would densely.
 SPARSE_RATIO = 5
+MAX_ORDINAL = 2.0**62  # so that no sum of weights overflows an integer
 
 
 class Column:
@@ -303,10 +304,32 @@ class Batch:
 
     outcomes: Floats  # events by goals; a class is its rank, 0 being the worst
     times: Floats  # epoch seconds on the stream's clock, or NaN where the time field gave none
-    columns: dict[str, Column]  # every field but the goals and the ignored
+    columns: dict[str, Column]  # every field but the goals, the weight and the ignored
+    counts: Floats | None = None  # how many events each row stands for, above 0; None if every row is one event
 
     def __len__(self) -> int:
         return len(self.outcomes)
+
+    @property
+    def events(self) -> float:
+        """How many events the rows stand for."""
+        return len(self) if self.counts is None else float(self.counts.sum())
+
+    def dense_counts(self) -> Floats:
+        """How many events each row stands for."""
+        return np.ones(len(self)) if self.counts is None else self.counts
+
+    def totals(self, means: Floats) -> Floats:
+        """Each row's total, from its events' mean. One that was whole before it was shared out is whole again."""
+        counts = self.dense_counts()
+        whole = np.round(means * counts)
+        return np.where(whole / counts == means, whole, means * counts)
+
+    def ordinals(self, first: float) -> Rows:
+        """The position in the stream of each row's first event, if `first` events came before the batch."""
+        if self.counts is None:
+            return np.arange(int(first), int(first) + len(self))
+        return np.asarray(np.minimum(first + self.counts.cumsum() - self.counts, MAX_ORDINAL), np.int64)
 
     def column(self, name: str) -> Column:
         """A field's cells, which are all missing if no event has the field."""
@@ -314,9 +337,10 @@ class Batch:
 
     def take(self, rows: Rows | slice) -> "Batch":
         """The events at `rows`, which may come in any order and may repeat."""
+        counts = None if self.counts is None else self.counts[rows]
         if isinstance(rows, slice):
             columns = {name: column.take(rows) for name, column in self.columns.items()}
-            return Batch(self.outcomes[rows], self.times[rows], columns)
+            return Batch(self.outcomes[rows], self.times[rows], columns, counts)
         new_rows = None  # worked out once, so that each sparse column need only look at its own cells
         if any(column._rows is not None for column in self.columns.values()) and (rows[1:] > rows[:-1]).all():
             new_rows = np.full(len(self), -1, np.int32)
@@ -327,7 +351,7 @@ class Batch:
             else cells._renumbered(new_rows, len(rows))
             for name, cells in self.columns.items()
         }
-        return Batch(self.outcomes.take(rows, 0), self.times.take(rows), columns)
+        return Batch(self.outcomes.take(rows, 0), self.times.take(rows), columns, counts)
 
     def compact(self) -> "Batch":
         """The same events with compact columns, and without the fields that none of them has."""
@@ -340,7 +364,8 @@ class Batch:
     @property
     def nbytes(self) -> int:
         """The bytes of all its arrays and labels."""
-        return self.outcomes.nbytes + self.times.nbytes + sum(column.nbytes for column in self.columns.values())
+        own = self.outcomes.nbytes + self.times.nbytes + (0 if self.counts is None else self.counts.nbytes)
+        return own + sum(column.nbytes for column in self.columns.values())
 
     @classmethod
     def empty(cls, goals: int) -> Self:
@@ -356,15 +381,18 @@ class Batch:
             for name, column in part.columns.items():
                 placed.setdefault(name, []).append((size, column))
             size += len(part)
+        counted = size and any(part.counts is not None for part in parts)
         return cls(
             np.concatenate([part.outcomes for part in parts]),
             np.concatenate([part.times for part in parts]),
             {name: _joined(placed[name], size) for name in sorted(placed)},
+            np.concatenate([part.dense_counts() for part in parts]) if counted else None,
         )
 
     def _with_each(self, change: Callable[[Column], Column]) -> "Batch":
         changed = ((name, change(column)) for name, column in self.columns.items())
-        return Batch(self.outcomes, self.times, {name: column for name, column in changed if not column.is_blank})
+        columns = {name: column for name, column in changed if not column.is_blank}
+        return Batch(self.outcomes, self.times, columns, self.counts)
 
 
 def unite(lists: Sequence[Labels]) -> tuple[Labels, list[Codes]]:

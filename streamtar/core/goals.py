@@ -10,11 +10,25 @@ from streamtar.core.arrays import Floats
 from streamtar.core.spelling import spell
 
 ClassValue: TypeAlias = bool | int | FiniteFloat | str
-SPELLINGS = '"min", "max", {"direction": "min", "bounds": [0, 500]}, {"best": VALUE} or {"classes": [WORST, BEST]}'
+ConditionText: TypeAlias = Annotated[str, Field(min_length=1, max_length=4096)]
+SPELLINGS = (
+    '"min", "max", {"direction": "min", "bounds": [0, 500]}, {"best": VALUE}, {"classes": [WORST, BEST]}, '
+    '{"avoid": CONDITION} or {"seek": CONDITION}'
+)
+MAX_OUTCOME = 1e100  # sums of squares stay finite below it
+WORDS = {
+    **dict.fromkeys(("true", "yes", "y"), 1.0),
+    **dict.fromkeys(("false", "no", "n"), 0.0),
+    **{sign + word: float(sign + "inf") for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")},
+}
+DIRECTIONS = {"avoid": "min", "seek": "max"}  # of the share of events that meet a condition
 
 
 class Goal(BaseModel):
-    """What better means for one field: less, more, one best value, or later in a list of classes."""
+    """What better means for one field: less, more, one best value, or later in a list of classes.
+
+    A goal may instead be a condition to `avoid` or `seek`. Its outcome is 1 or 0, and its `direction` follows.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -22,19 +36,26 @@ class Goal(BaseModel):
     bounds: tuple[FiniteFloat, FiniteFloat] | None = None
     best: ClassValue | None = None
     classes: Annotated[tuple[ClassValue, ...], Field(min_length=2, max_length=32)] | None = None
+    avoid: ConditionText | None = None
+    seek: ConditionText | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _from_word(cls, given: Any) -> Any:
         if isinstance(given, str) and given not in ("min", "max"):
             raise ValueError(f"a goal is {SPELLINGS}")
+        for kind, direction in DIRECTIONS.items():
+            if isinstance(given, dict) and given.get(kind) is not None:
+                if given.get("direction") not in (None, direction):
+                    raise ValueError(f"a goal is {SPELLINGS}")
+                given = given | {"direction": direction}
         return {"direction": given} if isinstance(given, str) else given
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if sum(kind is not None for kind in (self.direction, self.best, self.classes)) != 1:
             raise ValueError(f"a goal is {SPELLINGS}")
-        if self.bounds and not (self.direction and self.bounds[0] < self.bounds[1]):
+        if self.bounds and not (self.direction and not self.condition and self.bounds[0] < self.bounds[1]):
             raise ValueError("bounds are [low, high] with low below high, and go with a direction")
         if len(set(self.labels)) < len(self.labels):
             raise ValueError("a class is listed twice")
@@ -42,9 +63,21 @@ class Goal(BaseModel):
 
     @model_serializer(mode="plain")
     def _shortest(self) -> Any:
+        if self.condition:
+            return {"avoid" if self.avoid else "seek": self.condition}
         if self.direction and not self.bounds:
             return self.direction
         return {name: value for name, value in self if value is not None}
+
+    @property
+    def condition(self) -> str | None:
+        """The text of the condition to avoid or seek, if the goal is one."""
+        return self.avoid or self.seek
+
+    @property
+    def is_number(self) -> bool:
+        """Whether the outcome is a field's own number, and not a class or a condition."""
+        return bool(self.direction and not self.condition)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -54,7 +87,7 @@ class Goal(BaseModel):
     @property
     def scale(self) -> tuple[float, float] | None:
         """The lowest and highest outcome, if they are known before any event."""
-        return self.bounds if self.direction else (0.0, max(1.0, len(self.labels) - 1.0))
+        return self.bounds if self.is_number else (0.0, max(1.0, len(self.labels) - 1.0))
 
     def shown(self, outcomes: Floats) -> Floats:
         """What is averaged in a report: the number itself, or whether the class is the best."""
@@ -66,6 +99,38 @@ def label_of(value: ClassValue) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return spell(value) if isinstance(value, float) else str(value)
+
+
+def as_number(label: str) -> float:
+    """The outcome that a word stands for, in any letter case, or NaN.
+
+    >>> as_number("Yes"), as_number("-Infinity"), as_number("slow")
+    (1.0, -inf, nan)
+    """
+    return WORDS.get(label.casefold(), np.nan)
+
+
+def with_finite(outcomes: Floats, earlier: Floats | None = None) -> Floats:
+    """Events by goals, with each infinite outcome as a number that sums can hold.
+
+    It lies as far beyond the finite outcomes as those are wide, and is at least as extreme as any `earlier` one.
+
+    >>> with_finite(np.array([[1.0], [3.0], [np.inf]])).ravel()
+    array([1., 3., 5.])
+    """
+    infinite = np.isinf(outcomes)
+    if not infinite.any():
+        return outcomes
+    outcomes = outcomes.copy()
+    for goal in np.flatnonzero(infinite.any(axis=0)):
+        values = outcomes[:, goal]
+        finite, ends = values[~infinite[:, goal]], [] if earlier is None else earlier[:, goal].tolist()
+        if len(finite):
+            reach = np.ptp(finite) or abs(finite[0]) + 1
+            ends += [finite.min() - reach, finite.max() + reach]
+        ends = ends or [-MAX_OUTCOME, MAX_OUTCOME]
+        np.clip(values, max(min(ends), -MAX_OUTCOME), min(max(ends), MAX_OUTCOME), out=values)
+    return outcomes
 
 
 def bore(goals: Sequence[Goal], outcomes: Floats, lows: Floats, highs: Floats) -> Floats:

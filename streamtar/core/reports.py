@@ -1,9 +1,11 @@
 """What a learner reports besides treatments, in the shapes that they have as JSON."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from streamtar.core.conditions import Condition
+
+Verdict: TypeAlias = Literal["holds", "fails", "undecided"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class GoalReport:
     mean: float | None
     low: float | None
     high: float | None
-    clamped: int  # outcomes beyond the declared bounds
+    clamped: int  # outcomes beyond the declared bounds, or infinite
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +109,16 @@ class WatchPoint:
 
 
 @dataclass(frozen=True, slots=True)
+class Lately:
+    """A watch's latest events: as few as give a verdict, and at most half of them."""
+
+    events: int
+    count: int
+    outcomes: dict[str, Difference]
+    verdict: Verdict  # it also fails if the effect is surely under half of what it was over the whole watch
+
+
+@dataclass(frozen=True, slots=True)
 class WatchReport:
     """A pinned treatment, counted exactly on the events that came after it."""
 
@@ -118,8 +130,9 @@ class WatchReport:
     events: int
     count: int
     outcomes: dict[str, Difference]
-    verdict: Literal["holds", "fails", "undecided"]
+    verdict: Verdict
     series: list[WatchPoint]
+    lately: Lately | None = None  # None until the series has two points
 
 
 @dataclass(frozen=True, slots=True)

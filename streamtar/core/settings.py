@@ -1,11 +1,15 @@
 """What is fixed when a stream is created."""
 
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from streamtar.core.conditions import Interval, Predicate
 from streamtar.core.goals import Goal
-from streamtar.errors import SettingsError, validated
+from streamtar.core.grammar import parse_predicates, to_text
+from streamtar.core.membership import conditions_in
+from streamtar.errors import QueryError, SettingsError, validated
 
 FieldName = Annotated[str, Field(min_length=1, max_length=256)]
 
@@ -30,11 +34,18 @@ class Settings(BaseModel):
         default=2.0, description="How many imaginary usual events shrink each score; `auto` fits it."
     )
     timeline_mb: int = Field(default=24, ge=1, le=1024, description="The memory budget of the history behind windows.")
+    weight_field: FieldName | None = Field(
+        default=None, description="The field that says how many like events a row stands for."
+    )
+    per: FieldName | None = Field(
+        default=None, description="The field that says how many events a row stands for, when its goals are totals."
+    )
 
     @field_validator("goals")
     @classmethod
     def _in_order_of_name(cls, goals: dict[str, Goal]) -> dict[str, Goal]:
-        return dict(sorted(goals.items()))  # outcome columns follow this order, so equal settings agree on it
+        # Outcome columns follow this order, so equal settings agree on it.
+        return {name: _in_normal_form(goals[name]) for name in sorted(goals)}
 
     @field_validator("ignore")
     @classmethod
@@ -43,14 +54,68 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _each_field_has_one_role(self) -> Self:
-        for name in self.goals:
+        for name in self.field_goals:
             if name in self.ignore or name == self.time_field:
                 raise ValueError(f"{name!r} is a goal, so it can be neither ignored nor the time_field")
+        for condition in conditions_in(one for goal in self.condition_goals.values() for one in goal):
+            name = condition.attribute
+            if name in self.ignore:
+                raise ValueError(f"{name!r} defines a goal, so it cannot be ignored; it never explains that goal")
+            if name in self.goals and self.goals[name].labels:
+                raise ValueError(f"{name!r} is a goal with classes, so no other goal can be a condition on it")
+            if isinstance(condition, Interval) and self.types.get(name) == "category":
+                raise ValueError(f"{name!r} is declared a category, so no goal can compare it with a number")
         if self.time_field in self.ignore:
             raise ValueError(f"{self.time_field!r} is the time_field, so it cannot be ignored")
         return self
+
+    @model_validator(mode="after")
+    def _counts_make_sense(self) -> Self:
+        if self.weight_field and self.per:
+            raise ValueError("give weight_field (a row is many like events) or per (its goals are totals), not both")
+        if (name := self.count_field) in (*self.field_goals, *self.ignore, self.time_field or ""):
+            raise ValueError(f"{name!r} counts a row's events, so it cannot be a goal, ignored or the time_field")
+        if self.per and not all(goal.is_number for goal in self.goals.values()):
+            raise ValueError(
+                "with per, every goal is a total to minimize or maximize; for like events, use weight_field"
+            )
+        if self.per and not self.sample_size:
+            raise ValueError("per needs a sample_size above 0, since only whole rows show how much totals vary")
+        return self
+
+    @property
+    def count_field(self) -> str | None:
+        """The field that says how many events a row stands for, if there is one."""
+        return self.weight_field or self.per
+
+    @cached_property
+    def field_goals(self) -> dict[str, Goal]:
+        """The goals that are read from the field of their own name."""
+        return {name: goal for name, goal in self.goals.items() if not goal.condition}
+
+    @cached_property
+    def condition_goals(self) -> dict[str, tuple[Predicate, ...]]:
+        """The other goals, each as the predicates that it avoids or seeks."""
+        return {name: parse_predicates(goal.condition) for name, goal in self.goals.items() if goal.condition}
+
+    @cached_property
+    def outcome_fields(self) -> tuple[str, ...]:
+        """Every field that some goal is read from. None of them explains an outcome."""
+        read = (name for goal in self.condition_goals.values() for one in goal for name in one.attributes)
+        return tuple(dict.fromkeys([*self.field_goals, *read]))
 
     @classmethod
     def of(cls, **given: Any) -> Self:
         """Validate keywords. Raises `SettingsError`, which names the one at fault."""
         return validated(cls, given, SettingsError)
+
+
+def _in_normal_form(goal: Goal) -> Goal:
+    """The goal with its condition, if it has one, spelled as the grammar prints it."""
+    if not goal.condition:
+        return goal
+    try:
+        text = to_text(parse_predicates(goal.condition))
+    except QueryError as error:
+        raise ValueError(str(error)) from None
+    return goal.model_copy(update={"avoid" if goal.avoid else "seek": text})

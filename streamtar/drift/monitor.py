@@ -38,16 +38,19 @@ def _no_signals() -> Floats:
 
 
 def _by_era(signals: Floats) -> Floats:
-    """Each complete era's sums, scaled to the variance of one event's signal."""
+    """Each complete era's sums, scaled to the variance of one event's signal. Rows weigh as their counts, if given."""
     closed = signals.shape[1] // ERA
-    return np.asarray(signals[:, : closed * ERA].reshape(len(SIGNALS), closed, ERA).sum(axis=2) / np.sqrt(ERA))
+    eras = signals[:, : closed * ERA].reshape(len(signals), closed, ERA)
+    if len(signals) > len(SIGNALS):
+        eras = eras[:-1] * (eras[-1] / eras[-1].sum(axis=1, keepdims=True) * ERA)
+    return np.asarray(eras.sum(axis=2) / np.sqrt(ERA))
 
 
 @dataclass
 class Monitor:
     """One stream's drift detection. Show it every event with `observe`, and read `changes`."""
 
-    seen: int = 0  # events so far
+    seen: int = 0  # rows so far; eras and reference windows are measured in rows
     changes: tuple[Drift, ...] = ()
     model: ReferenceModel | None = None  # None until the first reference window is full
     eras: Floats = field(default_factory=_no_signals)  # the detectors' input so far, from which they can be rebuilt
@@ -55,6 +58,7 @@ class Monitor:
     reference: list[Batch] = field(default_factory=list)  # the events of the next reference window so far
     reference_start: int = 0  # the ordinal at which that window starts
     reference_size: int = SHORT_REFERENCE
+    events: float = 0  # how many the rows so far stand for
 
     def __post_init__(self) -> None:
         self._detectors: list[ADWIN] = []  # one for each signal, built on first use
@@ -86,23 +90,31 @@ class Monitor:
     def _read_until_change(self, settings: Settings, events: Batch) -> bool:
         """Advance `seen` to the first change among the events, or past them all. Return whether there was one."""
         if not self.model:
-            self.seen += len(events)
+            self._advance(events, len(events))
             return False
         carried = self.open_era.shape[1]
-        signals = np.concatenate([self.open_era, self.model.signals(settings, events)], axis=1)
+        signals = self.model.signals(settings, events)
+        signals = np.concatenate([self.open_era, signals], axis=1) if carried else signals
         eras = _by_era(signals)
         if alarm := self._detect(eras):
             era, signal = alarm
             read = (era + 1) * ERA - carried
-            self.seen += read
+            self._advance(events, read)
             treatment = self.model.treatment.text if self.model.treatment else None
-            change = Drift(self.seen, write_time(events.times[read - 1]), SIGNALS[signal], treatment)
+            change = Drift(round(self.events), write_time(events.times[read - 1]), SIGNALS[signal], treatment)
             self.changes = (*self.changes[1 - MAX_CHANGES :], change)
             self._reset_detectors()
             return True
-        self.seen += len(events)
+        self._advance(events, len(events))
         self.open_era = signals[:, eras.shape[1] * ERA :].copy()
         return False
+
+    def _advance(self, events: Batch, rows: int) -> None:
+        self.seen += rows
+        if events.counts is None:
+            self.events += rows
+        else:  # one by one, so that the rounding is the same for any batch sizes
+            self.events = float(np.append(self.events, events.counts[:rows]).cumsum()[-1])
 
     def _detect(self, eras: Floats) -> tuple[int, int] | None:
         """Feed eras to the detectors. Return the positions of the first era that raises an alarm, and of its signal."""

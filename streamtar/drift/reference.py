@@ -6,7 +6,7 @@ import numpy as np
 
 from streamtar.core.arrays import Floats, Mask, kernel
 from streamtar.core.columns import Batch
-from streamtar.core.goals import bore
+from streamtar.core.goals import bore, with_finite
 from streamtar.core.settings import Settings
 from streamtar.drift.top_rule import top_rule
 from streamtar.history.pinned import Pinned
@@ -35,17 +35,21 @@ class ReferenceModel:
     @classmethod
     def fit(cls, settings: Settings, window: Batch, old: "ReferenceModel | None", thorough: bool) -> "ReferenceModel":
         """Fit a model on a reference window. Unless `thorough`, keep the `old` model's treatment if it still holds."""
-        lows, highs = Extremes.of(window.outcomes).winsorized_range(len(window))
+        lows, highs = Extremes.of(with_finite(window.outcomes), window.counts).winsorized_range(window.events)
         margin = np.where(lows == highs, np.abs(lows) + 1, 0)  # leave a constant goal room to move later
         lows, highs = lows - margin, highs + margin
         up = bore(tuple(settings.goals.values()), window.outcomes, lows, highs)
-        mean, deviation = float(up.mean()), max(float(up.std()), MIN_DEVIATION)
+        counts = window.dense_counts()
+        mean = float(np.average(up, weights=counts))
+        deviation = max(float(np.average((up - mean) ** 2, weights=counts)) ** 0.5, MIN_DEVIATION)
 
         def following(treatment: Pinned | None) -> "ReferenceModel":
             inside = treatment.mask(window) if treatment else np.zeros(len(window), bool)
-            if not 0 < (share := float(inside.mean())) < 1:
+            if not 0 < (share := float(np.average(inside, weights=counts))) < 1:
                 return cls(lows, highs, mean, deviation, None, 0.0, 0.0)
-            effect = float((up[inside].mean() - mean) / deviation * np.sqrt(share / (1 - share)))
+            effect = float(
+                (np.average(up[inside], weights=counts[inside]) - mean) / deviation * np.sqrt(share / (1 - share))
+            )
             return cls(lows, highs, mean, deviation, treatment, share, effect)
 
         if old and not thorough:
@@ -55,10 +59,14 @@ class ReferenceModel:
         return following(top_rule(window.compact(), up, thorough))
 
     def signals(self, settings: Settings, events: Batch) -> Floats:
-        """Each event's cause, mean and spread signal, as three rows. Their averages hold while nothing changes."""
+        """Each event's cause, mean and spread signal, as three rows. Their averages hold while nothing changes.
+
+        If the events have counts, those are a fourth row.
+        """
         up = bore(tuple(settings.goals.values()), events.outcomes, self.lows, self.highs)
         inside = self.treatment.mask(events) if self.treatment else np.zeros(len(up), bool)
-        return _signals(up, inside, self.mean, self.deviation, self.share, self.effect)
+        signals = _signals(up, inside, self.mean, self.deviation, self.share, self.effect)
+        return signals if events.counts is None else np.vstack([signals, events.counts])
 
 
 @kernel

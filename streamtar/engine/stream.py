@@ -25,7 +25,8 @@ UNSAMPLED_BLOCK = 2048  # events; short, since without a sample a window can onl
 MAX_WAITING = 128  # batches; each has its own arrays, so many tiny ones waste memory until they are joined
 MAX_ENTRANTS = 8  # blocks whose entrants may wait, since every fresh question merges them again
 MAX_SKIP_CAUSES = 64  # bounds the counts of skipped rows; further causes are counted together
-MUST_MATCH = ("goals", "ignore", "types", "time_field", "sample_size")  # the settings that decide what a summary holds
+# The settings that decide what a summary holds.
+MUST_MATCH = ("goals", "ignore", "types", "time_field", "sample_size", "weight_field", "per")
 
 
 @dataclass
@@ -33,13 +34,14 @@ class Stream:
     """All that a learner remembers. One thread changes it, by replacing parts that a `View` may still be reading.
 
     An event's ordinal is its position among the stream's own events, from 0. Merged events have none.
+    Ordinals count events, and blocks count rows: the two differ where rows have weights.
     """
 
     summary: Summary  # of every closed block, and of all that was merged in
     tail: Batch  # the events of the open block
     # Events of closed blocks that may enter the sample. Rewriting it is costly, so they wait until there are enough.
     entrants: tuple[Sample, ...] = ()
-    closed: int = 0  # the ordinal of the tail's first event
+    closed: float = 0  # the ordinal of the tail's first event
     block: int = FIRST_BLOCK  # the size at which the tail closes
     timeline: Timeline = field(default_factory=Timeline)
     monitor: Monitor = field(default_factory=Monitor)
@@ -49,6 +51,7 @@ class Stream:
     def __post_init__(self) -> None:
         self._waiting: list[Batch] = []  # the open block's newest events, until `catch_up` joins them to the tail
         self._open = len(self.tail)  # the size of the open block, with those that wait
+        self._open_events = self.tail.events
         self.field_names = {*self.summary.field_names, *self.tail.columns}
 
     @classmethod
@@ -64,7 +67,7 @@ class Stream:
     @property
     def events(self) -> int:
         """How many events were learned or merged in."""
-        return self.summary.events + self._open
+        return round(self.summary.events + self._open_events)
 
     def add(self, events: Batch) -> None:
         """Take in the next events, and close each block that they fill."""
@@ -74,6 +77,7 @@ class Stream:
             size = min(self.block - self._open, len(events) - done)
             self._waiting.append(events if size == len(events) else events.take(slice(done, done + size)).compact())
             self._open += size
+            self._open_events += self._waiting[-1].events
             done += size
             if self._open == self.block:
                 self.close_block()
@@ -109,8 +113,8 @@ class Stream:
         self.summary = Summary.merge([self.summary, newest.summary], samples=[sample, *entrants] if due else [sample])
         self.entrants = () if due else entrants
         self.timeline = self.timeline.extended(newest)
-        self.closed += len(self.tail)
-        self.tail, self._open = Batch.empty(len(self.summary.goals)), 0
+        self.closed += self.tail.events
+        self.tail, self._open, self._open_events = Batch.empty(len(self.summary.goals)), 0, 0
         fitting = max(MIN_BLOCK, int(BLOCK_BYTES / max(self.summary.bytes_per_event, 1)))
         self.block = min(fitting, MAX_BLOCK) if self.settings.sample_size else UNSAMPLED_BLOCK
 

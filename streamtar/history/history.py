@@ -24,13 +24,13 @@ class History:
     whole: Summary  # of all time
     slices: tuple[Slice, ...]
     tail: Batch
-    tail_start: int
+    tail_start: float
     regime: int  # the ordinal of the last change
 
     @property
     def events(self) -> int:
         """How many events the stream learned itself. Merged events have no place in its history."""
-        return self.tail_start + len(self.tail)
+        return round(self.tail_start + self.tail.events)
 
     @cached_property
     def dates(self) -> list[Dates]:
@@ -48,9 +48,10 @@ class History:
     def within(self, window: Window) -> tuple[Summary, Coverage]:
         """The summary of the events in a window, and what it covers."""
         parts = [part for old in self.slices if (part := old.within(window))]
-        inside = np.flatnonzero(window.holds(np.arange(self.tail_start, self.events), self.tail.times))
-        if len(inside):
-            parts.append(Slice.of(self.tail.take(inside).compact(), self.tail_start + int(inside[0]), self.whole))
+        ordinals = self.tail.ordinals(self.tail_start)
+        rows, inside = window.cut(self.tail, ordinals)
+        if len(rows):
+            parts.append(Slice.of(inside.compact(), int(ordinals[rows[0]]), self.whole))
         summaries = [part.summary for part in parts] or [Summary.empty(self.whole.settings)]
         summary = Summary.merge(summaries, samples=self._samples(window, summaries))
         return summary, coverage_of([part.dates for part in parts], summary)
@@ -64,7 +65,7 @@ class History:
         if not size:
             return [sample]
         if sum(part.events * (part.sample.threshold - sample.threshold) for part in parts) > 0:
-            return [sample.take(np.flatnonzero(window.holds(sample.ordinals, sample.events.times)))]
+            return [window.sampled(sample)]
         return Sample.levelled([part.sample for part in parts], size)
 
 
@@ -72,4 +73,4 @@ def coverage_of(dates: Sequence[Dates], summary: Summary) -> Coverage:
     """The first and last time in `dates`, with the count and exactness of the summary of those events."""
     marks = Dates.merge(dates).marks if dates else np.empty(0)
     start, end = (write_time(marks[at]) if len(marks) else None for at in (0, -1))
-    return Coverage(start, end, summary.events, summary.exact)
+    return Coverage(start, end, round(summary.events), summary.exact)

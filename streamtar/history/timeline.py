@@ -29,13 +29,13 @@ MIN_ENTRIES = 16  # bins or values that a thinned slice keeps for a field, howev
 class Slice:
     """The summary of consecutive events, and when they happened."""
 
-    first: int  # the ordinal of its first event
+    first: float  # the ordinal of its first event
     summary: Summary
     dates: Dates
     thinned: bool = False  # whether its sample and tables were cut down to fit the budget
 
     @classmethod
-    def of(cls, events: Batch, first: int, before: Summary) -> "Slice":
+    def of(cls, events: Batch, first: float, before: Summary) -> "Slice":
         """A whole slice of events that start at the ordinal `first`. `before` summarizes all earlier events."""
         block = before.of_next(events, first)
         caps = Caps.all_time(before.settings)
@@ -57,20 +57,20 @@ class Slice:
         elif not len(marks) or marks[-1] < window.low or marks[0] >= window.high:
             return None
         else:
-            share = ((marks >= window.low) & (marks < window.high)).mean() * self.dates.timed / summary.events
+            share = ((marks >= window.low) & (marks < window.high)).mean() * self.dates.timed / summary.rows
         if share >= 1:
             return self
         if not summary.settings.sample_size and share >= 0.5:  # no events to cut it by: take it if most is inside
             return replace(self, summary=replace(summary, exact=False))
-        inside = np.flatnonzero(window.holds(sample.ordinals, sample.events.times))
-        if not len(inside):  # which proves that no event is inside only if the sample holds them all
+        kept = window.sampled(sample)
+        if not len(kept):  # which proves that no event is inside only if the sample holds them all
             return Slice(
                 self.first, replace(Summary.empty(summary.settings), exact=not sample.threshold), Dates.of(marks[:0])
             )
         if window.by_time:
-            share = sample.weights[inside].sum() / sample.weights.sum()
-        kept = sample.take(inside)
-        part = summary.of_sample(kept, max(round(share * summary.events), len(kept)))
+            share = kept.weights.sum() / sample.weights.sum()
+        seen = kept.events.events
+        part = summary.of_sample(kept, max(round(share * summary.events), seen) if sample.threshold else seen)
         return Slice(int(kept.ordinals[0]), part, Dates.of(kept.events.times))
 
 

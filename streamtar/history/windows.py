@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Mask, Rows
+from streamtar.core.arrays import Rows
+from streamtar.core.columns import Batch
 from streamtar.core.queries import Span
 from streamtar.errors import QueryError
+from streamtar.summary.sample import Sample
 
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 DURATION = r"([0-9]{1,12}(?:\.[0-9]+)?)(ms|s|m|h|d|w)"
@@ -29,10 +31,22 @@ class Window:
     high: float
     length: float  # as asked for; `high - low` differs where the window is open at an end
 
-    def holds(self, ordinals: Rows, times: Floats) -> Mask:
-        """Which of the events with these ordinals and times are inside."""
-        positions = times if self.by_time else ordinals
-        return np.asarray((positions >= self.low) & (positions < self.high))
+    def cut(self, events: Batch, ordinals: Rows) -> tuple[Rows, Batch]:
+        """The rows that are inside, and their events. A row of many keeps only those that are inside."""
+        if self.by_time or events.counts is None:
+            positions = events.times if self.by_time else ordinals
+            rows = np.flatnonzero((positions >= self.low) & (positions < self.high))
+            return rows, events.take(rows)
+        counts = np.minimum(events.counts, self.high - ordinals) - np.maximum(self.low - ordinals, 0)
+        rows = np.flatnonzero((counts > 0) & (ordinals >= 0))
+        return rows, replace(events, counts=counts).take(rows)
+
+    def sampled(self, sample: Sample) -> Sample:
+        """The part of a sample that is inside."""
+        rows, events = self.cut(sample.events, sample.ordinals)
+        return Sample(
+            events.packed(), sample.ordinals[rows], sample.importances[rows], sample.priorities[rows], sample.threshold
+        )
 
     def preceding(self) -> "Window":
         """The equally long window that ends where this one starts."""

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from streamtar.core.arrays import Mask, Rows
+from streamtar.core.arrays import Floats, Mask, Rows
 from streamtar.core.columns import Batch, Column
+from streamtar.core.membership import covered_by, meets
 from streamtar.errors import InputError, MissingGoalError, NoUsableRowError, suggest
 from streamtar.reading.cells.dates import clear_date
 from streamtar.reading.cells.scalars import CellRule
@@ -17,7 +18,7 @@ from streamtar.reading.cells.typed import TypedCells
 from streamtar.reading.cells.values import read_array, read_list
 from streamtar.reading.fields import RawBatch, RawField, Unreadable
 from streamtar.reading.limits import quoted
-from streamtar.reading.outcomes import declared_type, read_outcomes, why_not
+from streamtar.reading.outcomes import declared_type, read_counts, read_outcomes, why_no_count, why_not
 from streamtar.reading.result import Problem, Reading
 
 MAX_PROBLEMS = 20  # listed with their row; the rest are only counted
@@ -33,6 +34,7 @@ class Tally:
     accepted: int
     causes: dict[str, int]
     problems: list[Problem]
+    events: float  # how many the accepted rows stand for
 
     @property
     def skipped(self) -> int:
@@ -52,42 +54,48 @@ class Assembly:
         self.typed: dict[str, TypedCells] = {}
         for found in raw.found:
             self._place(found)
-        self.goals = {name: self.typed.pop(name, TypedCells(self.size)) for name in settings.goals}
-        self.outcomes = np.full((self.size, len(self.goals)), np.nan)
-        self.usable = np.ones(self.size, bool)
-        if self.roles.goals_required:
-            for index, (name, goal) in enumerate(settings.goals.items()):
-                self.outcomes[:, index] = read_outcomes(goal, self.goals[name])
-            self.usable = ~np.isnan(self.outcomes).any(axis=1)
-        if raw.faults:
-            self.usable[list(raw.faults)] = False
+        self.goals = {name: self.typed.pop(name, TypedCells(self.size)) for name in settings.field_goals}
+        self.weights = self.typed.pop(settings.count_field, TypedCells(self.size)) if settings.count_field else None
         self.times = np.full(self.size, np.nan if settings.time_field else float(arrival))
         self._read_times()
+        self.outcomes = np.full((self.size, len(settings.goals)), np.nan)
+        self.counts: Floats | None = None
+        self.usable = np.ones(self.size, bool)
+        if self.roles.goals_required:
+            self._read_outcomes()
+        if raw.faults:
+            self.usable[list(raw.faults)] = False
 
     def batch(self) -> Batch:
-        """The usable rows, as events."""
+        """The usable rows, as events. A row whose weight is 0 holds none, and is neither accepted nor skipped."""
         columns: dict[str, Column] = {
             name: typed.column()
             for name, typed in self.typed.items()
             if typed.numbers is not None or typed.codes is not None or typed.timestamps is not None
         }
-        batch = Batch(self.outcomes, self.times, columns)
-        return batch if self.usable.all() else batch.take(np.flatnonzero(self.usable)).compact()
+        batch = Batch(self.outcomes, self.times, columns, self.counts)
+        kept = self.usable if self.counts is None else self.usable & (self.counts > 0)
+        return batch if kept.all() else batch.take(np.flatnonzero(kept)).compact()
 
     def tally(self, start: int, end: int, rows_before: int = 0) -> Tally:
         """The account of some of the rows. Unless goals are required, a bad one is an error."""
         rows = start + np.flatnonzero(~self.usable[start:end])
+        accepted = end - start - len(rows)
+        events: float = accepted
+        if self.counts is not None:
+            counts = self.counts[start:end][self.usable[start:end]]
+            accepted, events = int(np.count_nonzero(counts)), float(counts.sum())
         if not len(rows):
-            return Tally(end - start, {}, [])
+            return Tally(accepted, {}, [], events)
         first = rows[:MAX_PROBLEMS].tolist()
         problems = [Problem(row - start + rows_before + 1, *self._why(row)) for row in first]
         if not self.roles.goals_required:
             raise InputError(describe(problems[0]))
         causes: Counter[str] = Counter()
-        _, examples, counts = np.unique(self._reasons[rows], return_index=True, return_counts=True)
-        for row, count in zip(rows[examples].tolist(), counts.tolist(), strict=True):
+        _, examples, repeats = np.unique(self._reasons[rows], return_index=True, return_counts=True)
+        for row, count in zip(rows[examples].tolist(), repeats.tolist(), strict=True):
             causes[self._why(row)[0]] += count
-        return Tally(end - start - len(rows), dict(causes), problems)
+        return Tally(accepted, dict(causes), problems, events)
 
     def reading(self, rows_before: int = 0) -> Reading:
         """The events and the account of all rows, which are numbered from `rows_before` + 1."""
@@ -98,16 +106,35 @@ class Assembly:
         """Why not one row could be used, unless there was none to use."""
         names = [found.name for found in self.raw.found]
         present = {self.roles.meant_by(name) or name for name in names}
-        for goal in self.settings.goals:
+        required = dict.fromkeys(self.goals, "goal")
+        if self.settings.count_field:
+            required[self.settings.count_field] = "weight"
+        for goal, role in required.items():
             if names and self.roles.goals_required and goal not in present:
                 nested = next((name for name in names if name.endswith(f".{goal}")), None)
                 hint = f"; did you mean {nested!r}?" if nested else suggest(goal, names)
                 hint = hint or f"; the fields are {quoted(names)}"
                 holds_table = self.size == 1 and (f"{goal}.0" in names or "data" in names)
-                return MissingGoalError(f"no row has the goal {goal!r}{ROW_BY_ROW if holds_table else hint}", goal=goal)
+                hint = ROW_BY_ROW if holds_table else hint
+                return MissingGoalError(f"no row has the {role} {goal!r}{hint}", goal=goal)
         if not problems:
             return None
         return NoUsableRowError(f"no row can be used; {describe(problems[0])}", cause=problems[0].cause)
+
+    def _read_outcomes(self) -> None:
+        """Fill in the outcomes and the counts, and mark the rows that lack one."""
+        settings = self.settings
+        self.counts = read_counts(self.weights) if self.weights else None
+        for index, (name, goal) in enumerate(settings.goals.items()):
+            if goal.condition:
+                cells = self.typed | self.goals | ({settings.count_field or "": self.weights} if self.weights else {})
+                columns = {field: cells[field].column() for field in covered_by(settings.outcome_fields, cells)}
+                self.outcomes[:, index] = meets(settings.condition_goals[name], columns, self.size)
+            else:
+                self.outcomes[:, index] = read_outcomes(goal, self.goals[name], self.counts if settings.per else None)
+        self.usable = ~np.isnan(self.outcomes).any(axis=1)
+        if self.counts is not None:
+            self.usable = (self.usable | (self.counts == 0)) & ~np.isnan(self.counts)
 
     def _place(self, found: RawField) -> None:
         """File a field under its name, or under the settings' spelling in the rows that lack that."""
@@ -145,9 +172,9 @@ class Assembly:
 
     def _rule(self, name: str) -> CellRule:
         declared: str | None = self.settings.types.get(name)
-        if goal := self.settings.goals.get(name):
+        if goal := self.settings.field_goals.get(name):
             declared = declared_type(goal)
-        elif name == self.settings.time_field:
+        elif name in (self.settings.time_field, self.settings.count_field):
             declared = "number"
         return CellRule(declared, self.raw.limits.max_value_length)
 
@@ -182,21 +209,32 @@ class Assembly:
     def _why(self, row: int) -> tuple[str, str]:
         if row in self.raw.faults:
             return self.raw.faults[row]
+        if self.weights and self.counts is not None and np.isnan(self.counts[row]):
+            return why_no_count(self.settings.count_field or "", self.weights, row)
         name, goal = list(self.settings.goals.items())[int(np.isnan(self.outcomes[row]).argmax())]
         return why_not(name, goal, self.goals[name], row)
 
     @cached_property
     def _reasons(self) -> Rows:
         """A number for each unusable row, such that rows with the same number have the same cause."""
-        # The high bits hold the first goal that fails, and the low ones its label, or its kind of cell.
+        # The high bits hold the weight or first goal that fails, and the low ones its label, or its kind of cell.
         # A row that could not be parsed gets a negative number of its own.
         reasons = np.zeros(self.size, np.int64)
-        for index, typed in reversed(list(enumerate(self.goals.values()))):
+        read = [
+            (self.goals.get(name), values) for name, values in zip(self.settings.goals, self.outcomes.T, strict=True)
+        ]
+        if self.counts is not None:
+            read.insert(0, (self.weights, self.counts))
+        for index, (typed, values) in reversed(list(enumerate(read))):
+            if typed is None:  # a condition, which every row meets or does not
+                continue
             reason = np.zeros(self.size, np.int64) if typed.codes is None else typed.codes + np.int64(3)
             for mark, array in enumerate((typed.numbers, typed.column().dense_instants())):
                 if array is not None:
                     reason[~np.isnan(array)] = -1 - mark
-            reasons = np.where(np.isnan(self.outcomes[:, index]), reason + (index << 33), reasons)
+            if typed.numbers is not None:
+                reason[typed.numbers < 0] = 1
+            reasons = np.where(np.isnan(values), reason + (index << 33), reasons)
         causes: dict[str, int] = {}
         for row, fault in self.raw.faults.items():
             reasons[row] = causes.setdefault(fault.cause, -3 - len(causes))

@@ -45,7 +45,7 @@ def read_body(
     (1, {"goal 'ms' is missing": 1})
     """
     named, charset = formats.from_media_type(content_type)
-    data = unwrap_body(bytes(data), content_encoding, settings.goals, limits)
+    data = unwrap_body(bytes(data), content_encoding, settings.outcome_fields, limits)
     batches = _raw_batches(data, named, charset, Roles(settings, goals_required), limits) if data else iter(())
     found = formats.binary_format(data) or named
     with refusing(f"the {found.title()} body" if found in ("arrow", "parquet") else "the body"):
@@ -88,8 +88,8 @@ def read_small_bodies(
         raw = RawBatch(edges[-1], Roles(settings, goals_required), limits)
         raw.add_records(list(chain.from_iterable(parsed)))
         assembly = Assembly(raw, arrival)
-        if assembly.usable.all():
-            return assembly.batch(), [Tally(len(rows), {}, []) for rows in parsed]
+        if assembly.usable.all() and assembly.counts is None:
+            return assembly.batch(), [Tally(len(rows), {}, [], len(rows)) for rows in parsed]
         tallies = [assembly.tally(start, end) for start, end in pairwise(edges)]
         verdicts = [
             alone(body) if tally.problems and not tally.accepted else tally
@@ -112,7 +112,7 @@ def _raw_batches(
             yield raw
         return
     data = _as_utf8(data, charset)
-    if (found := formats.text_format(data, roles.settings.goals, named)) == "json":
+    if (found := formats.text_format(data, roles.settings.outcome_fields, named)) == "json":
         yield from read_json(data, roles, limits)
     else:
         yield from formats.TEXT_READERS[found]([(data, True)], roles, limits)
@@ -137,7 +137,7 @@ def _rows_of(body: bytes, limits: Limits) -> list[Any]:
 
 
 def _tally(read: Reading | Tally | InputError) -> Tally | InputError:
-    return Tally(len(read.batch), read.causes, read.problems) if isinstance(read, Reading) else read
+    return Tally(len(read.batch), read.causes, read.problems, read.batch.events) if isinstance(read, Reading) else read
 
 
 def _as_utf8(data: bytes, charset: str | None) -> bytes:

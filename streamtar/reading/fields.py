@@ -62,7 +62,7 @@ class RawBatch:
 
     def has_goal(self) -> bool:
         """Whether some row has a field for one of the goals, or none is required."""
-        goals = self.roles.settings.goals
+        goals = self.roles.settings.outcome_fields
         return not self.roles.goals_required or any((self.roles.meant_by(n) or n) in goals for n in self.names)
 
     def add_records(self, records: Sequence[Any], rows: Rows | None = None) -> None:

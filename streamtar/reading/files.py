@@ -47,7 +47,7 @@ def read_file(
     seconds for its chunk to fill. If the file has rows and none is usable, an InputError comes at the end.
     """
     with ExitStack() as stack, refusing("the file"):
-        file = _File(source, settings.goals, stack, charset, patience)
+        file = _File(source, settings.outcome_fields, stack, charset, patience)
         for reading in readings(file.raw_batches(Roles(settings, goals_required)), time.time):
             if on_progress:
                 on_progress(round(file.outer.consumed * file.share))
@@ -102,7 +102,7 @@ class _File:
         chunks = self.chunks()
         first = next(chunks)
         name = Path(self.name if self.inner is self.outer else Path(self.name).stem)  # less `.gz` or the like
-        found = formats.text_format(first[0], roles.settings.goals, SUFFIXES.get(name.suffix))
+        found = formats.text_format(first[0], roles.settings.outcome_fields, SUFFIXES.get(name.suffix))
         yield from formats.TEXT_READERS[found](chain([first], chunks), roles, CHUNK_LIMITS)
 
     def chunks(self) -> Iterator[tuple[bytes, bool]]:

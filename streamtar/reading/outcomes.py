@@ -1,17 +1,15 @@
-"""A goal's cells as outcomes."""
+"""A goal's cells as outcomes, and a weight's as counts."""
 
 import sys
 
 import numpy as np
 
 from streamtar.core.arrays import Floats
-from streamtar.core.goals import Goal
+from streamtar.core.goals import MAX_OUTCOME, Goal, as_number
 from streamtar.reading.cells.scalars import CellRule, read_text
 from streamtar.reading.cells.typed import TypedCells
 
-MAX_OUTCOME = 1e100  # sums of squares stay finite below it
-NOT_FINITE = ("inf", "-inf", "Infinity", "-Infinity", "Inf", "-Inf")
-AS_NUMBER = {"false": 0.0, "true": 1.0}
+MIN_COUNT, MAX_COUNT = 1e-12, 1e15  # of one row: past these, a float cannot add it to a single event
 
 
 def declared_type(goal: Goal) -> str:
@@ -19,14 +17,31 @@ def declared_type(goal: Goal) -> str:
     return "number" if goal.direction else "category"
 
 
-def read_outcomes(goal: Goal, typed: TypedCells) -> Floats:
-    """Each event's number or class rank, or NaN where it has none."""
+def read_outcomes(goal: Goal, typed: TypedCells, counts: Floats | None = None) -> Floats:
+    """Each event's number or class rank, or NaN where it has none. With `counts`, numbers are totals to share out."""
     outcomes = np.full(typed.size, np.nan) if typed.numbers is None else typed.numbers
+    outcomes = np.where(np.abs(outcomes) <= MAX_OUTCOME, outcomes, np.nan)
     if typed.codes is not None:
         labels = typed.labels.to_pylist()
-        values = [AS_NUMBER.get(label, np.nan) for label in labels] if goal.direction else _ranks(goal, labels)
+        values = list(map(as_number, labels)) if goal.direction else _ranks(goal, labels)
         outcomes = np.fmax(outcomes, np.array([*values, np.nan])[typed.codes])
-    return np.where(np.abs(outcomes) <= MAX_OUTCOME, outcomes, np.nan)
+    return outcomes if counts is None else outcomes / np.where(counts > 0, counts, 1)
+
+
+def read_counts(typed: TypedCells) -> Floats:
+    """How many events each row stands for, or NaN where its weight is unusable."""
+    counts = np.full(typed.size, np.nan) if typed.numbers is None else typed.numbers
+    return np.where((counts == 0) | ((counts >= MIN_COUNT) & (counts <= MAX_COUNT)), counts, np.nan)
+
+
+def why_no_count(name: str, typed: TypedCells, row: int) -> tuple[str, str]:
+    """The cause and the detail for a row without a usable weight."""
+    if typed.numbers is not None and not np.isnan(number := typed.numbers[row]):
+        return f"weight {name!r} is {'negative' if number < 0 else 'not between 1e-12 and 1e15'}", f"it is {number:g}"
+    label = "NA" if typed.codes is None or typed.codes[row] < 0 else typed.labels[typed.codes[row]].as_py()
+    if label == "NA":
+        return f"weight {name!r} is missing", ""
+    return f"weight {name!r} is not a number", f"it is {label[:80]!r}"
 
 
 def why_not(name: str, goal: Goal, typed: TypedCells, row: int) -> tuple[str, str]:
@@ -38,15 +53,15 @@ def why_not(name: str, goal: Goal, typed: TypedCells, row: int) -> tuple[str, st
     label = "NA" if typed.codes is None or typed.codes[row] < 0 else typed.labels[typed.codes[row]].as_py()
     if label == "NA":
         return f"goal {name!r} is missing", ""
-    fault = "finite" if label in NOT_FINITE else "a number" if goal.direction else "one of its classes"
+    fault = "a number" if goal.direction else "one of its classes"
     return f"goal {name!r} is not {fault}", f"it is {label[:80]!r}"
 
 
 def _ranks(goal: Goal, labels: list[str]) -> list[float]:
-    """A label names a class by its spelling or, failing that, by its value: 1.0 is the class 1."""
+    """A label names a class by its spelling or, failing that, in any letter case or by value: 1.0 is the class 1."""
     rule = CellRule(None, sys.maxsize)
     spelled = {label: float(rank) for rank, label in enumerate(goal.labels, 0 if goal.classes else 1)}
-    valued = {read_text(label, rule): rank for label, rank in spelled.items()}
-    known = dict.fromkeys(("NA", *NOT_FINITE), np.nan) | spelled
+    loose = {read_text(label.casefold(), rule): rank for label, rank in spelled.items()}
+    known = {"NA": np.nan} | spelled
     other = np.nan if goal.classes else 0.0
-    return [known[label] if label in known else valued.get(read_text(label, rule), other) for label in labels]
+    return [known[label] if label in known else loose.get(read_text(label.casefold(), rule), other) for label in labels]

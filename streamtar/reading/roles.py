@@ -14,13 +14,14 @@ def fold(name: str) -> str:
 
 
 class Roles:
-    """Says which fields are goals, the time field or ignored. Without `goals_required`, rows need no goal."""
+    """Says which fields are goals, the time, the weight or ignored. Without `goals_required`, rows need no goal."""
 
     def __init__(self, settings: Settings, goals_required: bool = True) -> None:
         self.settings = settings
         self.goals_required = goals_required
         self.ignored = frozenset(settings.ignore)
-        self.needed = {*settings.goals, *filter(None, [settings.time_field])}  # even inside an ignored object
+        # These are read even inside an ignored object.
+        self.needed = {*settings.outcome_fields, *filter(None, [settings.time_field, settings.count_field])}
         self._named = self.needed | settings.types.keys() | self.ignored
         self._by_fold = {fold(name): name for name in (*settings.types, *settings.ignore, *self.needed)}
         self._hidden = frozenset(map(fold, self.ignored))

@@ -22,7 +22,7 @@ def stream_checks(stream: Stream) -> Iterator[bool]:
     yield len(stream.tail) < stream.block
     for watch in stream.watches:
         yield from _watch_checks(watch, stream.summary.measures.size)
-    yield from _monitor_checks(stream.monitor, goals)
+    yield from _monitor_checks(stream.monitor, goals, bool(stream.settings.count_field))
 
 
 def _dates_checks(dates: Dates) -> Iterator[bool]:
@@ -37,8 +37,9 @@ def _watch_checks(watch: Watch, measures: int) -> Iterator[bool]:
     yield watch.centre.shape == (measures,) and watch.ends.shape == (2, measures)
 
 
-def _monitor_checks(monitor: Monitor, goals: int) -> Iterator[bool]:
-    yield all(signals.ndim == 2 and len(signals) == len(SIGNALS) for signals in (monitor.eras, monitor.open_era))
+def _monitor_checks(monitor: Monitor, goals: int, weighted: bool) -> Iterator[bool]:
+    yield monitor.eras.ndim == monitor.open_era.ndim == 2 and len(monitor.eras) == len(SIGNALS)
+    yield len(monitor.open_era) == len(SIGNALS) + weighted or monitor.open_era.shape == (len(SIGNALS), 0)
     yield monitor.open_era.shape[1] < ERA
     yield monitor.reference_size > 0 and monitor.seen < monitor.reference_start + monitor.reference_size
     if monitor.model:

@@ -51,7 +51,14 @@ def _store_settings(settings: Settings) -> v2.SettingsV2:
     return v2.SettingsV2(
         tag="Settings",
         goals={
-            name: v2.GoalV2(direction=goal.direction, bounds=goal.bounds, best=goal.best, classes=goal.classes)
+            name: v2.GoalV2(
+                direction=goal.direction,
+                bounds=goal.bounds,
+                best=goal.best,
+                classes=goal.classes,
+                avoid=goal.avoid,
+                seek=goal.seek,
+            )
             for name, goal in settings.goals.items()
         },
         ignore=settings.ignore,
@@ -60,13 +67,22 @@ def _store_settings(settings: Settings) -> v2.SettingsV2:
         sample_size=settings.sample_size,
         pseudocount=settings.pseudocount,
         timeline_mb=settings.timeline_mb,
+        weight_field=settings.weight_field,
+        per=settings.per,
     )
 
 
 def _load_settings(stored: v2.SettingsV2) -> Settings:
     return Settings.of(
         goals={
-            name: {"direction": goal.direction, "bounds": goal.bounds, "best": goal.best, "classes": goal.classes}
+            name: {
+                "direction": goal.direction,
+                "bounds": goal.bounds,
+                "best": goal.best,
+                "classes": goal.classes,
+                "avoid": goal.avoid,
+                "seek": goal.seek,
+            }
             for name, goal in stored.goals.items()
         },
         ignore=stored.ignore,
@@ -75,6 +91,8 @@ def _load_settings(stored: v2.SettingsV2) -> Settings:
         sample_size=stored.sample_size,
         pseudocount=stored.pseudocount,
         timeline_mb=stored.timeline_mb,
+        weight_field=stored.weight_field,
+        per=stored.per,
     )
 
 
@@ -87,6 +105,7 @@ def store_batch(batch: Batch) -> v2.BatchV2:
         outcomes=store_array(batch.outcomes),
         times=store_array(batch.times),
         columns={name: _store_column(column) for name, column in batch.columns.items()},
+        counts=_optional(store_array, batch.counts),
     )
 
 
@@ -96,6 +115,7 @@ def load_batch(stored: v2.BatchV2) -> Batch:
         outcomes=load_floats(stored.outcomes),
         times=load_floats(stored.times),
         columns={name: _load_column(column) for name, column in stored.columns.items()},
+        counts=_optional(load_floats, stored.counts),
     )
 
 
@@ -211,6 +231,7 @@ def _load_sample(stored: v2.SampleV2) -> Sample:
 def _store_summary(summary: Summary) -> v2.SummaryV2:
     return v2.SummaryV2(
         events=summary.events,
+        rows=summary.rows,
         tables=_store_tables(summary.tables),
         extremes=v2.ExtremesV2(ends=store_array(summary.extremes.ends)),
         held=store_batch(summary.held),
@@ -230,6 +251,7 @@ def _load_summary(stored: v2.SummaryV2, settings: Settings) -> Summary:
         sample=_load_sample(stored.sample),
         clamped=load_floats(stored.clamped),
         exact=stored.exact,
+        rows=stored.rows,
     )
 
 
@@ -291,6 +313,7 @@ def _store_watch(watch: Watch) -> v2.WatchV2:
         ends=store_array(watch.ends),
         stride=watch.stride,
         events=watch.events,
+        count_squares=watch.count_squares,
     )
 
 
@@ -304,6 +327,7 @@ def _load_watch(stored: v2.WatchV2) -> Watch:
         times=load_floats(stored.times),
         ends=load_floats(stored.ends),
         stride=stored.stride,
+        count_squares=stored.count_squares,
         events=stored.events,
     )
 
@@ -346,6 +370,7 @@ def _load_model(stored: v2.ReferenceModelV2) -> ReferenceModel:
 def _store_monitor(monitor: Monitor) -> v2.MonitorV2:
     return v2.MonitorV2(
         seen=monitor.seen,
+        events=monitor.events,
         changes=tuple(map(_store_drift, monitor.changes)),
         model=_optional(_store_model, monitor.model),
         eras=store_array(monitor.eras),
@@ -359,6 +384,7 @@ def _store_monitor(monitor: Monitor) -> v2.MonitorV2:
 def _load_monitor(stored: v2.MonitorV2) -> Monitor:
     return Monitor(
         seen=stored.seen,
+        events=stored.events,
         changes=tuple(map(_load_drift, stored.changes)),
         model=_optional(_load_model, stored.model),
         eras=load_floats(stored.eras),

@@ -35,7 +35,7 @@ def _from_1(old: Any) -> Any:
         case v1.ColumnV1():
             return become(v2.ColumnV2, rows=None)
         case v1.BatchV1():
-            return become(v2.BatchV2)
+            return become(v2.BatchV2, counts=None)
         case v1.NumberTableV1():
             return become(v2.NumberTableV2)
         case v1.TextTableV1():
@@ -49,7 +49,7 @@ def _from_1(old: Any) -> Any:
         case v1.SampleV1():
             return become(v2.SampleV2)
         case v1.SummaryV1():
-            return become(v2.SummaryV2)  # without its copy of the settings
+            return become(v2.SummaryV2, rows=old.events)  # without its copy of the settings
         case v1.DatesV1():
             return become(v2.DatesV2)
         case v1.SliceV1():
@@ -59,7 +59,7 @@ def _from_1(old: Any) -> Any:
         case v1.PinnedV1():
             return become(v2.PinnedV2)
         case v1.WatchV1():
-            return become(v2.WatchV2)
+            return become(v2.WatchV2, count_squares=(0.0, 0.0))
         case v1.DriftV1():
             return become(v2.DriftV2)
         case v1.ProbeV1():
@@ -67,6 +67,7 @@ def _from_1(old: Any) -> Any:
         case v1.MonitorV1():
             return become(
                 v2.MonitorV2,
+                events=old.seen,
                 model=old.probe,
                 reference=old.lesson,
                 reference_start=old.lesson_start,
@@ -74,7 +75,7 @@ def _from_1(old: Any) -> Any:
             )
         case v1.SettingsV1():
             goals = {name: _goal_from_1(goal) for name, goal in old.goals.items()}
-            return become(v2.SettingsV2, tag="Settings", goals=goals)
+            return become(v2.SettingsV2, tag="Settings", goals=goals, weight_field=None, per=None)
         case v1.StreamV1():
             if any(part.summary.settings != old.summary.settings for part in old.timeline.slices):
                 raise ValueError("a slice has other settings than its stream")

@@ -39,6 +39,8 @@ class GoalV2(PartV2):
     bounds: tuple[float, float] | None
     best: ClassValue | None
     classes: tuple[ClassValue, ...] | None
+    avoid: str | None  # in the grammar of conditions; `direction` is then "min"
+    seek: str | None  # the same, with "max"
 
 
 class SettingsV2(PartV2):
@@ -52,6 +54,8 @@ class SettingsV2(PartV2):
     sample_size: int
     pseudocount: float | Literal["auto"]
     timeline_mb: int
+    weight_field: str | None
+    per: str | None
 
 
 class ColumnV2(PartV2):
@@ -71,6 +75,7 @@ class BatchV2(PartV2):
     outcomes: ArrayV2  # float64 (events, goals), with goals in order of name; a class is its rank
     times: ArrayV2  # float64 (events,): epoch seconds, or NaN
     columns: dict[str, ColumnV2]
+    counts: ArrayV2 | None  # float64 (events,): how many events each row stands for; nil for one each
 
 
 class NumberTableV2(PartV2):
@@ -127,7 +132,8 @@ class SampleV2(PartV2):
 class SummaryV2(PartV2):
     """The summary of a stretch of events."""
 
-    events: int
+    events: int | float
+    rows: int  # how many the events came in
     tables: TablesV2
     extremes: ExtremesV2
     held: BatchV2  # the outliers, which are not in the tables
@@ -148,7 +154,7 @@ class DatesV2(PartV2):
 class SliceV2(PartV2):
     """Consecutive events of the history."""
 
-    first: int  # the ordinal of its first event
+    first: int | float  # the ordinal of its first event
     summary: SummaryV2
     dates: DatesV2
     thinned: bool
@@ -177,8 +183,9 @@ class WatchV2(PartV2):
     sums: ArrayV2  # float64 (points, 2, width): outside the treatment, then inside
     times: ArrayV2  # float64 (points,)
     ends: ArrayV2  # float64 (2, measures): the lowest and highest values, less the centre
-    stride: int  # events a point
-    events: int
+    stride: int  # rows a point
+    events: int  # rows so far
+    count_squares: tuple[float, float]  # with `per`: the sum of squared counts, outside the treatment and inside
 
 
 class DriftV2(PartV2):
@@ -205,11 +212,12 @@ class ReferenceModelV2(PartV2):
 class MonitorV2(PartV2):
     """The drift monitor. Its detectors are rebuilt from `eras`."""
 
-    seen: int
+    seen: int  # rows
+    events: int | float
     changes: tuple[DriftV2, ...]
     model: ReferenceModelV2 | None
     eras: ArrayV2  # float64 (3, eras): the cause, mean and spread signals
-    open_era: ArrayV2  # float64 (3, events): the same, for each event of the unfinished era
+    open_era: ArrayV2  # float64 (3, events): the same, for each row of the unfinished era; then any counts
     reference: tuple[BatchV2, ...]  # the events of the next reference window so far
     reference_start: int
     reference_size: int
@@ -226,7 +234,7 @@ class StreamV2(PartV2):
     summary: SummaryV2  # of every closed block, and of all that was merged in
     tail: BatchV2  # the open block
     entrants: tuple[SampleV2, ...]  # events that wait to compete for the summary's sample
-    closed: int  # the ordinal of the tail's first event
+    closed: int | float  # the ordinal of the tail's first event
     block: int  # the size at which the tail closes
     timeline: TimelineV2
     monitor: MonitorV2

@@ -1,5 +1,6 @@
 """Whether a decoded summary hangs together. Compiled loops trust array sizes, so foreign bytes are checked first."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,9 +19,12 @@ def summary_checks(summary: Summary) -> Iterator[bool]:
     goals, tables = len(summary.goals), summary.tables
     width = 1 + 2 * summary.measures.size
     yield (_finite(tables.centre, width // 2) and _finite(tables.total, width) and _finite(summary.clamped, goals))
-    yield _finite(summary.extremes.ends, min(summary.events, MAX_ENDS), goals)
-    yield abs(tables.total[0] + len(summary.held) - summary.events) < 0.5
+    ends = summary.extremes.ends
+    yield ends.ndim == 2 and _finite(ends, len(ends), goals)
+    yield min(summary.events, MAX_ENDS) - 0.5 < len(ends) <= MAX_ENDS and bool(len(ends)) == bool(summary.events)
     yield from batch_checks(summary.held, goals)
+    yield math.isclose(tables.total[0] + summary.held.events, summary.events, abs_tol=0.5)
+    yield bool(np.isfinite(summary.held.outcomes).all()) and (summary.rows > 0) == (summary.events > 0)
     yield from sample_checks(summary.sample, summary)
     for table in tables.fields.values():
         yield _finite(table.missing, width)
@@ -39,13 +43,16 @@ def sample_checks(sample: Sample, of: Summary) -> Iterator[bool]:
     yield from batch_checks(sample.events, len(of.goals))
     size = len(sample.events)
     yield sample.ordinals.shape == (size,) and _finite(sample.importances, size) and _finite(sample.priorities, size)
-    yield size <= of.events and bool((sample.importances >= 1).all()) and sample.threshold >= 0
+    yield bool(np.isfinite(sample.events.outcomes).all())
+    yield size <= of.rows and bool((sample.importances >= 1).all()) and sample.threshold >= 0
     yield set(sample.events.columns) <= of.field_names
 
 
 def batch_checks(events: Batch, goals: int) -> Iterator[bool]:
     """As `summary_checks`, for the events of a stream with so many goals."""
-    yield events.outcomes.ndim == 2 and _finite(events.outcomes, len(events), goals)
+    yield events.outcomes.ndim == 2 and _shaped(events.outcomes, len(events), goals)
+    yield not np.isnan(events.outcomes).any()
+    yield events.counts is None or (_finite(events.counts, len(events)) and bool((events.counts > 0).all()))
     yield _shaped(events.times, len(events))
     for column in events.columns.values():
         yield column.size == len(events) and column.is_sound()

@@ -24,8 +24,12 @@ class Extremes:
     ends: Floats  # a column a goal, ascending: every outcome, until there are too many, and then both ends
 
     @classmethod
-    def of(cls, outcomes: Floats) -> "Extremes":
-        """The extremes of an array of events by goals."""
+    def of(cls, outcomes: Floats, counts: Floats | None = None) -> "Extremes":
+        """The extremes of an array of rows by goals. A row is one event, or as many as its entry in `counts`."""
+        if counts is not None:  # write out the rows at either end, as far as they can matter
+            order = np.argsort(outcomes, axis=0)
+            rows = np.union1d(order[: MAX_ENDS // 2], order[-MAX_ENDS // 2 :])
+            outcomes = outcomes[rows].repeat(np.ceil(np.minimum(counts[rows], MAX_ENDS)).astype(int), axis=0)
         ends = np.sort(outcomes, axis=0)
         if len(ends) > MAX_ENDS:
             ends = np.concatenate([ends[: MAX_ENDS // 2], ends[-MAX_ENDS // 2 :]])
@@ -43,9 +47,9 @@ class Extremes:
         low, high = self._fence(MAX_OUTLIERS)
         return np.asarray(((outcomes < low) | (outcomes > high)).any(axis=1))
 
-    def winsorized_range(self, events: int) -> tuple[Floats, Floats]:
+    def winsorized_range(self, events: float) -> tuple[Floats, Floats]:
         """Each goal's lowest and highest outcome once the outliers among so many events are clipped to the fence."""
-        low, high = self._fence(min(MAX_OUTLIERS, events // EVENTS_PER_OUTLIER))
+        low, high = self._fence(min(MAX_OUTLIERS, int(events // EVENTS_PER_OUTLIER)))
         lowest, highest = self.ends[0], self.ends[-1]
         varies = high > low  # if nearly all outcomes are equal, the others are the rare failures that users seek
         return np.where(varies, np.maximum(low, lowest), lowest), np.where(varies, np.minimum(high, highest), highest)

@@ -30,9 +30,11 @@ class Sample:
     threshold: float  # 0 while no event has been left out
 
     @classmethod
-    def of(cls, events: Batch, first: int, importances: Floats) -> "Sample":
-        """All of the events, which are numbered from the ordinal `first`."""
-        ordinals = np.arange(first, first + len(events))
+    def of(cls, events: Batch, first: float, importances: Floats) -> "Sample":
+        """All of the events, which are numbered from the ordinal `first`. A row of many is that much more important."""
+        ordinals = events.ordinals(first)
+        if events.counts is not None:
+            importances = importances * np.maximum(events.counts, 1)
         return cls(events.packed(), ordinals, importances, importances / draws(events, ordinals), 0.0)
 
     @classmethod
@@ -96,8 +98,9 @@ class Sample:
 
     @property
     def weights(self) -> Floats:
-        """How many of the stream's events each one stands for."""
-        return np.maximum(1, self.threshold / self.importances)
+        """How many of the stream's events each row stands for: its own, and those of the rows left out."""
+        weights = np.maximum(1, self.threshold / self.importances)
+        return weights if self.events.counts is None else weights * self.events.counts
 
     @cached_property
     def nbytes(self) -> int:

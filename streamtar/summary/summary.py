@@ -13,6 +13,7 @@ import numpy as np
 
 from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
+from streamtar.core.goals import with_finite
 from streamtar.core.settings import Settings
 from streamtar.summary.extremes import Extremes
 from streamtar.summary.measures import Measures, moments
@@ -48,13 +49,14 @@ class Summary:
     """All that is known of some events. `of_next` summarises new ones, and `merge` joins summaries."""
 
     settings: Settings
-    events: int
+    events: float  # whole, unless some weight is not
     tables: Tables
     extremes: Extremes
     held: Batch  # the events that may be outliers, which `tables` leaves out
     sample: Sample
-    clamped: Floats  # by goal: how many outcomes lay beyond its declared bounds
+    clamped: Floats  # by goal: how many outcomes lay beyond its declared bounds, or were infinite
     exact: bool = True  # False if some of the tables were estimated from a sample
+    rows: int = 0  # how many the events came in, which is fewer where rows have weights
 
     @classmethod
     def empty(cls, settings: Settings) -> "Summary":
@@ -64,9 +66,11 @@ class Summary:
         sample = Sample.empty(len(settings.goals))
         return cls(settings, 0, tables, Extremes.of(none.outcomes), none, sample, np.zeros(len(settings.goals)))
 
-    def of_next(self, events: Batch, first: int) -> "Summary":
+    def of_next(self, events: Batch, first: float) -> "Summary":
         """A summary of the events that follow this one's, with all of them in its sample, if one is kept."""
-        events, extremes = events.compact(), Extremes.of(events.outcomes)
+        clamped = self._clamped(events)
+        events = replace(events, outcomes=with_finite(events.outcomes, self.extremes.ends)).compact()
+        extremes = Extremes.of(events.outcomes, events.counts)
         ordinary, held = self._split(events, extremes)
         centre = self.tables.centre if self.events >= MIN_EVENTS_TO_CENTRE else self.measures.centre(events.outcomes)
         tables = self.tally(ordinary, centre)
@@ -74,15 +78,25 @@ class Summary:
             sample = Sample.of(events, first, self._importances(events.outcomes, tables))
         else:
             sample = Sample.empty(len(self.goals), threshold=np.inf)
-        return Summary(self.settings, len(events), tables, extremes, held, sample, self._clamped(events.outcomes))
+        return Summary(self.settings, events.events, tables, extremes, held, sample, clamped, rows=len(events))
 
-    def of_sample(self, sample: Sample, events: int) -> "Summary":
+    def of_sample(self, sample: Sample, events: float) -> "Summary":
         """A summary of the `events` that part of this one's sample stands for: exact, if that sample is complete."""
         rows, weights, exact = sample.events, sample.weights, not sample.threshold
-        extremes = Extremes.of(rows.outcomes)
+        extremes = Extremes.of(rows.outcomes, rows.counts)
         ordinary, held = self._split(rows, extremes) if exact else (rows, Batch.empty(len(self.goals)))
         tables = self.tally(ordinary, self.tables.centre, None if exact else weights * (events / weights.sum()))
-        return Summary(self.settings, events, tables, extremes, held, sample, self._clamped(rows.outcomes), exact)
+        return Summary(
+            self.settings,
+            events,
+            tables,
+            extremes,
+            held,
+            sample,
+            self._clamped(rows),
+            exact,
+            self._rows(sample, events),
+        )
 
     @classmethod
     def merge(cls, parts: Sequence["Summary"], caps: Caps | None = None, samples: Sequence[Sample] = ()) -> "Summary":
@@ -103,6 +117,7 @@ class Summary:
             Sample.merge(samples or [part.sample for part in parts], caps.sample_size, caps.sample_bytes),
             np.sum([part.clamped for part in parts], axis=0),
             all(part.exact for part in parts),
+            sum(part.rows for part in parts),
         )
 
     def whole_tables(self, clip: tuple[Floats, Floats] | None = None) -> Tables:
@@ -118,7 +133,8 @@ class Summary:
         return replace(self, sample=replace(self.sample, events=events, ordinals=np.full(len(events), -1)))
 
     def tally(self, events: Batch, centre: Floats, weights: Floats | None = None) -> Tables:
-        """Tables of other events, on this summary's grids. Each event counts as its weight, or once."""
+        """Tables of other events, on this summary's grids. Each row counts as its weight, or else as its own count."""
+        weights = events.counts if weights is None else weights
         terms = self.measures.terms(events.outcomes, centre)
         return Tables.of(events.columns, terms if weights is None else terms * weights[:, None], centre, self.tables)
 
@@ -167,10 +183,14 @@ class Summary:
             np.maximum(importances, z, out=importances)
         return np.minimum(importances, MAX_IMPORTANCE)
 
-    def _clamped(self, outcomes: Floats) -> Floats:
+    def _clamped(self, events: Batch) -> Floats:
         bounds = (goal.bounds for goal in self.settings.goals.values())
-        pairs = zip(bounds, outcomes.T, strict=True)
-        return np.array([((x < b[0]) | (x > b[1])).sum() if b else 0 for b, x in pairs], float)
+        beyond = ((x < b[0]) | (x > b[1]) if b else np.isinf(x) for b, x in zip(bounds, events.outcomes.T, strict=True))
+        return np.array([x.sum() if events.counts is None else events.counts[x].sum() for x in beyond], float)
+
+    def _rows(self, sample: Sample, events: float) -> int:
+        """About how many rows hold that many of its events, of which `sample` was kept."""
+        return max(round(self.rows * events / self.events), len(sample)) if sample.threshold else len(sample)
 
 
 def measures_of(settings: Settings) -> Measures:

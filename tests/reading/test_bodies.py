@@ -189,7 +189,7 @@ def test_small_bodies_are_each_read_as_they_would_be_alone(odd):
         except InputError as error:
             assert repr(tally) == repr(error)  # noqa: PT017
         else:
-            assert tally == Tally(len(alone.batch), alone.causes, alone.problems)
+            assert tally == Tally(len(alone.batch), alone.causes, alone.problems, len(alone.batch))
             batches.append(alone.batch)
     assert events(batch) == events(*batches)
     assert batch.outcomes.tolist() == Batch.concat(batches).outcomes.tolist()

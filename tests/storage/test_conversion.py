@@ -18,7 +18,7 @@ from tests.storage.test_schema import FORMS, KINDS
 
 # State that is rebuilt on loading. Anything else that a working class holds needs a field in the schema.
 REBUILT = {
-    "Stream": {"_waiting", "_open", "field_names"},  # from the tail and the summary
+    "Stream": {"_waiting", "_open", "_open_events", "field_names"},  # from the tail and the summary
     "Summary": {"settings"},  # stored once, in the stream
     "Monitor": {"_detectors"},  # from the eras
     "Column": {"_numbers", "_codes", "_instants", "_rows", "_is_compact", "_is_packed"},  # from its dense arrays

@@ -70,6 +70,8 @@ class UrlGoals(BaseModel):
     minimize: tuple[str, ...] = Field((), description="A field that is better when lower.")
     maximize: tuple[str, ...] = Field((), description="A field that is better when higher.")
     best: tuple[str, ...] = Field((), description="A field and its best value, as FIELD=VALUE.")
+    avoid: tuple[str, ...] = Field((), description="A condition that should be rare, such as: status >= 500.")
+    seek: tuple[str, ...] = Field((), description="A condition that should be common, such as: plan = paid.")
 
 
 class EventsRoute(ServiceRoute):

@@ -10,7 +10,10 @@ from streamtar.errors import QueryError, SettingsError
 from streamtar.reading import moot_settings
 from streamtar_service.cli.parser import GOALS, SETTINGS, UsageError
 
-NO_GOAL = "name a goal: --minimize FIELD, --maximize FIELD, --best FIELD=VALUE or --order FIELD=WORST,...,BEST"
+NO_GOAL = (
+    "name a goal: --minimize FIELD, --maximize FIELD, --avoid CONDITION, --seek CONDITION, --best FIELD=VALUE "
+    "or --order FIELD=WORST,...,BEST"
+)
 
 
 def flagged(given: Namespace) -> dict[str, Any]:

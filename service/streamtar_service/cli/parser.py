@@ -13,10 +13,14 @@ SETTINGS = {
     "sample_size": ("N", "How many raw events to sample. 0 keeps none."),
     "pseudocount": ("N|auto", "How many imaginary usual events shrink each score; `auto` fits it."),
     "timeline_mb": ("MB", "The memory budget of the history behind windows."),
+    "weight_field": ("FIELD", "The field that says how many like events a row stands for."),
+    "per": ("FIELD", "The field that says how many events a row stands for, when its goals are totals."),
 }
 GOALS = {
     "minimize": ("FIELD", "A goal that is better when lower."),
     "maximize": ("FIELD", "A goal that is better when higher."),
+    "avoid": ("CONDITION", "A goal that should be rare, such as 'status >= 500'."),
+    "seek": ("CONDITION", "A goal that should be common, such as 'plan = paid'."),
     "best": ("FIELD=VALUE", "A goal with one best value."),
     "order": ("FIELD=WORST,...,BEST", "A goal with ordered classes."),
     "bounds": ("FIELD=LOW,HIGH", "The scale of a goal to minimize or maximize."),

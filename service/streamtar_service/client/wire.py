@@ -26,7 +26,11 @@ def to_arrow(events: Batch, settings: Settings) -> bytes:
     events = events.compact()
     arrays = {name: _cells(column, events.column(f"{name}.hour")) for name, column in events.columns.items()}
     for (name, goal), outcomes in zip(settings.goals.items(), events.outcomes.T, strict=True):
-        arrays[name] = _outcomes(goal, outcomes)
+        if not goal.condition:  # the service works a condition out again
+            arrays[name] = _outcomes(goal, events.totals(outcomes) if settings.per else outcomes)
+    if settings.count_field:
+        arrays[settings.count_field] = pa.array(events.dense_counts())
+    arrays = arrays or {settings.outcome_fields[0]: pa.nulls(len(events))}  # a table without columns has no rows
     table, body = pa.table(arrays), pa.BufferOutputStream()
     with pa.ipc.new_stream(body, table.schema) as writer:
         writer.write_table(table)

@@ -178,7 +178,7 @@ class Writer:
         ]
         if records:
             fields = [name for record in records for name in record.batch.columns]
-            self._append(records, receipts, fields, self.events + sum(len(r.batch) for r in records))
+            self._append(records, receipts, fields, self.events + round(sum(r.batch.events for r in records)))
             self.skipped += sum(sum(record.skipped.values()) for record in records)
         return replies
 
@@ -195,7 +195,7 @@ class Writer:
                 if isinstance(tally, InputError):
                     replies[post] = tally
                     continue
-                total += tally.accepted
+                total += round(tally.events)
                 replies[post] = Accepted(tally.accepted, tally.skipped, tally.problems, total)
                 for cause, count in tally.causes.items():
                     skipped[cause] = skipped.get(cause, 0) + count
@@ -203,7 +203,7 @@ class Writer:
                 records.append(Events(batch, skipped))
         for post in posts:
             if isinstance(reading := post.events, Reading):
-                total += len(reading.batch)
+                total += round(reading.batch.events)
                 replies[post] = Accepted(len(reading.batch), reading.skipped, reading.problems, total)
                 records.append(Events(reading.batch, reading.causes))
         return records, [replies[post] for post in posts]

@@ -36,7 +36,7 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
     for chunk, last in chunks:
         data = rest + chunk
         if table is None:
-            header = find_header(data, roles.settings.goals)
+            header = find_header(data, roles.settings.outcome_fields)
             if not last and _may_lack_header(data, header, roles):
                 rest = data
                 continue
@@ -55,7 +55,7 @@ def stream_csv(chunks: Iterable[tuple[bytes, bool]], roles: Roles, limits: Limit
 
 def _may_lack_header(data: bytes, header: Header, roles: Roles) -> bool:
     """A slow pipe may have given only a title so far, or half a line."""
-    goals = set(map(fold, roles.settings.goals))
+    goals = set(map(fold, roles.settings.outcome_fields))
     found = data[: header.start].endswith(b"\n") and not goals.isdisjoint(map(fold, header.names))
     return not found and len(data) < HEAD_BYTES and data.count(b"\n") < HEAD_ROWS
 
@@ -71,7 +71,7 @@ class _Table:
         self.header, self.width = header.names, len(self.names)
         self.min_width = max((index for index, name in enumerate(header.names, 1) if name), default=0)
         self.respeller = Respeller(header.separator)
-        goals = [name for name in self.names if (roles.meant_by(name) or name) in roles.settings.goals]
+        goals = [name for name in self.names if (roles.meant_by(name) or name) in roles.settings.outcome_fields]
         self.totals = TotalFinder(goals)
         self.garbled = 0  # rows so far that were not UTF-8
 

@@ -80,7 +80,7 @@ class Envelope:
 
 def find_envelope(lines: memoryview, edges: Rows, roles: Roles) -> Envelope | None:
     """Where the goal is, in rows none of which has it as a field. None if it is nowhere."""
-    goals = set(map(fold, roles.settings.goals))
+    goals = set(map(fold, roles.settings.outcome_fields))
     for start, end in pairwise(edges[: SAMPLED_ENVELOPES + 1].tolist()):
         found = []
         for path, value in islice(_values(lines[start:end], ()), MAX_KEYS):
