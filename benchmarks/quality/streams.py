@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 import polars as pl
+from scipy.signal import lfilter
+from scipy.special import ndtr
 
 Rng = np.random.Generator
 
@@ -40,6 +42,17 @@ def in_runs(rng: Rng, frame: pl.DataFrame, length: int) -> pl.DataFrame:
     n = len(frame)
     held = pl.DataFrame([cells.gather(np.cumsum(rng.random(n) < 1 / length) % n) for cells in frame])
     return held.with_columns(pl.col("y") + rng.normal(size=n))
+
+
+def wandering(rng: Rng, frame: pl.DataFrame, length: int) -> pl.DataFrame:
+    """Each column drifts smoothly through its own values, forgetting in about `length` events. Half of `y` is fresh."""
+    n, keep = len(frame), 1 - 1 / length
+
+    def drifting(cells: pl.Series) -> pl.Series:
+        shocks = rng.normal(size=n) * np.append(1, np.full(n - 1, np.sqrt(1 - keep**2)))
+        return cells.sort().gather((ndtr(lfilter([1], [1, -keep], shocks)) * (n - 1)).astype(int))
+
+    return pl.DataFrame(map(drifting, frame)).with_columns(pl.col("y") + rng.normal(size=n))
 
 
 def raised(frame: pl.DataFrame, cause: pl.Expr, by: float = 1.0) -> pl.DataFrame:

@@ -64,6 +64,8 @@ def recount(treatment: Treatment, table: pd.DataFrame) -> np.ndarray:
         elif isinstance(condition, Interval):
             selected &= cells.notna() if condition.low is None else cells >= condition.low
             selected &= cells.notna() if condition.high is None else cells < condition.high
+        elif pd.api.types.is_numeric_dtype(cells) and not pd.api.types.is_bool_dtype(cells):
+            selected &= cells.notna() & (cells.isin(list(map(float, condition.labels))) != condition.negated)
         else:
             spelled = cells.astype(str).str.strip().replace({"True": "true", "False": "false"})
             selected &= cells.notna() & (spelled.isin(condition.labels) != condition.negated)

@@ -17,6 +17,7 @@ class Outcome:
     baseline: float
     interval: tuple[float, float]  # 95%, for the mean
     distribution: list[float] = field(default_factory=list)  # shares, over the bins in the answer's `goals`
+    coverage: float | None = None  # if it is yes or no: the treatment's share of all events on its `toward` side
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,9 @@ class Treatment:
     sql: str
     stale: bool = False  # recent events no longer bear it out
     notes: list[str] = field(default_factory=list)
+    toward: Literal["best", "worst"] = "best"  # the side on which it lies
+    explains: float | None = None  # the share of the outcome's variance that it adds to the treatments above it
+    alternatives: list[str] = field(default_factory=list)  # other texts for nearly the same events
 
     def mask(self, frame: Any) -> Mask:
         """Which rows of a pandas, polars or Arrow frame, or of a list of dicts, meet the conditions."""
@@ -61,6 +65,7 @@ class Baseline:
     mean: float
     bins: list[str] = field(default_factory=list)  # classes or ranges, in order; none without a sample
     distribution: list[float] = field(default_factory=list)
+    exact: bool = True  # the mean covers every event, rather than a sample
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -70,7 +75,7 @@ class TreatmentList:
     events: int
     total_events: int
     method: str
-    toward: Literal["best", "worst"]
+    toward: Literal["best", "worst", "either"]
     status: Literal["ok", "no_signal", "empty"]
     treatments: list[Treatment] = field(default_factory=list)
     tentative: list[Treatment] = field(default_factory=list)  # the best of what chance could explain
@@ -78,6 +83,7 @@ class TreatmentList:
     window: Coverage | None = None
     given: str | None = None  # shares, counts and baselines are within this context
     notes: list[str] = field(default_factory=list)
+    explained: float | None = None  # the share of the outcome's variance that the treatments explain together
 
     def __len__(self) -> int:
         return len(self.treatments)

@@ -131,7 +131,7 @@ def _included_ends(interval: Interval) -> tuple[float, float]:
 
 
 def _whole_numbers(name: str, interval: Interval, span: tuple[float, float]) -> str | None:
-    """None if the interval holds no whole number, or ends where floats no longer hold them all."""
+    """None unless the interval has two ends or one value, within the whole numbers that floats all hold."""
     first, last = _included_ends(interval)
     closed = [(sign, end) for sign, end in ((">=", first), ("<=", last)) if abs(end) != math.inf]
     if first > last or any(abs(end) >= LARGEST_WHOLE for _, end in closed):
@@ -139,7 +139,7 @@ def _whole_numbers(name: str, interval: Interval, span: tuple[float, float]) -> 
     only = first if first == last else max(first, span[0])
     if first == last or only == min(last, span[1]):
         return _membership(name, [spell(only)])
-    return _comparisons(name, [(sign, spell(end)) for sign, end in closed])
+    return _comparisons(name, [(sign, spell(end)) for sign, end in closed]) if len(closed) == 2 else None
 
 
 def _days(name: str, interval: Interval) -> str | None:

@@ -82,7 +82,9 @@ class Query(Search):
     """A request for the top treatments."""
 
     method: Literal["gain", "tar4.1", "tar3"] = Field(default="gain", description="What to maximise.")
-    toward: Literal["best", "worst"] = Field(default="best", description="Whether to seek good outcomes or bad ones.")
+    toward: Literal["best", "worst", "either"] = Field(
+        default="best", description="Whether to seek good outcomes, bad ones, or both in one list."
+    )
     bins: int | None = Field(
         default=None,
         ge=2,
@@ -115,6 +117,8 @@ class Query(Search):
         for name, methods in METHODS_OF.items():
             if self.method not in methods and getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f"{name} is a setting of {' and '.join(methods)}, and the method is {self.method}")
+        if self.toward == "either" and self.method != "gain":
+            raise ValueError(f"toward=either is a setting of gain, and the method is {self.method}")
         if self.min_size > self.max_size:
             raise ValueError(f"min_size is {self.min_size}, which is above max_size, {self.max_size}")
         return self

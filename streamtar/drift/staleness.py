@@ -7,17 +7,17 @@ import numpy as np
 from streamtar.core.conditions import Condition
 from streamtar.evidence.evidence import Evidence
 
-MOST_RECENT = 8192
-FEWEST_RECENT = 200
+MAX_RECENT = 8192  # events; enough to judge by, and quick to tally
+MIN_RECENT = 200  # with fewer, nothing is called stale
 AROUND_A_CHANGE = 600  # a change is detected about this late, so that many events are already new
-FEWEST_MATCHES = 10
+MIN_MATCHES = 10  # recent events that must meet a treatment, for their mean to count
 SURE = 3.0  # standard errors
 
 
 def recent_events(events: int, regime: int) -> int:
     """How many of a stream's latest events count as recent."""
-    size = min(MOST_RECENT, events // 4, max(events - regime, AROUND_A_CHANGE))
-    return size if size >= FEWEST_RECENT else 0
+    size = min(MAX_RECENT, events // 4, max(events - regime, AROUND_A_CHANGE))
+    return size if size >= MIN_RECENT else 0
 
 
 def is_stale(conditions: Sequence[Condition], claimed: Evidence, recent: Evidence) -> bool:
@@ -25,7 +25,7 @@ def is_stale(conditions: Sequence[Condition], claimed: Evidence, recent: Evidenc
     if not recent.events:
         return False
     then, now = claimed.figures(conditions), recent.figures(conditions)
-    if now.support < FEWEST_MATCHES:
+    if now.support < MIN_MATCHES:
         return False
     effects = then.means - claimed.usual.means
     doubts = np.hypot(then.errors, claimed.usual.errors)

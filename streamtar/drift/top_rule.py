@@ -6,34 +6,37 @@ from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch, Column
 from streamtar.core.grammar import to_text
 from streamtar.core.queries import Search
+from streamtar.evidence.targets import Target
 from streamtar.history.pinned import Pinned
-from streamtar.search.gain.beam import Effort
-from streamtar.search.gain.discovery import Discovery
-from streamtar.search.gain.proposals import Objective
+from streamtar.search.gain.objective import Objective
+from streamtar.search.gain.proposing.beam import Effort
+from streamtar.search.gain.selecting.model import RuleModel
+from streamtar.search.gain.selecting.round import Round
+from streamtar.search.gain.space import SearchSpace
 from streamtar.summary.fields import Attribute
 
-FEWEST_CHANGES = 10
+MIN_CHANGES = 10  # a field that changes less often within a reference window only names a moment
 ASK = Search(top=1, max_size=2)
+PSEUDOCOUNT = 2  # the default; fitting one would take longer than the search
 
 
-def top_rule(lesson: Batch, up: Floats, thorough: bool) -> Pinned | None:
-    """By a narrow search of the rows alone, since it holds up learning."""
+def top_rule(events: Batch, up: Floats, thorough: bool) -> Pinned | None:
+    """The best significant rule on these events, if any. The search is narrow, since learning waits for it."""
     attributes = [
-        Attribute(name, "category" if column.dense_numbers() is None else "number", declared=False)
-        for name, column in lesson.columns.items()
-        if column.dense_instants() is None and not _is_a_clock(column)
+        Attribute(name, "category" if column.dense_numbers() is None else "number", declared=True)
+        for name, column in events.columns.items()
+        if column.dense_instants() is None and _varies_often(column)
     ]
     if not (attributes and np.ptp(up)):
         return None
-    gaps = up - up.mean()
-    targets = np.copysign(1, (gaps * gaps * gaps).sum()) * up  # a cause in a minority skews the outcome its own way
-    aim = Objective.of(ASK, 2, len(lesson))
-    discovery = Discovery(lesson, np.ones(len(lesson)), targets, attributes, ASK, aim, in_order=False)
-    found = discovery.pick(discovery.ranked(effort=Effort(width=1, retunings=0, pairs=thorough)), 1, significant=True)
-    return Pinned(to_text(found[0].conditions), tuple(c.attribute for c in found[0].conditions)) if found else None
+    target = Target.unweighted(up)
+    side = 1 if (target.deviations**2 * target.deviations).sum() >= 0 else -1  # a minority's cause skews it its own way
+    objective = Objective.of(ASK, PSEUDOCOUNT, len(events))
+    space = SearchSpace(events, attributes, target, objective, ASK.max_size)
+    best = Round(space, RuleModel.of(target), side, Effort(1, 0, 0, pairs=thorough)).best(lambda _: True)
+    return Pinned(to_text(best[1].conditions), tuple(sorted(best[1].attributes))) if best else None
 
 
-def _is_a_clock(column: Column) -> bool:
-    """Whether a field hardly ever changes from one event to the next. A rule on it would only name a moment."""
+def _varies_often(column: Column) -> bool:
     changes = column.changes()
-    return changes is None or int(np.count_nonzero(changes)) < FEWEST_CHANGES
+    return changes is not None and int(np.count_nonzero(changes)) >= MIN_CHANGES

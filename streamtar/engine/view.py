@@ -6,16 +6,17 @@ from functools import cached_property
 
 from streamtar.answers.answer import Answer
 from streamtar.core.columns import Batch
-from streamtar.core.conditions import Condition
-from streamtar.core.grammar import parse, to_text
+from streamtar.core.conditions import Predicate
+from streamtar.core.grammar import parse_predicates, to_text
 from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Selection, Span
 from streamtar.core.reports import Contrast, Coverage, Description, Drift, GoalReport, Prediction, Range, WatchReport
-from streamtar.drift.staleness import is_stale, recent_events
-from streamtar.engine.contrast import contrast
+from streamtar.drift.staleness import recent_events
+from streamtar.engine.contrast import report_contrast
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
 from streamtar.engine.stream import Stream
 from streamtar.errors import QueryError
+from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.updown import list_ranges
 from streamtar.history.history import History, coverage_of
@@ -23,8 +24,12 @@ from streamtar.history.windows import EXAMPLES, Window, between, read_time
 from streamtar.search import methods
 from streamtar.summary.summary import Summary
 
+TOO_FEW_KEPT = "Of the events asked about, if there are any, too few were kept to search."
+
 
 class View:
+    """What a stream had learned at one moment. Any number of threads may ask it questions."""
+
     def __init__(self, stream: Stream) -> None:
         stream.catch_up()
         self.settings, self.events = stream.settings, stream.events
@@ -33,17 +38,20 @@ class View:
         self._entrants, self._changes = stream.entrants, stream.monitor.changes
 
     def treatments(self, query: Query) -> Answer:
-        given = parse(query.given) if query.given else ()
+        """The top treatments."""
+        given = parse_predicates(query.given) if query.given else ()
         evidence, coverage = self._evidence(query, given)
         answer = Answer(
             round(evidence.events), self.events, query.method, query.toward, "empty",
             window=coverage, given=to_text(given) or None,
         )  # fmt: skip
-        if not answer.events or (evidence.has_sample and not len(evidence.rows)):
-            notes = [self._why_empty(evidence, given)] if self.events else []
-            return replace(answer, status="no_signal" if answer.events else "empty", notes=notes)
-        found, recent = methods.find(evidence, query), self._recent(given)
-        reporter = Reporter(evidence, lambda conditions: is_stale(conditions, evidence, recent))
+        if not answer.events:
+            return replace(answer, notes=[self._why_empty(evidence, given)] if self.events else [])
+        if evidence.has_sample and not len(evidence.rows):
+            return replace(answer, status="no_signal", goals=Reporter(evidence).baselines(), notes=[TOO_FEW_KEPT])
+        found = methods.find(evidence, query)
+        reporter = Reporter(evidence, self._recent(given) if found.listed or found.tentative else None)
+        parts = [float(finding.explains) for finding in found.listed if finding.explains is not None]
         return replace(
             answer,
             status="ok" if found.listed else "no_signal",
@@ -51,18 +59,22 @@ class View:
             tentative=reporter.treatments(found.tentative),
             goals=reporter.baselines(),
             notes=found.notes,
+            explained=min(sum(parts), 1.0) if len(parts) == len(found.listed) else None,
         )
 
     def ranges(self, query: RangesQuery) -> list[Range]:
+        """The up/down tables."""
         evidence, _ = self._evidence(query)
         return list_ranges(evidence, query) if evidence.events else []
 
     def predict(self, events: Batch) -> list[Prediction]:
+        """Naive Bayes' answer for each event."""
         if not self.events:
             raise QueryError("nothing has been learned yet, so nothing can be predicted")
         return predict(self.evidence, events, self._current)
 
     def contrast(self, query: ContrastQuery) -> Contrast:
+        """What sets a later window apart from an earlier one."""
         self.evidence.require_sample("a contrast")
         history = self._history
         later = history.window(query) or history.window(Span.of(window="regime"))
@@ -74,15 +86,18 @@ class View:
             if end is None and not later.by_time:
                 raise QueryError("baseline_to is needed too, since the later window is not a stretch of time")
             earlier = between(start, later.low if end is None else end, history.now)
-        given = parse(query.given) if query.given else ()
+        given = parse_predicates(query.given) if query.given else ()
         (before, covered_before), (after, covered_after) = history.within(earlier), history.within(later)
         if not (before.events and after.events):
             return Contrast(covered_before, covered_after, "empty", [], [])
         self.evidence.check(given)
-        changes, tentative = contrast(before, after, query, given, self.evidence)
-        return Contrast(covered_before, covered_after, "ok" if changes else "no_signal", changes, tentative)
+        sides = [Evidence(summary, given, self.evidence) for summary in (before, after)]
+        if not all(len(side.rows) for side in sides):
+            return Contrast(covered_before, covered_after, "no_signal", [], [])
+        return report_contrast(Comparison(*sides), query, covered_before, covered_after)
 
     def describe(self) -> Description:
+        """What has been seen: counts, goals and fields."""
         evidence, goals = self.evidence, []
         for at, (name, goal) in enumerate(self.settings.goals.items()):
             ends = self.summary.extremes.ends[[0, -1], at].tolist() if self.events and goal.direction else [None, None]
@@ -92,9 +107,11 @@ class View:
         return Description(self.events, sum(self._skipped.values()), dict(self._skipped), goals, fields)
 
     def drifts(self) -> list[Drift]:
+        """The detected changes, oldest first."""
         return list(self._changes)
 
     def watches(self) -> list[WatchReport]:
+        """How each pinned treatment has done."""
         return [watch.report(self.settings) for watch in self._watches]
 
     def without_history(self) -> Stream:
@@ -110,6 +127,7 @@ class View:
 
     @cached_property
     def evidence(self) -> Evidence:
+        """Of all events."""
         return Evidence(self.summary)
 
     @cached_property
@@ -121,7 +139,7 @@ class View:
     def _current(self) -> Answer:
         return self.treatments(Query())
 
-    def _evidence(self, query: Selection, given: Sequence[Condition] = ()) -> tuple[Evidence, Coverage | None]:
+    def _evidence(self, query: Selection, given: Sequence[Predicate] = ()) -> tuple[Evidence, Coverage | None]:
         if given:
             self.evidence.require_sample("`given`")
             self.evidence.check(given)
@@ -131,16 +149,16 @@ class View:
         whole = coverage_of(self._history.dates, self.summary) if query.window else None
         return Evidence(self.summary, given) if given else self.evidence, whole
 
-    def _why_empty(self, evidence: Evidence, given: Sequence[Condition]) -> str:
-        if evidence.events or not evidence.summary.exact or (evidence.summary.events and not evidence.complete):
-            return "The events asked about, if there are any, are too few or too old to have been kept."
+    def _why_empty(self, evidence: Evidence, given: Sequence[Predicate]) -> str:
+        if not evidence.summary.exact or (evidence.summary.events and not evidence.usual.exact):
+            return TOO_FEW_KEPT
         if evidence.summary.events:
             return f"No event meets {to_text(given)}. Values are matched in their own letter case."
         if self.settings.time_field and not any(dates.timed for dates in self._history.dates):
             return f"No event has a readable time in {self.settings.time_field!r}."
         return "No event lies in this window."
 
-    def _recent(self, given: Sequence[Condition]) -> Evidence:
+    def _recent(self, given: Sequence[Predicate]) -> Evidence:
         events = self._history.events
         size = recent_events(events, self._history.regime)
         return Evidence(self._history.within(Window(False, events - size, events, size))[0], given, self.evidence)

@@ -1,5 +1,6 @@
-"""A summary made ready for questions: types settled, wild outcomes added back, and figures for any conditions."""
+"""A summary made ready for questions: types settled, outliers added back, and figures for any conditions."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 
 from streamtar.core.arrays import Floats, Mask
 from streamtar.core.columns import Batch
-from streamtar.core.conditions import Condition, Interval
+from streamtar.core.conditions import Condition, Interval, Not, Predicate, matches
 from streamtar.core.goals import Goal, bore
 from streamtar.core.queries import Selection
 from streamtar.errors import QueryError, suggest
@@ -20,7 +21,7 @@ from streamtar.summary.summary import Summary
 from streamtar.summary.tables import FieldTable, Tables
 
 NO_SAMPLE = "needs sampled events, and this stream keeps none (sample_size is 0)"
-MOST_REMEMBERED = 256
+MAX_REMEMBERED = 256  # masks and figures; a view may be asked any number of questions
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -35,6 +36,7 @@ class Figures:
     errors: Floats  # the standard error of each mean
     support: float  # how many events the means rest on
     exact: bool
+    is_sampled: bool = False  # estimated from a sample that has left events out
 
 
 class Evidence:
@@ -43,10 +45,10 @@ class Evidence:
     The evidence of a window reads each field as the `whole` stream does.
     """
 
-    def __init__(self, summary: Summary, given: Sequence[Condition] = (), whole: "Evidence | None" = None) -> None:
+    def __init__(self, summary: Summary, given: Sequence[Predicate] = (), whole: "Evidence | None" = None) -> None:
         self.summary, self.settings, self.measures = summary, summary.settings, summary.measures
         self.goals: tuple[Goal, ...] = self.measures.goals
-        self.given: tuple[Condition, ...] = ()
+        self.given: tuple[Predicate, ...] = ()
         self._whole = whole
         self.tables = summary.whole_tables()
         self.fields = self._fields(self.tables)
@@ -58,16 +60,17 @@ class Evidence:
         self.has_sample = self.settings.sample_size > 0
         self.complete = not sample.threshold and summary.exact  # the sample holds every event
         self.events = float(summary.events)
-        self._masks: dict[Condition, Mask] = {}
-        self._figures: dict[tuple[Condition, ...], Figures] = {}
+        self._masks: dict[Predicate, Mask] = {}
+        self._figures: dict[tuple[Predicate, ...], Figures] = {}
         if given and self.events:
             self._narrow(given)
 
-    def _narrow(self, given: Sequence[Condition]) -> None:
-        self.events = self.figures(given).count
+    def _narrow(self, given: Sequence[Predicate]) -> None:
+        usual = self.figures(given)  # exact if the tables hold the context
+        self.events = usual.count
         kept = np.flatnonzero(self.mask(given))
         self.rows, self.weights = self.rows.take(kept), self.weights[kept]
-        self.shown, self.given, self._masks, self._figures = self.shown.take(kept, 1), tuple(given), {}, {}
+        self.shown, self.given, self._masks, self._figures = self.shown.take(kept, 1), tuple(given), {}, {(): usual}
 
     def _fields(self, tables: Tables) -> dict[str, Field]:
         types, sampled = self.settings.types, self.summary.sample.events
@@ -81,10 +84,17 @@ class Evidence:
 
     @cached_property
     def timestamps(self) -> list[str]:
+        """The fields that hold timestamps."""
         return [name for name, field in self.fields.items() if field.table.instants]
 
     @cached_property
+    def clock_attributes(self) -> set[str]:
+        """The attributes that are parts of a timestamp, such as its hour."""
+        return {f"{name}.{part}" for name in self.timestamps for part in ("hour", "weekday")}
+
+    @cached_property
     def pseudocount(self) -> float:
+        """The stream's setting or, if that is `auto`, the fitted value."""
         return (
             fit_pseudocount(*self.winsorized, self.measures)
             if self.settings.pseudocount == "auto"
@@ -93,15 +103,20 @@ class Evidence:
 
     @property
     def whole(self) -> "Evidence":
+        """The evidence of all time."""
         return self._whole or self
 
     def require_sample(self, what: str) -> None:
+        """Refuse `what` if the stream keeps no events."""
         if not self.has_sample:
             raise QueryError(f"{what} {NO_SAMPLE}")
 
-    def check(self, conditions: Sequence[Condition]) -> None:
+    def check(self, conditions: Sequence[Predicate]) -> None:
         """Refuse conditions that no event could meet because they misname a field or its type."""
         for condition in conditions:
+            if isinstance(condition, Not):
+                self.check(condition.not_all)
+                continue
             if not self.events and condition.attribute not in self.settings.goals:
                 continue  # before the first event, any field may yet come
             field = self._field(condition.attribute)
@@ -130,7 +145,7 @@ class Evidence:
         return self.fields[name]
 
     def extremes(self, winsorized: bool) -> tuple[Floats, Floats]:
-        """Each goal's lowest and highest outcome; if `winsorized`, with the wild ones clipped."""
+        """Each goal's lowest and highest outcome; if `winsorized`, with the outliers clipped."""
         extremes = self.summary.extremes
         if winsorized and self.has_sample:
             lows, highs = extremes.winsorized_range(self.summary.events)
@@ -139,6 +154,7 @@ class Evidence:
         return extremes.ends[0], extremes.ends[-1]
 
     def up(self, outcomes: Floats) -> Floats:
+        """Each event's up weight, scaled between the raw extremes."""
         return bore(self.goals, outcomes, *self.extremes(winsorized=False))
 
     @property
@@ -159,35 +175,70 @@ class Evidence:
 
     @cached_property
     def winsorized(self) -> tuple[Floats, dict[str, Field]]:
-        """The total sums and the fields, with wild outcomes clipped."""
+        """The total sums and the fields, with outliers clipped."""
         clip, held = self.extremes(winsorized=True), self.summary.held.outcomes
         if (np.clip(held, *clip) == held).all():
             return self.tables.total, self.fields
         tables = self.summary.whole_tables(clip)
         return tables.total, self._fields(tables)
 
-    def mask(self, conditions: Sequence[Condition]) -> Mask:
+    @cached_property
+    def observed(self) -> tuple[Floats, dict[str, Field]]:
+        """As `winsorized`, but within the context, and with counts that are events really seen rather than weights."""
+        if (self.summary.exact and not self.given) or not len(self.rows):
+            return self.winsorized
+        rows = replace(self.rows, outcomes=np.clip(self.rows.outcomes, *self.extremes(winsorized=True)))
+        tables = self.summary.tally(rows, self.tables.centre, self.weights / self.weights.mean())
+        absent = FieldTable(None, None, 0.0, tables.total)
+        fields = {name: f.within(tables.fields.get(name, absent), rows.column(name)) for name, f in self.fields.items()}
+        return tables.total, fields
+
+    @cached_property
+    def unseen(self) -> float:
+        """How many events were left out of the sample for each ordinary one that is in it."""
+        return max(float((self.weights**2).sum() / self.weights.sum()) - 1, 0.0) if len(self.weights) else 0.0
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Each goal's variance among the sampled events."""
+        return np.asarray(
+            ((self.shown - self.usual.means[:, None]) ** 2 * self.weights).sum(axis=1) / self.weights.sum()
+        )
+
+    def is_yes_no(self, goal: int) -> bool:
+        """Whether a goal, by its position, is reported as a share: it has classes, or no values but 0 and 1."""
+        if not self.goals[goal].direction:
+            return True
+        whole, at = self.whole, self.measures.shown[goal]
+        mean, variance = (float(both[at]) for both in moments(whole.tables.total, whole.tables.centre))
+        ends = whole.summary.extremes.ends[[0, -1], goal].tolist()
+        return ends == [0, 1] and math.isclose(variance, mean * (1 - mean))  # any value in between lowers the variance
+
+    def mask(self, conditions: Sequence[Predicate]) -> Mask:
         """Which sampled events meet the conditions."""
         found = np.ones(len(self.rows), bool)
         for condition in conditions:
             if (mask := self._masks.get(condition)) is None:
-                mask = _remember(self._masks, condition, condition.mask(self.rows.column(condition.attribute)))
+                mask = _remember(self._masks, condition, matches([condition], self.rows))
             found &= mask
         return found
 
-    def figures(self, conditions: Sequence[Condition]) -> Figures:
+    def figures(self, conditions: Sequence[Predicate]) -> Figures:
         """Exact where the tables or a complete sample allow it, and otherwise estimated."""
         key = tuple(conditions)
         return self._figures.get(key) or _remember(self._figures, key, self._work_out(conditions))
 
-    def _work_out(self, conditions: Sequence[Condition]) -> Figures:
+    def _work_out(self, predicates: Sequence[Predicate]) -> Figures:
+        conditions = [one for one in predicates if not isinstance(one, Not)]
         exact = self.summary.exact and all(self.fields[c.attribute].is_exact(c) for c in conditions)
-        if not self.has_sample or (not self.given and exact and len(conditions) < 2 and not self.complete):
+        in_tables = exact and len(conditions) == len(predicates) < 2 and not self.given
+        if not self.has_sample or (in_tables and not self.complete):
             return self._from_tables(conditions, exact)
-        return self._from_sample(conditions)
+        return self._from_sample(predicates)
 
     @cached_property
     def usual(self) -> Figures:
+        """The figures of all the events."""
         return self.figures(())
 
     def _from_tables(self, conditions: Sequence[Condition], exact: bool) -> Figures:
@@ -201,7 +252,7 @@ class Evidence:
         errors = np.sqrt(variance / max(count - 1, 1))
         return Figures(float(count), mean, errors, float(count), exact and len(conditions) < 2)
 
-    def _from_sample(self, conditions: Sequence[Condition]) -> Figures:
+    def _from_sample(self, conditions: Sequence[Predicate]) -> Figures:
         rows = np.flatnonzero(self.mask(conditions))
         weights, shown = self.weights[rows], self.shown.take(rows, 1)
         if not len(rows):
@@ -210,16 +261,19 @@ class Evidence:
         means = (shown * weights).sum(axis=1) / total
         squares = (((shown - means[:, None]) * weights) ** 2).sum(axis=1)
         errors = np.sqrt(squares * len(rows) / max(len(rows) - 1, 1)) / total
-        return Figures(float(self.events * total / self.weights.sum()), means, errors, len(rows), self.complete)
+        return Figures(
+            float(self.events * total / self.weights.sum()), means, errors, len(rows), self.complete, not self.complete
+        )
 
     @cached_property
     def shown_range(self) -> tuple[Floats, Floats]:
+        """The lowest and highest mean that each goal can have."""
         numeric = np.array([goal.direction is not None for goal in self.goals])
         lows, highs = self.extremes(winsorized=False)
         return np.where(numeric, lows, 0), np.where(numeric, highs, 1)
 
 
 def _remember(cache: dict[Key, Value], key: Key, value: Value) -> Value:
-    if len(cache) < MOST_REMEMBERED:
+    if len(cache) < MAX_REMEMBERED:
         cache[key] = value
     return value

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from streamtar import QueryError, TreatmentLearner
+from streamtar.core.conditions import matches
 from streamtar.core.grammar import parse
 
 POOLS = [
@@ -82,7 +83,8 @@ def test_odd_streams_get_sound_answers(seed):
             with suppress(QueryError):
                 assert_finite(answer := learner.treatments(**query))
                 for treatment in answer.treatments + answer.tentative:
-                    assert parse(treatment.text) == treatment.conditions
+                    rows = learner.view().evidence.rows
+                    assert (matches(parse(treatment.text), rows) == matches(treatment.conditions, rows)).all()
                     assert query.get("min_share", 0) - 1e-9 <= treatment.share <= 1 + 1e-9 or "method" in query
                     assert all(o.interval[0] <= o.mean <= o.interval[1] for o in treatment.outcomes.values())
             for question, names in (

@@ -86,5 +86,5 @@ def test_without_a_sample_a_cut_window_is_not_exact():
     learner = learned(timed(caused(0, 300_000)), time_field="ts", sample_size=0)
     past = learner.treatments(start=(START + 100) * 1000, end=(START + 110) * 1000)
     assert (past.status, past.window.exact) == ("empty", False)
-    assert "too old" in past.notes[0]
+    assert "too few were kept" in past.notes[0]
     assert not learner.treatments(window=3000).window.exact

@@ -1,13 +1,11 @@
-"""The default method. It ranks by `share ** breadth * (mean up - baseline)` and lists only what is significant.
+"""The default method: a list of rules, each the best on what those above it leave unexplained.
 
-targets, tallies       what is sought, and the four sums of it over a set of events
-cuts, axes, members    each attribute as at most 254 bins, and sets of events as bits
-proposals              the best conditions on a histogram of those bins
-singles                conditions from the exact tables
-pairs, beam            conjunctions from the sample
-vetting, redundancy    rules with no idle part, which the better ones do not explain
-significance, runs     what chance could not explain
-discovery              all of these, in order
-independence           the same question without a sample
-method                 the entry point
+Every search here raises one `Target`, whether that is an outcome, a rare extreme or "is in the later window".
+
+objective      the sums that are kept of a set of events, and the score that follows from them
+proposing/     candidate rules: from histograms of the sample, and from the exact tables
+testing/       whether chance, or the luck of time order, could explain a candidate
+selecting/     the list: fit the rules so far, search what is left, and word each rule plainly
+method         from a stream's evidence to findings
+independence   the same without a sample
 """

@@ -1,73 +1,142 @@
-"""`gain` without a sample. Single conditions are exact; conjunctions assume that attributes are independent."""
+"""`gain` without a sample. Single conditions are exact; conjunctions assume that attributes are independent.
 
-import itertools
-import math
-from collections.abc import Collection, Iterator, Sequence
+Under that assumption shares multiply and effects add, which gives every covariance that the list's fit needs.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
+from streamtar.core.arrays import Floats
 from streamtar.core.conditions import Condition
-from streamtar.core.queries import Search
-from streamtar.search.findings import Finding, Findings
-from streamtar.search.gain.discovery import MOST_TENTATIVE
-from streamtar.search.gain.redundancy import MOST_OVERLAP
-from streamtar.search.gain.singles import Single, Singles
-from streamtar.search.gain.tallies import EXCESS, WEIGHT
+from streamtar.core.queries import Query
+from streamtar.evidence.evidence import Evidence
+from streamtar.search.findings import SIDES, Finding, Findings
+from streamtar.search.gain.objective import EXCESS, WEIGHT, Objective
+from streamtar.search.gain.proposing.tables import TableProposer, TableRule
+from streamtar.search.gain.selecting.rule_list import MAX_OVERLAP, MAX_TENTATIVE
+from streamtar.search.gain.testing.chance import needed_surprise, worst_case_draw
+from streamtar.search.leaks import LeakBudget
 from streamtar.summary.fields import Field
 
-MOST_COMBINED = 10
+MAX_COMBINED = 10  # attributes whose best conditions are joined in every way
+MAX_CAUSES = 100  # the longest list
+MIN_ADDED = 1e-9  # of the outcome's variance; less is rounding error
 
 
-def from_tables_alone(singles: Singles, attributes: Sequence[Field], ask: Search, leaks: Collection[str]) -> Findings:
-    chance = singles.chance(None)
-    sure: dict[str, Single] = {}
-    unsure: dict[str, Single] = {}
-    further: list[Single] = []  # on an attribute that has a better one, with no event in common
-    for single in singles.best(attributes, chance):
-        name, holds = (
-            single.condition.attribute,
-            chance.is_surprised(single.tally[EXCESS], single.tally[WEIGHT], single.needed),
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """One condition, with its exact share of the events and its exact lift of up."""
+
+    condition: Condition
+    share: float
+    lift: float
+
+    @property
+    def side(self) -> int:
+        """1 if it raises up, and -1 if it lowers it."""
+        return 1 if self.lift > 0 else -1
+
+
+def from_tables_alone(
+    evidence: Evidence, query: Query, attributes: Sequence[Field], leaks: Collection[str]
+) -> Findings:
+    """The list for a stream that keeps no events."""
+    objective = Objective.of(query, evidence.pseudocount, evidence.events)
+    tables = {side: TableProposer(evidence, side, objective) for side in SIDES[query.toward]}
+    sure, unsure = _causes(tables, attributes)
+    listed = _select(sure, tables, query, LeakBudget(leaks))
+    limit = min(MAX_TENTATIVE, query.top - len(listed))
+    tentative = [
+        Finding((one.condition,), objective.score(weight, weight * abs(one.lift)), side=one.side)
+        for one in unsure[:limit]
+        if (weight := one.share * objective.total)
+    ]
+    return Findings(listed, tentative)
+
+
+def _causes(tables: dict[int, TableProposer], attributes: Sequence[Field]) -> tuple[list[Cause], list[Cause]]:
+    """The significant conditions, of which those on one attribute share no event; and other attributes' best."""
+    proposed = [(side, rule) for side, its in tables.items() for rule in its.propose(attributes)]
+    proposed.sort(key=lambda pair: -pair[1].merit)
+    sure: list[Cause] = []
+    unsure: dict[str, Cause] = {}
+    taken: dict[str, np.ndarray] = {}
+    for side, rule in proposed:
+        its, name, weight = tables[side], rule.condition.attribute, float(rule.tally[WEIGHT])
+        cause = Cause(rule.condition, weight / its.objective.total, side * float(rule.tally[EXCESS]) / weight)
+        entries = rule.condition.mask(its.fields[name].entries[0])
+        if not _is_significant(rule, its, len(attributes)):
+            unsure.setdefault(name, cause)
+        elif not (entries & taken.get(name, False)).any():
+            sure.append(cause)
+            taken[name] = entries | taken.get(name, False)
+    return sure[:MAX_CAUSES], [cause for name, cause in unsure.items() if name not in taken]
+
+
+def _is_significant(rule: TableRule, tables: TableProposer, attributes: int) -> bool:
+    events = tables.objective.total
+    share = rule.tally[WEIGHT] / events
+    # A rule with most of the events looks good by leaving out low ones, so then the other tail is the danger.
+    share, furthest = (share, tables.headroom) if share < 0.5 else (1 - share, 1 - tables.headroom)
+    draw = worst_case_draw(events, share, tables.variance, max(furthest, MIN_ADDED))
+    return draw.is_significant(rule.tally[EXCESS], needed_surprise([rule.log_alternatives], attributes))
+
+
+def _select(
+    causes: Sequence[Cause], tables: dict[int, TableProposer], query: Query, leaks: LeakBudget
+) -> list[Finding]:
+    """Forward selection on covariances alone: each step sweeps the chosen rule out of all the others."""
+    some = next(iter(tables.values()))
+    objective, rules = some.objective, _conjunctions(causes, query.max_size)
+    if not rules:
+        return []
+    both = _joint_shares(rules, causes)
+    shares, sides = np.diag(both).copy(), np.array([rule[0].side for rule in rules])
+    lifts = np.array([min(abs(sum(one.lift for one in rule)), tables[rule[0].side].headroom) for rule in rules])
+    covariances, excesses = both - np.outer(shares, shares), sides * shares * lifts
+    weights, listed, left = shares * objective.total, list[Finding](), 1.0
+    is_open = weights >= max(objective.min_weight, 1)
+    while len(listed) < query.top:
+        is_open &= [leaks.banned.isdisjoint(one.condition.attribute for one in rule) for rule in rules]
+        scores = np.array(
+            [objective.score(*pair) for pair in zip(weights, sides * excesses * objective.total, strict=True)]
         )
-        best = (sure if holds else unsure).setdefault(name, single)
-        if holds and best is not single:
-            cells = singles.fields[name].entries[0]
-            taken = np.any([s.condition.mask(cells) for s in (best, *further) if s.condition.attribute == name], axis=0)
-            further += [] if (single.condition.mask(cells) & taken).any() else [single]
-    shares = {single.condition: single.tally[WEIGHT] / singles.objective.total for single in (*sure.values(), *further)}
-    found = [*_conjunctions(singles, list(sure.values()), ask.max_size), *_conjunctions(singles, further, 1)]
-    listed: list[Finding] = []
-    leaky = 0
-    for finding in sorted(found, key=lambda f: -f.score):
-        uses_leak = any(condition.attribute in leaks for condition in finding.conditions)
-        alike = any(_overlap(finding, other, shares) > MOST_OVERLAP for other in listed)
-        if len(listed) < ask.top and not alike and not (uses_leak and leaky >= max(1, ask.top // 3)):
-            listed.append(finding)
-            leaky += uses_leak
-    rest = [single for name, single in unsure.items() if name not in sure]
-    tentative = sorted(_conjunctions(singles, rest[:MOST_TENTATIVE], 1), key=lambda finding: -finding.score)
-    return Findings(listed, tentative[: ask.top - len(listed)])
+        best = int(np.argmax(scores * (is_open & (np.diag(covariances) > MIN_ADDED * shares))))
+        if not (is_open[best] and scores[best] > MIN_ADDED and covariances[best, best] > MIN_ADDED * shares[best]):
+            break
+        slopes = covariances[best] / covariances[best, best]
+        explains = min(float(excesses[best] ** 2 / covariances[best, best] / some.variance), left)
+        conditions = tuple(sorted((one.condition for one in rules[best]), key=lambda one: one.attribute))
+        listed.append(Finding(conditions, float(scores[best]), side=int(sides[best]), explains=explains))
+        leaks.spend([condition.attribute for condition in conditions])
+        covariances, excesses = covariances - np.outer(slopes, covariances[best]), excesses - slopes * excesses[best]
+        is_open &= both[best] <= MAX_OVERLAP * (shares + shares[best] - both[best])
+        left -= explains
+    return listed
 
 
-def _conjunctions(singles: Singles, found: Sequence[Single], max_size: int) -> Iterator[Finding]:
-    """Those in which every condition raises the score. Shares multiply, and effects add."""
-    aim = singles.objective
-
-    def weight_of(chosen: Sequence[Single]) -> float:
-        return aim.total * math.prod(float(single.tally[WEIGHT]) / aim.total for single in chosen)
-
-    def score_of(chosen: Sequence[Single]) -> float:
-        lift = sum(single.tally[EXCESS] / single.tally[WEIGHT] for single in chosen)
-        return aim.score(weight_of(chosen), weight_of(chosen) * min(lift, singles.headroom))
-
-    for size in range(1, max_size + 1):
-        for chosen in itertools.combinations(found if size == 1 else found[:MOST_COMBINED], size):
-            score = score_of(chosen)
-            needed = size == 1 or all(score > score_of(rest) for rest in itertools.combinations(chosen, size - 1))
-            if needed and weight_of(chosen) >= max(aim.least, 1):
-                yield Finding(tuple(sorted((s.condition for s in chosen), key=lambda c: c.attribute)), score)
+def _conjunctions(causes: Sequence[Cause], max_size: int) -> list[tuple[Cause, ...]]:
+    """Every cause alone, and the best causes of different attributes on one side together."""
+    rules: list[tuple[Cause, ...]] = [(cause,) for cause in causes]
+    for side in (1, -1):
+        firsts = {cause.condition.attribute: cause for cause in reversed(causes) if cause.side == side}
+        best = [cause for cause in causes if firsts.get(cause.condition.attribute) is cause][:MAX_COMBINED]
+        rules += [rule for size in range(2, max_size + 1) for rule in combinations(best, size)]
+    return rules
 
 
-def _overlap(first: Finding, second: Finding, shares: dict[Condition, float]) -> float:
-    sets = (first.conditions, second.conditions, {*first.conditions, *second.conditions})
-    one, other, both = (math.prod(shares[condition] for condition in conditions) for conditions in sets)
-    return both / (one + other - both)
+def _joint_shares(rules: Sequence[tuple[Cause, ...]], causes: Sequence[Cause]) -> Floats:
+    """The share of events that meet each two rules."""
+    both = np.ones((len(rules), len(rules)))
+    for name in dict.fromkeys(cause.condition.attribute for cause in causes):
+        used = [next((one for one in rule if one.condition.attribute == name), None) for rule in rules]
+        shares, which = (
+            np.array([one.share if one else 1.0 for one in used]),
+            np.array([id(one) if one else 0 for one in used]),
+        )
+        same, free = which[:, None] == which, (which[:, None] == 0) | (which == 0)
+        both *= np.where(same | free, np.minimum(shares[:, None], shares), 0)
+    return both

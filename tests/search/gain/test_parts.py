@@ -6,28 +6,32 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pytest
 
-from streamtar.search.gain.axes import BETWEEN, NUMBERS, Axis, Part
-from streamtar.search.gain.cuts import round_cuts
-from streamtar.search.gain.members import Members, bits_of, most_overlap, rows_of
-from streamtar.search.gain.proposals import Objective, Proposer
-from streamtar.search.gain.significance import Chance
-from streamtar.search.gain.tallies import tallies_of
+from streamtar.evidence.targets import Target
+from streamtar.search.gain.objective import Objective
+from streamtar.search.gain.proposing.bins import BETWEEN, INTERVALS, BinCondition, IntervalBins
+from streamtar.search.gain.proposing.conditions import Proposer
+from streamtar.search.gain.proposing.cuts import round_cuts
+from streamtar.search.gain.proposing.row_sets import Histograms, RowSets, bits_of, max_overlap, rows_of
+from streamtar.search.gain.testing.chance import NullModel
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("breadth", [0.5, 1.0])
-def test_the_best_interval_is_the_best_of_all_intervals(seed, breadth):
+@pytest.mark.parametrize(("breadth", "balance"), [(0.5, 0.0), (0.5, 0.95), (1.0, 0.0)])
+def test_the_best_interval_is_the_best_of_all_intervals(seed, breadth, balance):
     rng, size = np.random.default_rng(seed), 12
     bins = rng.integers(size, size=2000).astype(np.uint8)
-    tallies = tallies_of(rng.normal(size=2000) + rng.normal(size=size)[bins], rng.uniform(1, 3, 2000))
-    axis = Axis("x", NUMBERS, bins, size, size, np.arange(1.0, size))
-    members, proposer = Members([axis], tallies), Proposer([axis], Objective(breadth, 2.0, tallies[:, 0].sum(), 0.0), 1)
+    target = Target(rng.normal(size=2000) + rng.normal(size=size)[bins], rng.uniform(1, 3, 2000), np.ones(2000))
+    field, only = IntervalBins("x", INTERVALS, bins, size, size, np.arange(1.0, size), None), np.arange(1)
+    histograms = Histograms(RowSets([field], 2000), target, only)
+    proposer = Proposer([field], Objective(breadth, 2.0, target.total, 0.0, target.unseen, balance), 1)
     merits = {
-        ends: proposer.merit([Part(0, BETWEEN, ends)], tallies[(bins >= ends[0]) & (bins <= ends[1])].sum(axis=0))
+        ends: proposer.merit(
+            (BinCondition(0, BETWEEN, ends),), histograms.tallies[(bins >= ends[0]) & (bins <= ends[1])].sum(axis=0)
+        )
         for ends in combinations_with_replacement(range(size), 2)
     }
-    best = next(proposer.propose(members.histograms(members.everyone, np.arange(1)), np.arange(1), (), 1))
-    assert best.part.bins == max(merits, key=merits.get)
+    best = next(proposer.propose(histograms.under(()), only, (), 1))
+    assert best.rule[0].bins == max(merits, key=merits.get)
     assert best.merit == pytest.approx(max(merits.values()))
 
 
@@ -35,17 +39,16 @@ def test_the_best_interval_is_the_best_of_all_intervals(seed, breadth):
 def test_bits_agree_with_masks(size):
     one, other = np.random.default_rng(size).random((2, size)) < 0.9
     assert rows_of(bits_of(one)).tolist() == np.flatnonzero(one).tolist()
-    assert most_overlap(bits_of(one), bits_of(other)[None]) == (one & other).sum() / max((one | other).sum(), 1)
+    assert max_overlap(bits_of(one), bits_of(other)[None]) == (one & other).sum() / max((one | other).sum(), 1)
 
 
 @pytest.mark.parametrize("failures", [3, 6, 12])
 def test_the_bound_never_claims_more_than_the_exact_tail(failures):
     events, chosen = 10_000, 500
-    chance = Chance.of((np.arange(events) < failures) - failures / events)
+    reaches = NullModel(Target.unweighted(1.0 * (np.arange(events) < failures))).test(np.arange(events) < chosen, 1)
     exact = -math.log(math.comb(chosen, failures) / math.comb(events, failures))  # all failures among the chosen
-    excess = failures - chosen * failures / events
-    assert chance.is_surprised(excess, chosen, 0.9 * exact)
-    assert not chance.is_surprised(excess, chosen, 1.001 * exact)
+    assert reaches(0.9 * exact)
+    assert not reaches(1.001 * exact)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -36,7 +36,7 @@ def test_attributes_and_exclude(ask):
 
 def test_changes_limits_the_ranges(ask):
     answer = ask(changes="host in (h0, h1) and retries < 1", attributes=["host", "retries"], top=100, max_size=1)
-    assert {"host = h0", "retries < 1"} <= {found.text for found in answer} <= {"host = h0", "host = h1", "retries < 1"}
+    assert {"host = h0", "retries = 0"} <= {found.text for found in answer} <= {"host = h0", "host = h1", "retries = 0"}
 
 
 @pytest.mark.parametrize("sample_size", [800, 5000])
@@ -54,7 +54,7 @@ def test_ranges_that_exclude_each_other_are_not_listed(ask):
 def test_the_smallest_wins_a_tie():
     twins = learned([event | {"twin": event["retries"]} for event in EVENTS], {"cost": "min"})
     answer = twins.treatments(method="tar3", attributes=["retries", "twin"])
-    assert [found.text for found in answer] == ["retries < 1", "twin < 1", "retries < 1 and twin < 1"]
+    assert [found.text for found in answer] == ["retries = 0", "twin = 0", "retries = 0 and twin = 0"]
 
 
 def test_a_window_is_answered_as_its_events_alone(ask):

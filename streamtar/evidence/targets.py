@@ -1,0 +1,87 @@
+"""What a search seeks to raise."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from streamtar.core.arrays import Floats
+from streamtar.core.goals import bore
+from streamtar.evidence.evidence import Evidence
+from streamtar.summary.extremes import FENCE_REACH
+
+SENTINEL_SHARE = 0.001  # of events, at either end; more than this is a real part of the distribution
+SENTINEL_DISTANCE = 1000  # times the range of the other outcomes, which no honest tail reaches
+QUICK_ROWS = 256  # enough to estimate quartiles, and so to skip a full sort where there is no sentinel
+
+
+@dataclass(frozen=True)
+class Target:
+    """A value for each row, in order of arrival.
+
+    A row holds `counts` observed events, usually one. With those that sampling left out, it stands for `weights`.
+    """
+
+    values: Floats
+    weights: Floats
+    counts: Floats
+
+    @classmethod
+    def unweighted(cls, values: Floats) -> "Target":
+        """A target over rows that are one event each, with none left out."""
+        return cls(values, np.ones(len(values)), np.ones(len(values)))
+
+    def with_values(self, values: Floats) -> "Target":
+        """Another target over the same rows."""
+        return replace(self, values=values)
+
+    @cached_property
+    def total(self) -> float:
+        """How many events the rows stand for."""
+        return float(self.weights.sum())
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """Each value less the weighted mean."""
+        return self.values - float(np.einsum("i,i", self.weights, self.values)) / self.total
+
+    @cached_property
+    def excesses(self) -> Floats:
+        """Each row's weighted deviation. They add up to zero."""
+        return self.weights * self.deviations
+
+    @cached_property
+    def variance(self) -> float:
+        """The weighted variance of the values."""
+        return float(np.einsum("i,i", self.excesses, self.deviations)) / self.total
+
+    @cached_property
+    def unseen(self) -> float:
+        """How many events were left out of the sample for each ordinary one that is in it."""
+        return max(float(np.einsum("i,i", self.weights, self.weights / self.counts)) / self.total - 1, 0.0)
+
+
+def up_target(evidence: Evidence) -> tuple[Target, bool]:
+    """Each sampled event's up, with outliers clipped, and whether the tables agree with it.
+
+    They do not if sentinels, such as 1e9 for a timeout, are too many to be held outside them. Those are clipped here.
+    """
+    outcomes, weights, winsorized = evidence.rows.outcomes, evidence.weights, evidence.extremes(winsorized=True)
+    goals = zip(outcomes.T, *winsorized, strict=True)
+    lows, highs = np.array([_without_sentinels(values, weights, low, high) for values, low, high in goals]).T
+    up = bore(evidence.goals, outcomes, lows, highs)
+    target = Target(up, weights * (evidence.events / weights.sum()), np.ones(len(up)))
+    return target, np.array_equal([lows, highs], winsorized)
+
+
+def _without_sentinels(values: Floats, weights: Floats, low: float, high: float) -> tuple[float, float]:
+    few = np.sort(values[:: len(values) // QUICK_ROWS + 1])
+    if high - low <= SENTINEL_DISTANCE * (few[-1 - len(few) // 4] - few[len(few) // 4]):
+        return low, high
+    order = np.argsort(values)
+    shares = np.cumsum(weights[order]) / weights.sum()
+    inner_low, inner_high = values[order[np.searchsorted(shares, [SENTINEL_SHARE, 1 - SENTINEL_SHARE])]]
+    inner = inner_high - inner_low
+    if not 0 < SENTINEL_DISTANCE * inner < high - low:
+        return low, high
+    return max(low, inner_low - FENCE_REACH * inner), min(high, inner_high + FENCE_REACH * inner)

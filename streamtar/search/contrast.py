@@ -1,0 +1,34 @@
+"""What sets a later window apart from an earlier one: the `gain` search, with "is later" as its target."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamtar.core.queries import Search
+from streamtar.evidence.comparison import Comparison
+from streamtar.search.findings import Finding, Findings
+from streamtar.search.gain.objective import Objective
+from streamtar.search.gain.selecting.rule_list import RuleList
+from streamtar.search.gain.space import SearchSpace
+from streamtar.search.leaks import MAX_LEAKY_RULES
+from streamtar.summary.fields import Field
+
+NEARLY_ALL = 0.9  # a rule whose share rises by this much tells the windows apart, as a counter does
+PSEUDOCOUNT = 2  # the default; a stream's own is fitted to its outcome, which is not the target here
+
+
+def contrast(windows: Comparison, attributes: Sequence[Field], ask: Search) -> Findings:
+    """The conjunctions that are more common in the later window."""
+    target = windows.is_later()
+    objective, listed = Objective.of(ask, PSEUDOCOUNT, target.total), list[Finding]()
+    while attributes:
+        rules = RuleList(SearchSpace(windows.rows, attributes, target, objective, ask.max_size))
+        rules.extend(ask.top - len(listed))
+        first = rules.findings[0] if rules.findings and len(listed) < MAX_LEAKY_RULES else None
+        if not first or np.diff(windows.shares(first.conditions))[0] < NEARLY_ALL:
+            listed += rules.findings
+            return Findings(listed, rules.tentative(ask.top - len(listed)))
+        # It would leave nothing for the other changes to explain, so list it and start again without its attributes.
+        listed.append(first)
+        attributes = [field for field in attributes if all(field.name != c.attribute for c in first.conditions)]
+    return Findings(listed)

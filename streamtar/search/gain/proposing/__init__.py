@@ -1,0 +1,1 @@
+"""Candidate rules. Fields are binned once, and every later step works on histograms of those bins."""

@@ -1,0 +1,86 @@
+"""A beam search over the sample: grow the best distinct rules by one condition, then retune their conditions."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from streamtar.search.gain.proposing.bins import BinCondition, BinRule
+from streamtar.search.gain.proposing.conditions import SLOTS, Proposal, Proposer
+from streamtar.search.gain.proposing.row_sets import Histograms, max_overlap
+
+CHILDREN = 12  # extensions kept of each rule that is grown; the beam's next places come from the first few
+MAX_OVERLAP = 0.8  # Jaccard; rules that are more alike would waste a place in the beam
+RULES_PER_PLACE = 8  # how far down the ranking the beam looks for rules that differ
+
+
+class Effort(NamedTuple):
+    """How hard a beam searches."""
+
+    width: int  # rules grown at each size
+    retuned: int  # best rules whose conditions are each chosen again, given the others
+    retunings: int  # the most times that this is repeated
+    pairs: bool = False  # whether a scan of pairs of fields seeds it
+
+
+class Beam:
+    """One search of one target. `rules` holds every rule that it has met, starting with the single conditions."""
+
+    def __init__(self, histograms: Histograms, proposer: Proposer) -> None:
+        self.histograms, self.row_sets, self.proposer = histograms, histograms.row_sets, proposer
+        self.rules: dict[BinRule, Proposal] = {}
+        self._grown: set[BinRule] = set()
+        self._singles = self._grow((), SLOTS * len(histograms.active))
+
+    def promising_fields(self) -> list[int]:
+        """The active fields, in order of their best single condition."""
+        ranked = (proposal.rule[0].field for proposal in self._singles)
+        return list(dict.fromkeys([*ranked, *self.histograms.active.tolist()]))
+
+    def search(self, max_size: int, effort: Effort, seeds: Sequence[BinCondition] = ()) -> None:
+        """Look for conjunctions. `seeds` are grown whatever their own merit."""
+        level = self._singles
+        for size in range(1, max_size):
+            starts = [(seed,) for seed in seeds] if size == 1 else []
+            level = self._grow_all([*self._distinct(level, effort.width), *starts])
+        for _ in range(effort.retunings if max_size > 1 else 0):
+            best = self._distinct(self.rules.values(), effort.retuned)
+            if not self._grow_all(
+                rest for rule in best for rest in [*without_each(rule), rule] if len(rest) < max_size
+            ):
+                break
+
+    def _grow_all(self, parents: Iterable[BinRule]) -> list[Proposal]:
+        return [child for parent in parents if parent not in self._grown for child in self._grow(parent, CHILDREN)]
+
+    def _grow(self, parent: BinRule, limit: int) -> list[Proposal]:
+        self._grown.add(parent)
+        active, histogram, own = self.histograms.active, self.histograms.under(parent), 0.0
+        if parent:
+            tally = histogram[0].sum(axis=0)
+            if own := self.proposer.merit(parent, tally):
+                self.rules.setdefault(parent, Proposal(parent, own, tally))  # it stands in if its children fail
+            free = self.row_sets.may_join(parent, active)
+            active, histogram = active[free], histogram[free]
+        children = []
+        for child in self.proposer.propose(histogram, active, parent, limit):
+            if child.merit <= own:
+                break
+            children.append(self.rules.setdefault(child.rule, child))
+        return children
+
+    def _distinct(self, proposals: Iterable[Proposal], limit: int) -> list[BinRule]:
+        chosen: list[BinRule] = []
+        bits = np.empty((limit, len(self.row_sets.everyone)), np.uint64)
+        for proposal in sorted(proposals, key=lambda proposal: -proposal.merit)[: RULES_PER_PLACE * limit]:
+            bits[len(chosen)] = own = self.row_sets.of(proposal.rule)
+            if max_overlap(own, bits[: len(chosen)]) <= MAX_OVERLAP:
+                chosen.append(proposal.rule)
+            if len(chosen) == limit:
+                break
+        return chosen
+
+
+def without_each(rule: BinRule) -> list[BinRule]:
+    """The rule without its first condition, without its second, and so on."""
+    return [rule[:at] + rule[at + 1 :] for at in range(len(rule))]

@@ -1,0 +1,199 @@
+"""A field as a short row of bins, so that a condition is a set of bins and a search works on histograms."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamtar.core.arrays import Floats, Labels, Mask, Rows, group, kernel, sum_by
+from streamtar.core.columns import Column
+from streamtar.core.conditions import Condition, Interval, Missing, Values
+from streamtar.core.spelling import spell
+from streamtar.search.gain.objective import COUNT, EXCESS, SQUARES
+from streamtar.search.gain.proposing.cuts import round_cuts
+from streamtar.summary.fields import Attribute
+
+Bins: TypeAlias = NDArray[np.uint8]
+BINS = 256
+OTHER, MISSING = 254, 255  # the bins after a field's own: a value that has no bin, and no value at all
+# Kinds of binning. Besides INTERVALS, a number field may have CODES (whole numbers, one by one) and WORDS ("timeout").
+INTERVALS, CATEGORIES, CODES, WORDS = range(4)
+BETWEEN, AMONG, BESIDES, ABSENT = range(4)  # forms of condition
+
+KEPT_VALUES = 64  # of a field with more values than bins: this many of the commonest, and as many that stand out
+MAX_EXTRA_CUTS = 3  # all that `round_cuts` leaves room for
+MIN_EVENTS_PER_CODE = 2  # on average; whole numbers that hardly repeat are measurements
+MAX_NAMED_CODES = 3  # a range that holds so few scattered codes reads better as a list of them
+
+
+class BinCondition(NamedTuple):
+    """One condition, as bins of one binned field."""
+
+    field: int
+    form: int
+    bins: tuple[int, ...]  # BETWEEN: the first and the last; AMONG and BESIDES: each value's
+
+
+BinRule: TypeAlias = tuple[BinCondition, ...]  # in order of field
+
+
+@dataclass(frozen=True)
+class BinnedField:
+    """One way of sorting a field's cells into bins. Each subclass knows what its bins mean."""
+
+    attribute: str
+    kind: int
+    bins: Bins  # of each row
+    size: int  # how many bins are its own
+    choices: int  # how many values or cuts a condition could have named
+
+    def allowed(self, condition: BinCondition) -> Mask:
+        """Which of the 256 bins a condition selects."""
+        allowed = np.zeros(BINS, bool)
+        if condition.form == BETWEEN:
+            allowed[condition.bins[0] : condition.bins[1] + 1] = True
+        elif condition.form == ABSENT:
+            allowed[MISSING] = True
+        else:
+            allowed[:MISSING] = condition.form == BESIDES
+            allowed[list(condition.bins)] = condition.form == AMONG
+        return allowed
+
+    def condition(self, condition: BinCondition) -> Condition:
+        """The same condition on the field's own values."""
+        return Missing(self.attribute) if condition.form == ABSENT else self._on_values(condition)
+
+    def log_alternatives(self, condition: BinCondition) -> float:
+        """The log of how many conditions of this shape the field offers."""
+        if condition.form == BETWEEN:
+            return math.log(self.size**2 / 2 if self.has_two_ends(condition) else 2 * max(self.size - 1, 1))
+        return 0.0 if condition.form == ABSENT else math.log(2 * math.comb(self.choices, len(condition.bins)))
+
+    def has_two_ends(self, condition: BinCondition) -> bool:
+        """Whether an interval is closed both below and above."""
+        return condition.bins[0] > 0 and condition.bins[1] < self.size - 1
+
+    def _on_values(self, condition: BinCondition) -> Condition:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class IntervalBins(BinnedField):
+    """Numbers, cut into consecutive intervals."""
+
+    cuts: Floats  # where each bin after the first starts
+    wholes: Floats | None  # the distinct values, if all are whole numbers
+
+    def _on_values(self, condition: BinCondition) -> Condition:
+        first, last = condition.bins
+        low, high = (float(self.cuts[at]) if 0 <= at < len(self.cuts) else None for at in (first - 1, last))
+        if self.wholes is not None:
+            start, end = np.searchsorted(
+                self.wholes, [-np.inf if low is None else low, np.inf if high is None else high]
+            )
+            inside = self.wholes[start:end]
+            if len(inside) == 1 or (self.has_two_ends(condition) and 1 < len(inside) <= MAX_NAMED_CODES):
+                return _among_wholes(self.attribute, inside.tolist())
+        return Interval(self.attribute, low, high)
+
+
+@dataclass(frozen=True)
+class ValueBins(BinnedField):
+    """One bin for each value, or for those that are most worth one."""
+
+    picks: Rows  # each bin's position in `numbers` followed by `labels`
+    numbers: Floats
+    labels: Labels
+
+    def _on_values(self, condition: BinCondition) -> Condition:
+        picks, known = self.picks[list(condition.bins)].tolist(), len(self.numbers)
+        if self.kind == CODES:
+            return _among_wholes(self.attribute, sorted(self.numbers[picks].tolist()))
+        labels = (spell(self.numbers[at]) if at < known else str(self.labels[at - known].as_py()) for at in picks)
+        return Values.of(self.attribute, labels, negated=condition.form == BESIDES)
+
+
+def binnings_of(field: Attribute, column: Column, tallies: Floats, cuts: Sequence[float] = ()) -> list[BinnedField]:
+    """Each way of binning a field, over rows that are sampled events or the entries of its table.
+
+    A number is also cut at `cuts`. `tallies` decide which values get a bin, if not all can.
+    """
+    unlisted = np.where(column.present(), np.uint8(OTHER), np.uint8(MISSING))
+    numbers = column.dense_numbers()
+    if field.type == "category":
+        return [_value_bins(field.name, CATEGORIES, numbers, column, tallies, unlisted)]
+    found: list[BinnedField] = []
+    if numbers is not None:
+        found.append(intervals := _interval_bins(field.name, numbers, tallies[:, COUNT], cuts, unlisted))
+        distinct = 0 if intervals.wholes is None else len(intervals.wholes)
+        if not field.declared and 2 < distinct <= tallies[:, COUNT].sum() / MIN_EVENTS_PER_CODE:
+            found.append(_value_bins(field.name, CODES, numbers, Column(column.size), tallies, unlisted))
+    if column.dense_codes() is not None and not field.declared:
+        found.append(_value_bins(field.name, WORDS, None, column, tallies, unlisted))
+    return found
+
+
+def _among_wholes(attribute: str, values: Sequence[float]) -> Condition:
+    if values[-1] - values[0] == len(values) - 1:
+        return Interval(attribute, values[0], values[-1] + 1)
+    return Values.of(attribute, map(spell, values))
+
+
+def _interval_bins(name: str, numbers: Floats, counts: Floats, extra: Sequence[float], unlisted: Bins) -> IntervalBins:
+    known = ~np.isnan(numbers)
+    values = numbers[known]
+    if (values[1:] > values[:-1]).all():  # the entries of a table
+        counts = counts[known]
+    else:
+        values, repeats = np.unique(values, return_counts=True)
+        counts = repeats.astype(float)
+    cuts = np.unique(np.concatenate([round_cuts(values, counts) if len(values) else [], extra[:MAX_EXTRA_CUTS]]))
+    bins = _locate(numbers, np.concatenate([cuts, np.full(BINS - len(cuts), np.inf)]), unlisted)
+    whole = (values == np.floor(values)).all() and (values + 1 > values).all()
+    return IntervalBins(name, INTERVALS, bins, len(cuts) + 1, len(cuts) + 1, cuts, values if whole else None)
+
+
+@kernel
+def _locate(numbers: Floats, cuts: Floats, unlisted: Bins) -> Bins:
+    """A binary search of 256 cuts without branches, which is several times quicker than numpy's."""
+    bins = np.empty(len(numbers), np.uint8)
+    for row in range(len(numbers)):
+        at = 0
+        for power in range(7, -1, -1):
+            at += (cuts[np.uint64(at + (1 << power) - 1)] <= numbers[row]) << power
+        bins[row] = at if numbers[row] == numbers[row] else unlisted[row]
+    return bins
+
+
+def _value_bins(
+    name: str, kind: int, cells: Floats | None, column: Column, tallies: Floats, unlisted: Bins
+) -> ValueBins:
+    """Bins for the numbers in `cells` and the texts in `column`."""
+    codes, numbers = (np.full(column.size, -1, np.int32), np.empty(0)) if cells is None else group(cells)
+    picks = np.arange(len(numbers))
+    if (texts := column.dense_codes()) is not None:
+        # Number the values by first appearance, because the order of labels depends on where batches were cut.
+        codes, firsts = group(np.where(texts >= 0, texts + len(numbers), np.where(codes >= 0, codes, np.nan)))
+        picks = firsts.astype(np.int64)
+    kept = most_telling(sum_by(codes, tallies, len(picks))[:-1], OTHER, KEPT_VALUES)
+    bin_of = np.full(len(picks) + 1, OTHER, np.uint8)
+    bin_of[kept] = np.arange(len(kept))
+    bins = np.where(codes >= 0, bin_of.take(codes), unlisted)
+    return ValueBins(name, kind, bins, len(kept), len(picks), picks[kept], numbers, column.labels)
+
+
+def most_telling(tallies: Floats, room: int, each: int) -> Rows:
+    """Which values to keep, commonest first.
+
+    All, if there is `room`. Otherwise `each` of the commonest, of the highest, and of the lowest.
+    """
+    by_count = np.argsort(-tallies[:, COUNT], kind="stable")
+    if len(tallies) <= room:
+        return by_count
+    common, rest = by_count[:each], by_count[each:]
+    usual_square = tallies[:, SQUARES].sum() / tallies[:, COUNT].sum() + np.finfo(float).tiny
+    by_z = rest[np.argsort(-tallies[rest, EXCESS] / np.sqrt(tallies[rest, SQUARES] + usual_square), kind="stable")]
+    return np.concatenate([common, by_z[:each], by_z[-each:]])

@@ -1,0 +1,1 @@
+"""Which candidates make the list, in what order, and in which words."""

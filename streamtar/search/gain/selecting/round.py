@@ -1,0 +1,182 @@
+"""One round of the search: propose rules on what a model leaves unexplained, and test them in rank order."""
+
+import math
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+
+import numpy as np
+
+from streamtar.core.arrays import Floats, Mask
+from streamtar.search.gain.candidates import Candidate
+from streamtar.search.gain.objective import BALANCE, EXCESS, SQUARES, WEIGHT
+from streamtar.search.gain.proposing.beam import Beam, Effort, without_each
+from streamtar.search.gain.proposing.bins import BinCondition, BinRule
+from streamtar.search.gain.proposing.conditions import Proposal
+from streamtar.search.gain.proposing.pairs import interacting
+from streamtar.search.gain.proposing.row_sets import Bits, Histograms, rows_of
+from streamtar.search.gain.selecting.model import RuleModel
+from streamtar.search.gain.selecting.wording import plainest
+from streamtar.search.gain.space import SearchSpace
+from streamtar.search.gain.testing.order import TimeOrder, can_measure
+from streamtar.search.gain.testing.parts import has_idle_condition, is_padded
+
+MAX_EXAMINED = 60  # candidates a round; those further down are variations of these
+MAX_CELLS = 1_000_000  # rows times fields: past it, only the most promising fields join conjunctions
+MIN_FIELDS = 30
+MIN_OWN_SHARE = 0.5  # of a rule's excess; with less it is mostly the shadow of the rules above it
+DOUBT = 2  # standard errors, by which the sample may understate how much of a table rule is a shadow
+# Each condition has already beaten its full cost with the rows shuffled. In time order it must keep a surprise of the
+# log of its alternatives less this slack, since many alternatives are nearly the same; and at least the minimum.
+CONDITION_SLACK, MIN_CONDITION_SURPRISE = 1.5, 3.0
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    """A candidate's merit, and its tally of the residual: from the sample or, for a table rule, from every event."""
+
+    merit: float
+    tally: Floats
+    source: Proposal | Candidate
+
+
+class Round:
+    """The search for one rule that moves the model's residual to one `side`, without the `banned` attributes."""
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        model: RuleModel,
+        side: int,
+        effort: Effort,
+        banned: Collection[str] = (),
+        is_first: bool = True,
+    ) -> None:
+        self.space, self.model, self.side = space, model, side
+        self.objective = space.objective._replace(
+            balance=0.0 if is_first else BALANCE * min(2 * space.objective.breadth, 1)
+        )
+        self.proposer = space.proposer.aiming_at(self.objective)
+        self.residual = model.residual if side > 0 else model.residual.with_values(-model.residual.deviations)
+        allowed = [at for at in space.active.tolist() if space.row_sets.fields[at].attribute not in banned]
+        self.histograms = Histograms(space.row_sets, self.residual, np.array(allowed, np.int64))
+        sampled = (Ranked(one.merit, one.tally, one) for one in (self._beam(effort) if allowed else ()))
+        self.ranked = sorted([*self._table_rules(banned), *sampled], key=lambda ranked: -ranked.merit)
+
+    def best(self, is_new: Callable[[Candidate], bool]) -> tuple[Ranked, Candidate] | None:
+        """The best candidate that would be significant if the rows were shuffled."""
+        hopeful = (ranked for ranked in self.ranked if self._may_be_significant(ranked))
+        for ranked, candidate in self._candidates(hopeful, is_new):
+            significant = isinstance(ranked.source, Candidate) or self._is_significant(candidate)
+            if significant and self._has_no_idle_part(ranked, candidate):
+                return ranked, candidate
+        return None
+
+    def runners_up(self, is_new: Callable[[Candidate], bool]) -> Iterator[tuple[Ranked, Candidate]]:
+        """Yield the best candidates whether or not they are significant, but none that is mostly a shadow."""
+        for ranked, candidate in self._candidates(iter(self.ranked), is_new):
+            is_own = ranked.tally[EXCESS] >= MIN_OWN_SHARE * ranked.tally[WEIGHT] * self._raw_lift(candidate.bits)
+            if is_own and self._has_no_idle_part(ranked, candidate):
+                yield ranked, candidate
+
+    def worded(self, candidate: Candidate) -> Candidate:
+        """The candidate in its plainest words."""
+        return plainest(candidate, self.histograms, self.space.candidate) if len(self.histograms.active) else candidate
+
+    def _beam(self, effort: Effort) -> list[Proposal]:
+        space, histograms = self.space, self.histograms
+        histograms.narrow(np.flatnonzero(self.proposer.worth_searching(histograms.under(()), histograms.active)))
+        beam = Beam(histograms, self.proposer)
+        if space.max_size > 1:
+            promising = beam.promising_fields()
+            seeds = interacting(histograms, promising) if effort.pairs else []
+            kept = {*promising[: max(MIN_FIELDS, MAX_CELLS // space.row_sets.rows)], *(seed.field for seed in seeds)}
+            if len(kept) < len(promising):
+                histograms.narrow(np.flatnonzero(np.isin(histograms.active, list(kept))))
+            beam.search(space.max_size, effort, seeds)
+        return list(beam.rules.values())
+
+    def _table_rules(self, banned: Collection[str]) -> Iterator[Ranked]:
+        """Yield the significant table rules whose excess is still mostly their own."""
+        space, side = self.space, self.side
+        for rule, candidate in space.table_rules.get(side, ()) if self.model.target is space.target else ():
+            weight, excess, squares, count = rule.tally.tolist()
+            own, error = self.model.unexplained(candidate.bits, weight, side * excess)
+            own, least = side * own, side * own - DOUBT * error
+            if rule.condition.attribute in banned or least < MIN_OWN_SHARE * excess:
+                continue
+            if least >= excess or space.is_significant_in_tables(side, weight, least, candidate.needed):
+                merit = rule.merit * own / excess / math.sqrt(1 - self.objective.balance * weight / self.residual.total)
+                yield Ranked(merit, np.array([weight, own, squares, count]), candidate)
+
+    def _may_be_significant(self, ranked: Ranked) -> bool:
+        """A quick screen: whether normal values would give half of the needed surprise."""
+        if not isinstance(ranked.source, Proposal):
+            return True
+        weight, excess, squares, count = ranked.tally.tolist()
+        variance = min(squares - excess * excess / count, weight / self.residual.total * self._squares)
+        return bool(
+            excess * excess >= self.space.needed(ranked.source.rule) * variance * (1 - weight / self.residual.total)
+        )
+
+    def _candidates(
+        self, ranking: Iterator[Ranked], is_new: Callable[[Candidate], bool]
+    ) -> Iterator[tuple[Ranked, Candidate]]:
+        """Yield candidates in rank order, skipping any that repeat a listed rule or lie on the wrong side."""
+        for ranked in islice(ranking, MAX_EXAMINED):
+            source = ranked.source
+            candidate = self.space.candidate(source.rule, self.side) if isinstance(source, Proposal) else source
+            if is_new(candidate) and (candidate is source or self._is_on_its_side(candidate)):
+                yield ranked, candidate
+
+    def _is_significant(self, candidate: Candidate) -> bool:
+        return self.model.null.test(self.space.row_sets.mask(candidate.bits), self.side)(candidate.needed)
+
+    def _is_on_its_side(self, candidate: Candidate) -> bool:
+        """Doing better than the model expects is not enough: a listed rule must also beat the baseline."""
+        space = self.space
+        exact = space.exact_tally(candidate.conditions) if self.model.target is space.target else None
+        if exact is None:
+            return self._raw_lift(candidate.bits) > 0
+        # Before any rule is fitted, the tables have proposed this attribute's best conditions, and they know better.
+        outdone = not len(self.model.basis) and any(
+            other.attributes == candidate.attributes for _, other in space.table_rules.get(self.side, ())
+        )
+        return self.side * exact[EXCESS] > 0 and exact[WEIGHT] >= space.objective.min_weight and not outdone
+
+    def _raw_lift(self, bits: Bits) -> float:
+        rows, target = rows_of(bits), self.model.target
+        return self.side * float(target.excesses.take(rows).sum() / target.weights.take(rows).sum()) if len(rows) else 0
+
+    def _has_no_idle_part(self, ranked: Ranked, candidate: Candidate) -> bool:
+        if not isinstance(proposal := ranked.source, Proposal) or len(proposal.rule) == 1:
+            return True
+        space = self.space
+        if any(check(proposal, self.histograms, self.proposer) for check in (has_idle_condition, is_padded)):
+            return False
+        # A reader takes each condition to help, so it must do so on the raw target too, and not only on the residual.
+        raw_lifts = [self._raw_lift(space.row_sets.of(rule)) for rule in (proposal.rule, *without_each(proposal.rule))]
+        if raw_lifts[0] <= max(raw_lifts[1:]):
+            return False
+        inside = space.row_sets.mask(candidate.bits)
+        if not (space.order and space.order.is_time(inside)):
+            return True
+        parts = zip(proposal.rule, without_each(proposal.rule), candidate.conditions, strict=True)
+        return all(
+            self._keeps_its_part(part, rest, inside, partial(space.order.edge_density, [condition], inside))
+            or space.order.is_sorted_by(condition.attribute)
+            for part, rest, condition in parts
+        )
+
+    def _keeps_its_part(self, part: BinCondition, rest: BinRule, inside: Mask, rivals: Callable[[], float]) -> bool:
+        """Whether one condition holds in time order, among the rows that meet the others."""
+        row_sets = self.space.row_sets
+        rows = rows_of(row_sets.of(rest))
+        weights, excesses, inside = self.residual.weights[rows], self.residual.excesses[rows], inside[rows]
+        needed = max(row_sets.fields[part.field].log_alternatives(part) - CONDITION_SLACK, MIN_CONDITION_SURPRISE)
+        return not can_measure(inside) or TimeOrder(weights, excesses, inside).holds(needed, rivals=rivals)
+
+    @cached_property
+    def _squares(self) -> float:
+        return float(self.histograms.tallies[:, SQUARES].sum())

@@ -1,0 +1,104 @@
+"""Everything about one search that stays the same from one rule to the next."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from streamtar.core.arrays import Floats
+from streamtar.core.columns import Batch
+from streamtar.core.conditions import Condition, Interval, Values, matches
+from streamtar.evidence.sorting import RowOrder
+from streamtar.evidence.targets import Target
+from streamtar.search.gain.candidates import Candidate
+from streamtar.search.gain.objective import EXCESS, WEIGHT, Objective, tallies_of
+from streamtar.search.gain.proposing.bins import AMONG, BESIDES, BinRule, binnings_of
+from streamtar.search.gain.proposing.conditions import Proposer
+from streamtar.search.gain.proposing.row_sets import RowSets, bits_of
+from streamtar.search.gain.proposing.tables import TableProposer, TableRule
+from streamtar.search.gain.testing.chance import NullModel, needed_surprise
+from streamtar.summary.fields import Attribute
+
+MAX_TABLE_RULES = 32  # on each side; each is checked against the rules so far in every round
+
+
+class SearchSpace:
+    """The rules that can be made of some `attributes` of some `events`, with up to `max_size` conditions.
+
+    `target` decides which values and cuts are on offer. `tables`, by side, bring in the exact tallies.
+    With an `order`, rules must also hold up against the luck of time order.
+    """
+
+    def __init__(
+        self,
+        events: Batch,
+        attributes: Sequence[Attribute],
+        target: Target,
+        objective: Objective,
+        max_size: int,
+        tables: Mapping[int, TableProposer] | None = None,
+        order: RowOrder | None = None,
+    ) -> None:
+        self.events, self.attributes, self.target, self.objective = events, attributes, target, objective
+        self.max_size, self.tables, self.order = max_size, tables or {}, order
+        self.table_rules = {side: self._significant_in_tables(side) for side in self.tables}
+        tallies, cuts = tallies_of(target), self._table_cuts()
+        fields = [
+            binned
+            for field in attributes
+            for binned in binnings_of(field, events.column(field.name), tallies, cuts.get(field.name, ()))
+        ]
+        self.row_sets = RowSets(fields, len(events))
+        self.proposer = Proposer(fields, objective, len(attributes))
+        self.active = np.arange(len(fields))  # the fields that join conjunctions; a wide search narrows them once
+
+    def needed(self, rule: BinRule) -> float:
+        """The surprise that makes a rule significant."""
+        fields = self.row_sets.fields
+        return needed_surprise([fields[one.field].log_alternatives(one) for one in rule], len(self.attributes))
+
+    def candidate(self, rule: BinRule, side: int) -> Candidate:
+        """A rule of bins, as conditions and rows."""
+        fields = self.row_sets.fields
+        named = sum(fields[one.field].log_alternatives(one) for one in rule if one.form in (AMONG, BESIDES))
+        return Candidate(self.row_sets.conditions(rule), side, self.row_sets.of(rule), rule, self.needed(rule), named)
+
+    def exact_tally(self, conditions: Sequence[Condition]) -> Floats | None:
+        """A rule's tally of the target over every event, if the tables hold it."""
+        for side, tables in self.tables.items():
+            if (tally := tables.tally(conditions)) is not None:
+                tally[EXCESS] *= side
+            return tally
+        return None
+
+    def is_significant_in_tables(self, side: int, weight: float, excess: float, needed: float) -> bool:
+        """Whether so many of the stream's events would hardly reach that excess by chance."""
+        draw = self._stream.draw_of(weight / self.objective.total, side)
+        return excess * excess >= needed * draw.variance and draw.is_significant(excess, needed)
+
+    @cached_property
+    def _stream(self) -> NullModel:
+        """Of the whole stream's values, as the sample shows them."""
+        return NullModel(replace(self.target, counts=self.target.weights))
+
+    def _significant_in_tables(self, side: int) -> list[tuple[TableRule, Candidate]]:
+        found = []
+        for rule in self.tables[side].propose(self.attributes):
+            needed = needed_surprise([rule.log_alternatives], len(self.attributes))
+            if self.is_significant_in_tables(side, rule.tally[WEIGHT], rule.tally[EXCESS], needed):
+                bits = bits_of(matches([rule.condition], self.events))
+                named = rule.log_alternatives if isinstance(rule.condition, Values) else 0.0
+                found.append((rule, Candidate((rule.condition,), side, bits, (), needed, named)))
+            if len(found) == MAX_TABLE_RULES:
+                break
+        return found
+
+    def _table_cuts(self) -> dict[str, list[float]]:
+        """The ends of the intervals that the tables bear out, for the sample to be cut at as well."""
+        cuts: dict[str, list[float]] = {}
+        for rule, _ in (pair for pairs in self.table_rules.values() for pair in pairs):
+            if isinstance(interval := rule.condition, Interval):
+                ends = [end for end in (interval.low, interval.high) if end is not None]
+                cuts[interval.attribute] = list(dict.fromkeys([*cuts.get(interval.attribute, ()), *ends]))
+        return cuts
