@@ -40,7 +40,7 @@ def image(repository, tmp_path_factory):
         (shutil.copytree if name.endswith("/") else shutil.copy)(repository / name, root / "src" / name)
     with_dependencies(root / "opt/streamtar")
     programs = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    run("sh", "-c", steps("RUN", root)[0], env=environment(PATH=programs))
+    run("sh", "-c", steps("RUN", root)[0], env=environment(PATH=programs, PYTHONPATH=""))  # or the checkout is compiled
     shutil.rmtree(root / "src")
     (root / "data").mkdir()
     run("chmod", "-R", "a-w", root / "opt")
