@@ -21,6 +21,7 @@ from tests.service.running import Running
 BATCHES = {"the SDKs'": 512, "the Collector's": 8192}  # spans in a request, by default
 SPANS = 32_768  # different ones, which are sent round and round
 DURATION, CONNECTIONS = 4.0, 4
+IDLE_PERCENT = 5  # of a core
 RESOURCE = {"service.name": "shop", "service.version": "4.2.0", "host.name": "web-3", "telemetry.sdk.language": "go"}
 
 
@@ -77,10 +78,19 @@ def ingest_rates(service: Running, bodies: Sequence[bytes], headers: dict[str, s
     return rates
 
 
+def warm_up(service: Running, spans: Sequence[object]) -> None:
+    """Have the service learn some spans and come to rest, so that no kernel is compiled while it is timed."""
+    ingest_rates(service, [encoded(traces((RESOURCE, spans)), PROTOBUF)], {"content-type": PROTOBUF})
+    process = psutil.Process(service.process.pid)
+    while process.cpu_percent(0.5) > IDLE_PERCENT:
+        pass
+
+
 def main() -> None:
     draw = random.Random(0)
     spans = [server_span(index, draw) for index in range(SPANS)]
     with running() as service:
+        warm_up(service, spans[:8192])
         for whose, size in BATCHES.items():
             requests = [traces((RESOURCE, spans[at : at + size])) for at in range(0, SPANS, size)]
             bodies = [encoded(request, PROTOBUF) for request in requests]
