@@ -21,6 +21,7 @@ from streamtar_service.demo_data import FLIGHTS
 from tests.packaging.support import ROOT, run, with_dependencies
 from tests.service.cli.support import environment, read_until, started, stop
 from tests.service.otlp.support import PROTOBUF, span, traces
+from tests.service.running import PATIENCE
 
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()
 # Without its capabilities, root too is bound by the modes of files.
@@ -73,7 +74,8 @@ def test_it_serves_from_a_read_only_install_without_compiling_and_keeps_its_data
                 assert flights.treatments().events == total
             headers = {"Authorization": "Bearer secret", "Content-Type": PROTOBUF}
             spans = traces(({"host": "a"}, [span({"size": 1})])).SerializeToString()
-            httpx.post(f"{url}/v1/traces", content=spans, headers=headers, trust_env=False).raise_for_status()
+            sent = httpx.post(f"{url}/v1/traces", content=spans, headers=headers, trust_env=False, timeout=PATIENCE)
+            assert sent.status_code == 200
             assert stop(process, signal.SIGTERM) == (0, "")
     built, used = (
         {path.relative_to(cache): hash(path.read_bytes()) for path in cache.rglob("*.nb[ic]")}

@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
+from streamtar.core.items import holding
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError, LimitError
 from streamtar.reading import Limits, read_body
@@ -130,6 +131,15 @@ def test_only_bad_spans_are_left_out(media_type):
         "objects are nested too deeply": 1,
     }
     assert cells(reading.batch, "trace_id") == [None, spans[-1].trace_id.hex()]
+
+
+@both
+def test_an_array_is_a_list_on_a_span_or_its_resource(media_type):
+    spans = [span({"flags": ["new cart", "dark"][: at % 3]}) for at in range(30)]
+    batch = read(traces(({"args": ["-v"]}, spans[:12]), ({"args": ["-q", "-x"]}, spans[12:])), media_type).batch
+    for name, item, count in [("flags", "new cart", 20), ("flags", "dark", 10), ("args", "-x", 18)]:
+        column = batch.column(name)
+        assert holding(column.labels, item)[column.dense_codes()].sum() == count
 
 
 @both
