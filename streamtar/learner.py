@@ -10,8 +10,8 @@ from streamtar.answers.answer import Answer
 from streamtar.answers.treatment import Treatment
 from streamtar.core.columns import Batch
 from streamtar.core.grammar import parse
-from streamtar.core.queries import ContrastQuery, Query, RangesQuery
-from streamtar.core.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
+from streamtar.core.queries import ContrastQuery, ExamplesQuery, Query, RangesQuery
+from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
 from streamtar.core.settings import Settings
 from streamtar.engine.stream import Stream
 from streamtar.engine.view import View
@@ -26,7 +26,6 @@ from streamtar.summary.summary import Summary
 MAX_BUFFERED = 8192  # single events are read together, since columns are far quicker than rows
 MAX_BUFFERED_SECONDS = 0.25  # buffered events share one arrival time, so this bounds its error
 MAX_WATCHES = 32  # every event is tested against each of them
-MIN_WIDTH = 1e-12  # stands in for the width of an interval that has none, to divide by
 
 
 class TreatmentLearner(Estimator):
@@ -113,6 +112,13 @@ class TreatmentLearner(Estimator):
         """
         return self.view().contrast(ContrastQuery.of(**query))
 
+    def examples(self, given: str | Treatment | None = None, **query: Any) -> list[Example]:
+        """Kept events that meet conditions, or a treatment, the most extreme first.
+
+        The keywords are the fields of `ExamplesQuery`. A treatment's side is the default for `toward`.
+        """
+        return self.view().examples(ExamplesQuery.behind(given, **query))
+
     def predict(self, events: Any) -> list[Prediction]:
         """Naive Bayes' answer for each event of a frame or a list of dicts."""
         view, readings = self.view(), read_frame(events, self.settings, arrival=0.0, goals_required=False)
@@ -155,7 +161,7 @@ class TreatmentLearner(Estimator):
 
         By default that is the side on which a found treatment lies, and `best` for a typed one.
         """
-        toward = toward or ("best" if isinstance(treatment, str) else self._side_of(treatment))
+        toward = toward or ("best" if isinstance(treatment, str) else treatment.toward)
         if toward not in ("best", "worst"):
             raise QueryError(f"toward is 'best' or 'worst', not {toward!r}")
         conditions = parse(treatment) if isinstance(treatment, str) else treatment.conditions
@@ -228,14 +234,6 @@ class TreatmentLearner(Estimator):
         if len(self._records):
             reading = self._records.drain(self.settings, arrival=self._records_since)
             self.learn_batch(reading.batch, reading.causes)
-
-    def _side_of(self, treatment: Treatment) -> Literal["best", "worst"]:
-        """The side to which a found treatment leads. Each goal counts in widths of its own interval."""
-        lead = 0.0
-        for name, outcome in treatment.outcomes.items():
-            sign = -1 if name in self.settings.goals and self.settings.goals[name].direction == "min" else 1
-            lead += sign * (outcome.mean - outcome.baseline) / (outcome.interval[1] - outcome.interval[0] or MIN_WIDTH)
-        return "best" if lead >= 0 else "worst"
 
     def _only_goal(self) -> str:
         if not self.settings.field_goals:

@@ -46,6 +46,8 @@ def _heading(answer: TreatmentList) -> str:
 
 
 def _aim(name: str, goal: Baseline, best: bool) -> str:
+    if goal.condition:
+        return f"{goal.condition} {'less' if best == (goal.better == 'lower') else 'more'} often"
     if goal.best_class is not None:
         return f"{name} = {goal.best_class} {'more' if best else 'less'} often"
     return f"{'lower' if best == (goal.better == 'lower') else 'higher'} {name}"
@@ -83,16 +85,20 @@ def _lines(lead: list[str], by_goal: list[list[str]]) -> list[list[str]]:
 
 def _mean(mean: float, goal: Baseline, listed: Sequence[Treatment], name: str) -> str:
     precision = min((_precision(found.outcomes[name]) for found in listed), default=0)
-    return figure(mean, precision) if goal.best_class is None else percent(mean)
+    return percent(mean) if _is_share(goal) else figure(mean, precision)
 
 
 def _outcome(outcome: Outcome, goal: Baseline) -> list[str]:
     change, numbers = outcome.mean - outcome.baseline, (outcome.mean, *outcome.interval)
-    if goal.best_class is not None:
+    if _is_share(goal):
         mean, low, high = map(percent, numbers)
         return [mean, f"{low} to {high}", percent(change, "+").replace("%", " pt")]
     mean, low, high = (figure(number, _precision(outcome)) for number in numbers)
     return [mean, f"{low} to {high}", figure(change, sign="+")]
+
+
+def _is_share(goal: Baseline) -> bool:
+    return goal.yes_no or goal.best_class is not None
 
 
 def _precision(outcome: Outcome) -> float:

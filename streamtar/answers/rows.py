@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from streamtar.answers.treatment import TreatmentList
-from streamtar.core.reports import Contrast, Range, WatchReport
+from streamtar.core.reports import Contrast, Example, Range, WatchReport
 from streamtar.errors import InputError
 
 FlatCell: TypeAlias = str | float | bool | None
@@ -48,7 +48,8 @@ class FlatTable:
 
 
 def of_treatments(answer: TreatmentList, goals: Sequence[str]) -> FlatTable:
-    """A row for each treatment, but none for a tentative one. `goals` names the outcomes that get columns."""
+    """A row for each treatment, but none for a tentative one. Its outcomes get columns or, if it has none, `goals`."""
+    goals = list(answer.goals or goals)
     fields = ["rank", "text", "score", "share", "count", "exact", "stale", "sql"]
     rows = []
     for treatment in answer.treatments:
@@ -58,7 +59,8 @@ def of_treatments(answer: TreatmentList, goals: Sequence[str]) -> FlatTable:
 
 
 def of_ranges(ranges: list[Range], goals: Sequence[str]) -> FlatTable:
-    """A row for each range of the up/down tables, with its mean for each of `goals`."""
+    """A row for each range of the up/down tables, with its means. Without any range, `goals` name the columns."""
+    goals = list(ranges[0].means if ranges else goals)
     fields = ["attribute", "text", "count", "up", "down", "exact"]
     rows = [_row(found, fields, ([found.means.get(goal)] for goal in goals)) for found in ranges]
     return FlatTable(fields + _goal_columns(goals, "mean"), rows)
@@ -78,6 +80,12 @@ def of_changes(contrast: Contrast, _: Sequence[str]) -> FlatTable:
     """A row for each change of a contrast, which has no figures by goal."""
     fields = ["rank", "text", "score", "share_before", "share_after", "ratio", "sql"]
     return FlatTable(fields, [_row(change, fields, ()) for change in contrast.changes])
+
+
+def of_examples(examples: list[Example], _: Sequence[str]) -> FlatTable:
+    """A row for each event, with a column for every field that any of them has."""
+    fields = list(dict.fromkeys(name for event in examples for name in event))
+    return FlatTable(fields, [[event.get(name) for name in fields] for event in examples])
 
 
 def _row(report: Any, fields: list[str], by_goal: Iterable[Sequence[FlatCell]]) -> list[FlatCell]:

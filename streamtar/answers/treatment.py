@@ -18,6 +18,7 @@ class Outcome:
     interval: tuple[float, float]  # 95%, for the mean
     distribution: list[float] = field(default_factory=list)  # shares, over the bins in the answer's `goals`
     coverage: float | None = None  # if it is yes or no: the treatment's share of all events on its `toward` side
+    percentiles: dict[str, float] | None = None  # if it is a number: p50, p95 and p99, of the sampled events
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +67,9 @@ class Baseline:
     bins: list[str] = field(default_factory=list)  # classes or ranges, in order; none without a sample
     distribution: list[float] = field(default_factory=list)
     exact: bool = True  # the mean covers every event, rather than a sample
+    percentiles: dict[str, float] | None = None  # as in `Outcome`
+    condition: str | None = None  # if the outcome is one: the mean is the share of events that meet it
+    yes_no: bool = False  # the mean is a share of events
 
 
 @dataclass(frozen=True, slots=True, repr=False)

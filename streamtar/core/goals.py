@@ -124,7 +124,7 @@ def with_finite(outcomes: Floats, earlier: Floats | None = None) -> Floats:
     outcomes = outcomes.copy()
     for goal in np.flatnonzero(infinite.any(axis=0)):
         values = outcomes[:, goal]
-        finite, ends = values[~infinite[:, goal]], [] if earlier is None else earlier[:, goal].tolist()
+        finite, ends = values[np.isfinite(values)], [] if earlier is None else earlier[:, goal].tolist()
         if len(finite):
             reach = np.ptp(finite) or abs(finite[0]) + 1
             ends += [finite.min() - reach, finite.max() + reach]

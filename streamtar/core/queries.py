@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from streamtar.errors import QueryError, validated
 
+OUTCOME_KINDS = ("minimize", "maximize", "avoid", "seek")
 # The settings that only some methods have.
 METHODS_OF = {
     **dict.fromkeys(("min_size", "changes", "repeats", "lives", "rounds"), ("tar4.1", "tar3")),
@@ -39,6 +40,56 @@ class Span(BaseModel):
         return validated(cls, given, QueryError)
 
 
+class OutcomeChoice(BaseModel):
+    """The outcome for one question alone. With nothing set: the stream's goals."""
+
+    minimize: str | None = Field(
+        default=None, min_length=1, description="The outcome: a goal or any other field, better when lower."
+    )
+    maximize: str | None = Field(default=None, min_length=1, description="The same, but better when higher.")
+    avoid: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=4096,
+        description="The outcome: a condition that should be rare, such as: status >= 500.",
+    )
+    seek: str | None = Field(
+        default=None, min_length=1, max_length=4096, description="The same, for one that should be common."
+    )
+    percentile: float | None = Field(
+        default=None, gt=0, lt=100, description="With 99, the outcome is being worse than 99% of the events covered."
+    )
+
+    @model_validator(mode="after")
+    def _is_one_outcome(self) -> Self:
+        named = [name for name in OUTCOME_KINDS if getattr(self, name)]
+        if len(named) > 1:
+            raise ValueError(f"a question has one outcome, and this has {' and '.join(named)}")
+        if self.percentile is not None and (self.avoid or self.seek):
+            raise ValueError("percentile needs an outcome that is a number, and a condition is yes or no")
+        return self
+
+    @property
+    def chooses(self) -> bool:
+        """Whether the question names an outcome or a percentile."""
+        return any(getattr(self, name) is not None for name in OutcomeChoice.model_fields)
+
+
+class ExamplesQuery(OutcomeChoice, Span):
+    """A request for kept events."""
+
+    given: str | None = Field(default=None, max_length=4096, description="Conditions, such as a treatment's text.")
+    toward: Literal["best", "worst"] = Field(default="worst", description="Which end of the outcome comes first.")
+    top: int = Field(default=10, ge=1, le=1000, description="How many to list.")
+
+    @classmethod
+    def behind(cls, given: Any, **query: Any) -> Self:
+        """As `of`, but `given` may also be a treatment, whose side is then the default for `toward`."""
+        if hasattr(given, "toward"):
+            given, query = given.text, {"toward": given.toward} | query
+        return cls.of(given=given, **query)
+
+
 class Selection(Span):
     """Which events and which attributes a question is about."""
 
@@ -51,7 +102,7 @@ class Selection(Span):
         return (given,) if isinstance(given, str) else given
 
 
-class RangesQuery(Selection):
+class RangesQuery(OutcomeChoice, Selection):
     """A request for the up/down tables."""
 
     bins: int = Field(default=10, ge=2, le=4096, description="How many equal-frequency ranges to cut each number into.")
@@ -78,7 +129,7 @@ class ContrastQuery(Search):
     baseline_to: str | None = Field(default=None, description="Where it ends. Default: where the later one starts.")
 
 
-class Query(Search):
+class Query(OutcomeChoice, Search):
     """A request for the top treatments."""
 
     method: Literal["gain", "tar4.1", "tar3"] = Field(default="gain", description="What to maximise.")

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 
 from streamtar.core.conditions import Condition
 
+Example: TypeAlias = dict[str, bool | int | float | str]  # one kept event, by field
 Verdict: TypeAlias = Literal["holds", "fails", "undecided"]
 
 

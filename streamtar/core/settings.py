@@ -104,6 +104,11 @@ class Settings(BaseModel):
         read = (name for goal in self.condition_goals.values() for one in goal for name in one.attributes)
         return tuple(dict.fromkeys([*self.field_goals, *read]))
 
+    def with_goal(self, name: str, goal: Goal) -> "Settings":
+        """The same settings with one other goal, for a single question. They are not checked again."""
+        fields: dict[str, Any] = {field: getattr(self, field) for field in Settings.model_fields}
+        return Settings.model_construct(**fields | {"goals": {name: goal}})
+
     @classmethod
     def of(cls, **given: Any) -> Self:
         """Validate keywords. Raises `SettingsError`, which names the one at fault."""

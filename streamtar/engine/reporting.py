@@ -13,12 +13,14 @@ from streamtar.engine.histograms import bars_of
 from streamtar.engine.phrasing import Phrasing
 from streamtar.evidence.evidence import Evidence, Figures
 from streamtar.evidence.intervals import estimate, unseen_events
+from streamtar.evidence.percentiles import Percentiles
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.stretches import only_stretch
 from streamtar.evidence.targets import Target, up_target
 from streamtar.history.windows import write_time
 from streamtar.search.findings import Finding
 
+PERCENTS = (50, 95, 99)
 INDEPENDENCE = "No events are sampled, so these figures assume that its attributes are independent."
 APPROXIMATE = "Its field has more values than the table keeps, so these figures are approximate."
 
@@ -44,6 +46,9 @@ class Reporter:
                 self.bars[at][0],
                 spreads[at],
                 self.usual.exact,
+                self._percentiles(at, ()),
+                goal.condition,
+                self.evidence.is_yes_no(at),
             )
             for at, (name, goal) in enumerate(zip(self.names, self.evidence.goals, strict=True))
         }
@@ -60,7 +65,8 @@ class Reporter:
         for at, name in enumerate(self.names):
             mean, low, high = estimate(evidence, figures, at, finding.log_alternatives)
             coverage = self._coverage(at, finding.side, mean, count)
-            outcomes[name] = Outcome(mean, float(self.usual.means[at]), (low, high), spreads[at], coverage)
+            usual, percentiles = float(self.usual.means[at]), self._percentiles(at, conditions)
+            outcomes[name] = Outcome(mean, usual, (low, high), spreads[at], coverage, percentiles)
         in_time = not len(evidence.rows) or self._order.is_time(evidence.mask(conditions))
         notes = [
             *finding.notes,
@@ -86,6 +92,20 @@ class Reporter:
             None if finding.explains is None else float(finding.explains),
             [self.phrasing.text(alternative) for alternative in finding.alternatives],
         )
+
+    def _percentiles(self, goal: int, conditions: Sequence[Condition]) -> dict[str, float] | None:
+        ranked = self._ranked[goal]
+        values = ranked.at(PERCENTS, self.evidence.mask(conditions)) if ranked else []
+        return {f"p{percent}": value for percent, value in zip(PERCENTS, values, strict=False)} or None
+
+    @cached_property
+    def _ranked(self) -> list[Percentiles | None]:
+        """By goal, if it is a number of single events. A total hides theirs."""
+        evidence = self.evidence
+        return [
+            None if evidence.is_yes_no(at) or evidence.settings.per else Percentiles(values, evidence.weights)
+            for at, values in enumerate(evidence.shown)
+        ]
 
     def _coverage(self, goal: int, side: int, mean: float, count: float) -> float | None:
         """Of all events with the answer that the treatment leads to, the share that it holds."""

@@ -8,16 +8,29 @@ from streamtar.answers.answer import Answer
 from streamtar.core.columns import Batch
 from streamtar.core.conditions import Predicate
 from streamtar.core.grammar import parse_predicates, to_text
-from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Selection, Span
-from streamtar.core.reports import Contrast, Coverage, Description, Drift, GoalReport, Prediction, Range, WatchReport
+from streamtar.core.queries import ContrastQuery, ExamplesQuery, Query, RangesQuery, Span
+from streamtar.core.reports import (
+    Contrast,
+    Coverage,
+    Description,
+    Drift,
+    Example,
+    GoalReport,
+    Prediction,
+    Range,
+    WatchReport,
+)
 from streamtar.drift.staleness import recent_events
+from streamtar.engine.caveats import outcome_notes, skipped_note
 from streamtar.engine.contrast import report_contrast
+from streamtar.engine.examples import list_examples
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
 from streamtar.engine.stream import Stream
-from streamtar.errors import QueryError
+from streamtar.errors import QueryError, suggest
 from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.evidence import Evidence
+from streamtar.evidence.outcomes import for_outcome, threshold_of
 from streamtar.evidence.updown import list_ranges
 from streamtar.history.history import History, coverage_of
 from streamtar.history.windows import EXAMPLES, Window, between, read_time
@@ -41,16 +54,21 @@ class View:
         """The top treatments."""
         given = parse_predicates(query.given) if query.given else ()
         evidence, coverage = self._evidence(query, given)
+        threshold = threshold_of(evidence, query)
+        evidence = for_outcome(evidence, query, threshold)
+        caveats = [*skipped_note(self._skipped, self.summary.rows), *(outcome_notes(evidence) if self.events else ())]
         answer = Answer(
             round(evidence.events), self.events, query.method, query.toward, "empty",
             window=coverage, given=to_text(given) or None,
         )  # fmt: skip
         if not answer.events:
-            return replace(answer, notes=[self._why_empty(evidence, given)] if self.events else [])
+            return replace(answer, notes=[self._why_empty(evidence, given), *caveats] if self.events else caveats)
         if evidence.has_sample and not len(evidence.rows):
-            return replace(answer, status="no_signal", goals=Reporter(evidence).baselines(), notes=[TOO_FEW_KEPT])
+            goals = Reporter(evidence).baselines()
+            return replace(answer, status="no_signal", goals=goals, notes=[TOO_FEW_KEPT, *caveats])
         found = methods.find(evidence, query)
-        reporter = Reporter(evidence, self._recent(given) if found.listed or found.tentative else None)
+        recent = for_outcome(self._recent(given), query, threshold) if found.listed or found.tentative else None
+        reporter = Reporter(evidence, recent)
         parts = [float(finding.explains) for finding in found.listed if finding.explains is not None]
         return replace(
             answer,
@@ -58,14 +76,20 @@ class View:
             treatments=reporter.treatments(found.listed),
             tentative=reporter.treatments(found.tentative),
             goals=reporter.baselines(),
-            notes=found.notes,
+            notes=[*caveats, *found.notes],
             explained=min(sum(parts), 1.0) if len(parts) == len(found.listed) else None,
         )
 
     def ranges(self, query: RangesQuery) -> list[Range]:
         """The up/down tables."""
-        evidence, _ = self._evidence(query)
+        evidence = for_outcome(self._evidence(query)[0], query)
         return list_ranges(evidence, query) if evidence.events else []
+
+    def examples(self, query: ExamplesQuery) -> list[Example]:
+        """Kept events that meet some conditions, the most extreme first."""
+        self.evidence.require_sample("`examples`")
+        evidence, _ = self._evidence(query, parse_predicates(query.given) if query.given else ())
+        return list_examples(evidence, query)
 
     def predict(self, events: Batch) -> list[Prediction]:
         """Naive Bayes' answer for each event."""
@@ -90,7 +114,7 @@ class View:
         (before, covered_before), (after, covered_after) = history.within(earlier), history.within(later)
         if not (before.events and after.events):
             return Contrast(covered_before, covered_after, "empty", [], [])
-        self.evidence.check(given)
+        self.evidence.check(given, goals=True)
         sides = [Evidence(summary, given, self.evidence) for summary in (before, after)]
         if not all(len(side.rows) for side in sides):
             return Contrast(covered_before, covered_after, "no_signal", [], [])
@@ -139,10 +163,10 @@ class View:
     def _current(self) -> Answer:
         return self.treatments(Query())
 
-    def _evidence(self, query: Selection, given: Sequence[Predicate] = ()) -> tuple[Evidence, Coverage | None]:
+    def _evidence(self, query: Span, given: Sequence[Predicate] = ()) -> tuple[Evidence, Coverage | None]:
         if given:
             self.evidence.require_sample("`given`")
-            self.evidence.check(given)
+            self.evidence.check(given, goals=True)
         if window := self._history.window(query):
             summary, coverage = self._history.within(window)
             return Evidence(summary, given, self.evidence), coverage
@@ -150,13 +174,17 @@ class View:
         return Evidence(self.summary, given) if given else self.evidence, whole
 
     def _why_empty(self, evidence: Evidence, given: Sequence[Predicate]) -> str:
+        if evidence.notes and not evidence.summary.events:
+            return "None of these events has the outcome."
         if not evidence.summary.exact or (evidence.summary.events and not evidence.usual.exact):
             return TOO_FEW_KEPT
         if evidence.summary.events:
             return f"No event meets {to_text(given)}. Values are matched in their own letter case."
         if self.settings.time_field and not any(dates.timed for dates in self._history.dates):
-            return f"No event has a readable time in {self.settings.time_field!r}."
-        return "No event lies in this window."
+            name, fields = self.settings.time_field, self.evidence.timestamps or self.evidence.fields
+            return f"No event has a readable time in {name!r}{suggest(name, set(fields) - {name}) or '.'}"
+        covered = coverage_of(self._history.dates, self.summary)
+        return "No event lies in this window." + f" They run from {covered.start} to {covered.end}." * bool(covered.end)
 
     def _recent(self, given: Sequence[Predicate]) -> Evidence:
         events = self._history.events

@@ -29,7 +29,8 @@ class Comparison:
     def is_later(self) -> Target:
         """1 for a row of the later window and 0 for the others, with the two windows weighing the same."""
         weights = np.concatenate([side.weights / side.weights.sum() for side in (self.before, self.after)])
-        return Target(self.later.astype(float), weights * (len(weights) / 2), np.ones(len(weights)))
+        counts = np.concatenate([self.before.counts, self.after.counts])
+        return Target(self.later.astype(float), weights * (counts.sum() / 2), counts)
 
     def shares(self, conditions: Sequence[Condition]) -> list[float]:
         """The share of each window's events that meet the conditions."""

@@ -1,20 +1,24 @@
 """A summary made ready for questions: types settled, outliers added back, and figures for any conditions."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Mask
-from streamtar.core.columns import Batch
+from streamtar.core.arrays import Floats, Mask, Rows
+from streamtar.core.columns import Batch, Column
 from streamtar.core.conditions import Condition, Interval, Not, Predicate, matches
 from streamtar.core.goals import Goal, bore
+from streamtar.core.membership import covered_by
 from streamtar.core.queries import Selection
 from streamtar.errors import QueryError, suggest
+from streamtar.evidence.goal_fields import goal_columns, in_outcomes
 from streamtar.evidence.pseudocount import fit_pseudocount
+from streamtar.evidence.totals import are_shares, dispersions, written_out
 from streamtar.summary.fields import Field
 from streamtar.summary.measures import moments
 from streamtar.summary.summary import Summary
@@ -39,37 +43,107 @@ class Figures:
     is_sampled: bool = False  # estimated from a sample that has left events out
 
 
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """What a summary does not tell about an outcome that a question chose. See `outcomes.for_outcome`."""
+
+    defining: Sequence[str]  # the fields that it is read from
+    is_yes_no: bool
+    goal_masks: Mapping[Predicate, Mask]  # of the context's conditions on the stream's own goals
+    original: Rows | None = None  # each sampled row's position before those without the outcome were left out
+    notes: Sequence[str] = ()
+
+
 class Evidence:
     """With `given`, the evidence within that context, which only the sample can tell.
 
     The evidence of a window reads each field as the `whole` stream does.
+
+    Attributes
+    ----------
+    rows
+        The sampled events in the context. With `per`, a row of yes/no totals is split into its yeses and its noes.
+    source
+        Each row's position in the summary's sample.
+    weights
+        How many of the stream's events each row stands for.
+    counts
+        How many independent observations each row amounts to: 1, unless rows have weights or totals.
     """
 
-    def __init__(self, summary: Summary, given: Sequence[Predicate] = (), whole: "Evidence | None" = None) -> None:
+    def __init__(
+        self,
+        summary: Summary,
+        given: Sequence[Predicate] = (),
+        whole: "Evidence | None" = None,
+        choice: Choice | None = None,
+    ) -> None:
         self.summary, self.settings, self.measures = summary, summary.settings, summary.measures
         self.goals: tuple[Goal, ...] = self.measures.goals
         self.given: tuple[Predicate, ...] = ()
-        self._whole = whole
+        self.notes = choice.notes if choice else ()
+        self._whole, self._choice = whole, choice
+        self._defining = choice.defining if choice else self.settings.outcome_fields
+        if choice and whole:  # whoever lists the whole stream's attributes must leave out the same fields
+            self._whole = copy(whole)
+            self._whole._defining = self._defining
         self.tables = summary.whole_tables()
         self.fields = self._fields(self.tables)
-        sample = summary.sample
-        self.rows: Batch = replace(sample.events, columns={name: f.sampled for name, f in self.fields.items()})
-        self.weights = sample.weights
+        self.sampled_columns: dict[str, Column] = {name: field.sampled for name, field in self.fields.items()}
+        self.has_sample = self.settings.sample_size > 0
+        self.complete = not summary.sample.threshold and summary.exact  # the sample holds every event
+        self.events = float(summary.events)
+        self._read_sample()
         # Goals by sampled events: what reported means average.
         self.shown = np.array([goal.shown(x) for goal, x in zip(self.goals, self.rows.outcomes.T, strict=True)])
-        self.has_sample = self.settings.sample_size > 0
-        self.complete = not sample.threshold and summary.exact  # the sample holds every event
-        self.events = float(summary.events)
-        self._masks: dict[Predicate, Mask] = {}
+        self.goal_masks = choice.goal_masks if choice else self._on_goals(given)
+        self._masks = {predicate: mask[self.source] for predicate, mask in self.goal_masks.items()}
         self._figures: dict[tuple[Predicate, ...], Figures] = {}
         if given and self.events:
             self._narrow(given)
+
+    def _read_sample(self) -> None:
+        sample = self.summary.sample
+        self.rows: Batch = replace(sample.events, columns=self.sampled_columns)
+        self.source, self.weights, self.counts = np.arange(len(sample)), sample.weights, np.ones(len(sample))
+        if self._has_shares and len(sample):
+            discounts = dispersions(self.rows, (field.sampled for field in self.attributes(Selection())))
+            self.source, self.rows = written_out(self.rows)
+            self.weights = (self.weights / sample.events.dense_counts())[self.source] * self.rows.dense_counts()
+            self.counts = self.rows.dense_counts() / discounts[self.source]
+            self.fields = {name: replace(f, sampled=self.rows.columns[name]) for name, f in self.fields.items()}
+        elif self.rows.counts is not None and not self.settings.per:
+            # A row's events are sampled together. So it is worth all of them if it was sure to be kept, and else less.
+            self.counts = self.weights / (self.weights - self.rows.counts + 1)
+            self.counts = np.where(self.weights > self.rows.counts, self.counts, self.rows.counts)
+
+    @cached_property
+    def _has_shares(self) -> bool:
+        return bool(self.settings.per) and all(map(self.is_yes_no, range(len(self.goals))))
+
+    @property
+    def nameable_goals(self) -> dict[str, Goal]:
+        """The goals that a condition can name. Where a field has a goal's name, it means the field."""
+        return {name: goal for name, goal in self.settings.goals.items() if name not in self.fields}
+
+    def _on_goals(self, given: Sequence[Predicate]) -> dict[Predicate, Mask]:
+        """For each predicate that names a goal, which of the summary's sampled events meet it."""
+        goals, events = self.nameable_goals, self.summary.sample.events
+        if not (named := [one for one in given if not goals.keys().isdisjoint(one.attributes)]):
+            return {}
+        events = replace(events, columns=goal_columns(self.settings.goals, events.outcomes) | self.sampled_columns)
+        return {one: matches([in_outcomes(one, goals)], events) for one in named}
+
+    def original(self, rows: Rows) -> Rows:
+        """Rows of the summary's sample, as rows of the sample from which their outcome was chosen."""
+        return rows if not self._choice or self._choice.original is None else self._choice.original[rows]
 
     def _narrow(self, given: Sequence[Predicate]) -> None:
         usual = self.figures(given)  # exact if the tables hold the context
         self.events = usual.count
         kept = np.flatnonzero(self.mask(given))
-        self.rows, self.weights = self.rows.take(kept), self.weights[kept]
+        self.rows, self.source = self.rows.take(kept), self.source[kept]
+        self.weights, self.counts = self.weights[kept], self.counts[kept]
         self.shown, self.given, self._masks, self._figures = self.shown.take(kept, 1), tuple(given), {}, {(): usual}
 
     def _fields(self, tables: Tables) -> dict[str, Field]:
@@ -111,11 +185,14 @@ class Evidence:
         if not self.has_sample:
             raise QueryError(f"{what} {NO_SAMPLE}")
 
-    def check(self, conditions: Sequence[Predicate]) -> None:
-        """Refuse conditions that no event could meet because they misname a field or its type."""
+    def check(self, conditions: Sequence[Predicate], goals: bool = False) -> None:
+        """Refuse conditions that misname a field or its type, or that name a goal, unless `goals` allows that."""
         for condition in conditions:
             if isinstance(condition, Not):
-                self.check(condition.not_all)
+                self.check(condition.not_all, goals)
+                continue
+            if goals and condition.attribute in self.nameable_goals:
+                in_outcomes(condition, self.nameable_goals)
                 continue
             if not self.events and condition.attribute not in self.settings.goals:
                 continue  # before the first event, any field may yet come
@@ -124,13 +201,19 @@ class Evidence:
                 raise QueryError(f"{field.name!r} is a {field.type}, so it cannot be compared with a number")
 
     def attributes(self, selection: Selection) -> list[Field]:
-        """The usable fields that a question selects. A name also covers the fields nested in it."""
+        """The usable fields that a question selects. A name also covers the fields nested in it.
+
+        The fields that define the outcome are never among them.
+        """
 
         def named(names: Sequence[str]) -> set[str]:
             nested = ({other for other in self.fields if f"{other}.".startswith(f"{name}.")} for name in names)
             return set().union(*(found or {self._field(name).name} for found, name in zip(nested, names, strict=True)))
 
         wanted = (named(selection.attributes) or set(self.fields)) - named(selection.exclude)
+        wanted -= set(covered_by(self._defining, wanted))
+        if not self.summary.exact:  # estimated counts make an identifier's values seem to repeat
+            wanted = {name for name in wanted if not self.whole.fields[name].unused}
         return [field for name, field in self.fields.items() if name in wanted and not field.unused]
 
     def ranged_attributes(self, selection: Selection) -> list[Field]:
@@ -138,15 +221,21 @@ class Evidence:
         return [field for field in self.attributes(selection) if field.offers_values or not field.identifies_events]
 
     def _field(self, name: str) -> Field:
-        if name in self.settings.goals:
+        if name in self.whole.nameable_goals:
             raise QueryError(f"{name!r} is a goal, not an attribute")
+        if name == self.settings.count_field:
+            raise QueryError(f"{name!r} says how many events a row stands for, so it is no attribute")
         if name not in self.fields:
-            raise QueryError(f"no event has the field {name!r}{suggest(name, self.fields)}")
+            raise QueryError(
+                f"no event has the field {name!r}{suggest(name, [*self.fields, *self.whole.settings.goals])}"
+            )
         return self.fields[name]
 
     def extremes(self, winsorized: bool) -> tuple[Floats, Floats]:
         """Each goal's lowest and highest outcome; if `winsorized`, with the outliers clipped."""
         extremes = self.summary.extremes
+        if self._has_shares:  # of the events, and not of the rows' shares
+            return (extremes.ends[0] == 1).astype(float), (extremes.ends[-1] > 0).astype(float)
         if winsorized and self.has_sample:
             lows, highs = extremes.winsorized_range(self.summary.events)
             bounded = np.array([goal.scale is not None for goal in self.goals])  # bounds clamp by themselves
@@ -185,10 +274,10 @@ class Evidence:
     @cached_property
     def observed(self) -> tuple[Floats, dict[str, Field]]:
         """As `winsorized`, but within the context, and with counts that are events really seen rather than weights."""
-        if (self.summary.exact and not self.given) or not len(self.rows):
+        if (self.summary.exact and not self.given and not self.settings.per) or not len(self.rows):
             return self.winsorized
         rows = replace(self.rows, outcomes=np.clip(self.rows.outcomes, *self.extremes(winsorized=True)))
-        tables = self.summary.tally(rows, self.tables.centre, self.weights / self.weights.mean())
+        tables = self.summary.tally(rows, self.tables.centre, self.weights * (self.counts.sum() / self.weights.sum()))
         absent = FieldTable(None, None, 0.0, tables.total)
         fields = {name: f.within(tables.fields.get(name, absent), rows.column(name)) for name, f in self.fields.items()}
         return tables.total, fields
@@ -196,7 +285,11 @@ class Evidence:
     @cached_property
     def unseen(self) -> float:
         """How many events were left out of the sample for each ordinary one that is in it."""
-        return max(float((self.weights**2).sum() / self.weights.sum()) - 1, 0.0) if len(self.weights) else 0.0
+        return (
+            max(float((self.weights**2 / self.counts).sum() / self.weights.sum()) - 1, 0.0)
+            if len(self.weights)
+            else 0.0
+        )
 
     @cached_property
     def variances(self) -> Floats:
@@ -207,9 +300,17 @@ class Evidence:
 
     def is_yes_no(self, goal: int) -> bool:
         """Whether a goal, by its position, is reported as a share: it has classes, or no values but 0 and 1."""
-        if not self.goals[goal].direction:
+        if self._choice:
+            return self._choice.is_yes_no
+        if not self.goals[goal].is_number:
             return True
         whole, at = self.whole, self.measures.shown[goal]
+        if not whole.summary.events:
+            return False
+        if self.settings.per:
+            lowest, highest = whole.summary.extremes.ends[[0, -1], goal]
+            sampled = whole.summary.sample.events
+            return bool(lowest >= 0 and highest <= 1 and are_shares(sampled, sampled.outcomes[:, goal]))
         mean, variance = (float(both[at]) for both in moments(whole.tables.total, whole.tables.centre))
         ends = whole.summary.extremes.ends[[0, -1], goal].tolist()
         return ends == [0, 1] and math.isclose(variance, mean * (1 - mean))  # any value in between lowers the variance
@@ -230,10 +331,16 @@ class Evidence:
 
     def _work_out(self, predicates: Sequence[Predicate]) -> Figures:
         conditions = [one for one in predicates if not isinstance(one, Not)]
-        exact = self.summary.exact and all(self.fields[c.attribute].is_exact(c) for c in conditions)
+        exact = self.summary.exact and all(
+            c.attribute in self.fields and self.fields[c.attribute].is_exact(c) for c in conditions
+        )
         in_tables = exact and len(conditions) == len(predicates) < 2 and not self.given
         if not self.has_sample or (in_tables and not self.complete):
-            return self._from_tables(conditions, exact)
+            figures = self._from_tables(conditions, exact)
+            if self.settings.per:  # the tables hold each row's mean, and not how sure it is
+                sampled = self._from_sample(conditions)
+                return replace(figures, errors=sampled.errors, support=sampled.support)
+            return figures
         return self._from_sample(predicates)
 
     @cached_property
@@ -254,15 +361,16 @@ class Evidence:
 
     def _from_sample(self, conditions: Sequence[Predicate]) -> Figures:
         rows = np.flatnonzero(self.mask(conditions))
-        weights, shown = self.weights[rows], self.shown.take(rows, 1)
+        weights, counts, shown = self.weights[rows], self.counts[rows], self.shown.take(rows, 1)
         if not len(rows):
             return Figures(0, np.zeros(len(self.goals)), np.zeros(len(self.goals)), 0, self.complete)
         total = weights.sum()
         means = (shown * weights).sum(axis=1) / total
-        squares = (((shown - means[:, None]) * weights) ** 2).sum(axis=1)
-        errors = np.sqrt(squares * len(rows) / max(len(rows) - 1, 1)) / total
+        squares = (((shown - means[:, None]) * weights) ** 2 / counts).sum(axis=1)
+        support = float(counts.sum())
+        errors = np.sqrt(squares * support / max(support - 1, 1)) / total
         return Figures(
-            float(self.events * total / self.weights.sum()), means, errors, len(rows), self.complete, not self.complete
+            float(self.events * total / self.weights.sum()), means, errors, support, self.complete, not self.complete
         )
 
     @cached_property

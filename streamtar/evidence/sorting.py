@@ -92,11 +92,11 @@ class RowOrder:
         its slow settings change together with its fast ones.
         """
         evidence, sample = self._evidence, self._evidence.summary.sample
-        adjacent = np.flatnonzero(np.diff(sample.ordinals) == 1)
+        adjacent = np.flatnonzero(np.diff(sample.ordinals) == sample.events.dense_counts()[:-1])
         if evidence.settings.time_field or len(adjacent) < MIN_COMBINATIONS:
             return False
         few_valued = (field for field in evidence.fields.values() if 2 < field.entries[0].size <= MAX_LEVELS + 1)
-        settings = [_numbered(field.sampled) for field in few_valued if not field.unused]
+        settings = [_numbered(evidence.sampled_columns[field.name]) for field in few_valued if not field.unused]
         if len(settings) < MIN_SETTINGS:
             return False
         changes = np.array([codes[adjacent] != codes[adjacent + 1] for codes in settings])

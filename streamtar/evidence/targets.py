@@ -70,7 +70,7 @@ def up_target(evidence: Evidence) -> tuple[Target, bool]:
     goals = zip(outcomes.T, *winsorized, strict=True)
     lows, highs = np.array([_without_sentinels(values, weights, low, high) for values, low, high in goals]).T
     up = bore(evidence.goals, outcomes, lows, highs)
-    target = Target(up, weights * (evidence.events / weights.sum()), np.ones(len(up)))
+    target = Target(up, weights * (evidence.events / weights.sum()), evidence.counts)
     return target, np.array_equal([lows, highs], winsorized)
 
 

@@ -1,14 +1,14 @@
 """The calls that ask a stream something. Their parameters are the fields of the library's query models."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from starlette.responses import Response
 
 from streamtar.answers import rows
 from streamtar.answers.answer import Answer
-from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Span
-from streamtar.core.reports import Contrast, Drift, Range
-from streamtar_service.api.dependencies import CurrentCall, from_url
+from streamtar.core.queries import ContrastQuery, ExamplesQuery, Query, RangesQuery, Span
+from streamtar.core.reports import Contrast, Drift, Example, Range
+from streamtar_service.api.dependencies import WRITE_TOKEN, CurrentCall, from_url
 from streamtar_service.api.polling import ReplyFormat, answer, question, stream_router
 
 router = stream_router()
@@ -35,6 +35,7 @@ EXAMPLE = {
     ],
     "tentative": [],
 }
+RAW_DATA: dict[str, Any] = question(list[Example], flat=True) | {"dependencies": [WRITE_TOKEN]}
 
 
 @router.get("/treatments", **question(Answer, flat=True, example=EXAMPLE))
@@ -59,6 +60,14 @@ async def contrast(
 ) -> Response:
     """The conjunctions that most set a later window apart from an earlier one."""
     return await answer(call, lambda view: view.contrast(query), rows.of_changes, format, timed=True)
+
+
+@router.get("/examples", **RAW_DATA)
+async def examples(
+    call: CurrentCall, query: Annotated[ExamplesQuery, from_url(ExamplesQuery)], format: ReplyFormat = "json"
+) -> Response:
+    """Kept events that meet some conditions, the most extreme first. They are raw data, so it takes the write token."""
+    return await answer(call, lambda view: view.examples(query), rows.of_examples, format, _is_timed(query))
 
 
 @router.get("/drifts", **question(list[Drift]))

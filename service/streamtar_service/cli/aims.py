@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from streamtar.core.aims import goals_agree, parse_goals, split_pairs
+from streamtar.core.queries import OUTCOME_KINDS
 from streamtar.core.settings import Settings
 from streamtar.errors import QueryError, SettingsError
 from streamtar.reading import moot_settings
@@ -26,6 +27,22 @@ def flagged(given: Namespace) -> dict[str, Any]:
     except QueryError as error:
         raise UsageError(str(error)) from None
     return found | {name: mapping for name, mapping in {"goals": goals, "types": types}.items() if mapping}
+
+
+def take_outcome(given: Namespace, has_goals: bool) -> dict[str, str]:
+    """The outcome that the flags choose for one question, which is then no longer among them.
+
+    The same flags name a new learner's goals. They choose an outcome only if the source `has_goals` already, as a
+    stream or a saved summary does, and if there is just one of them.
+    """
+    flags = vars(given)
+    if "files" not in flags:  # the command has no goal flags
+        return {kind: flags[kind] for kind in OUTCOME_KINDS if kind in flags}
+    named = [(kind, text) for kind in GOALS for text in flags.get(kind, ())]
+    if not (has_goals and len(named) == 1 and named[0][0] in OUTCOME_KINDS):
+        return {}
+    del flags[named[0][0]]
+    return dict(named)
 
 
 def new_settings(given: Namespace, first: Callable[[], Any]) -> Settings:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Span
+from streamtar.core.queries import OUTCOME_KINDS, ContrastQuery, ExamplesQuery, OutcomeChoice, Query, RangesQuery, Span
 from streamtar.core.settings import Settings
 from streamtar.errors import QueryError
 from streamtar.history.windows import resolve
@@ -23,7 +23,12 @@ from streamtar_service.cli.reports import render
 from streamtar_service.cli.sources import Sources, is_on_disk, is_summary
 from streamtar_service.cli.terminal import progress, tell, write
 
-QUERIES: dict[str, type[Span]] = {"treatments": Query, "ranges": RangesQuery, "contrast": ContrastQuery}
+QUERIES: dict[str, type[Span]] = {
+    "treatments": Query,
+    "ranges": RangesQuery,
+    "contrast": ContrastQuery,
+    "examples": ExamplesQuery,
+}
 CLEAR_SCREEN = "\x1b[H\x1b[2J"
 MAX_INTERVAL = 1e6  # seconds for --every; `time.sleep` overflows on huge values
 
@@ -97,7 +102,7 @@ def _remark(learner: TreatmentLearner, sources: Sources) -> None:
     for outcome in seen.outcomes:
         goal = learner.settings.goals[outcome.name]
         if seen.events and not goal.direction and outcome.mean == 0:
-            tell(f"No event has {outcome.name} = {goal.labels[-1]}; check its spelling and letter case")
+            tell(f"No event has {outcome.name} = {goal.labels[-1]}; check its spelling")
 
 
 def _query(kind: str, given: Namespace) -> dict[str, Any]:
@@ -105,8 +110,17 @@ def _query(kind: str, given: Namespace) -> dict[str, Any]:
     if kind not in QUERIES:
         return {}
     query = given_for(QUERIES[kind], given)
+    if issubclass(QUERIES[kind], OutcomeChoice):
+        query = {name: value for name, value in query.items() if name not in OUTCOME_KINDS}
+        QUERIES[kind].of(**query)  # before any file is looked at
+        query |= aims.take_outcome(given, "files" in given and _has_goals(given))
     QUERIES[kind].of(**query)
     return query
+
+
+def _has_goals(given: Namespace) -> bool:
+    """Whether a command's sources fix the goals: one of them is a running stream, or a saved summary."""
+    return any(name.startswith(("http://", "https://")) for name in given.files) or bool(Sources(given).summaries)
 
 
 def _check_history(given: Namespace, sources: Sources, settings: Settings) -> None:

@@ -7,8 +7,13 @@ from pydantic import BaseModel
 
 
 def add_flags(group: _ActionsContainer, model: type[BaseModel]) -> None:
-    """A flag for each field, under the name that it has in a URL, with dashes or underscores."""
+    """A flag for each field, under the name that it has in a URL, with dashes or underscores.
+
+    A flag that the command already has keeps its own form.
+    """
     for name, field in model.model_fields.items():
+        if f"--{name}" in group._option_string_actions:
+            continue
         public, kinds = field.alias or name, (field.annotation, *get_args(field.annotation))
         options: dict[str, Any] = {"metavar": public.rpartition("_")[2].upper()}
         if any(get_origin(kind) is tuple for kind in kinds):

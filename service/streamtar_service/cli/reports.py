@@ -4,14 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from streamtar.answers import layout
-from streamtar.answers.rows import FlatTable, of_changes, of_ranges, of_treatments
+from streamtar.answers.rows import FlatTable, of_changes, of_examples, of_ranges, of_treatments
 from streamtar.answers.sheet import Sheet, figure, percent
-from streamtar.core.goals import Goal
-from streamtar.core.reports import Contrast, Description, Drift, Range
+from streamtar.core.goals import Goal, label_of
+from streamtar.core.reports import Contrast, Description, Drift, Example, Range
 from streamtar_service.cli.terminal import as_text
 from streamtar_service.contract import to_json
 
 Goals = Mapping[str, Goal]
+PROSE = frozenset({0, 1})  # both columns of a sheet of fields and values
 SIGNALS = {"mean": "the outcome's mean", "cause": "the top treatment's effect", "spread": "what it leaves unexplained"}
 
 
@@ -28,6 +29,7 @@ def render(kind: str, report: Any, goals: Mapping[str, Any], format: str) -> str
 def _ranges(ranges: list[Range], goals: Goals) -> list[Sheet]:
     if not ranges:
         return [Sheet("There are no ranges.")]
+    goals = {name: goals.get(name) or Goal(direction="min") for name in ranges[0].means}  # a question may choose one
     rows = [
         [
             found.text,
@@ -41,6 +43,17 @@ def _ranges(ranges: list[Range], goals: Goals) -> list[Sheet]:
     notes = [layout.ESTIMATED] * any(not found.exact for found in ranges)
     columns = ["range", "events", "up", "down", *(_goal(name, goal) for name, goal in goals.items())]
     return [Sheet("The mean outcomes in each range", columns, rows, notes, frozenset({0}))]
+
+
+def _examples(examples: list[Example], _: Goals) -> list[Sheet]:
+    """A sheet for each event, since events are too wide for a line."""
+    sheets = [
+        Sheet(
+            f"Event {rank}", ["field", "value"], [[name, label_of(value)] for name, value in event.items()], [], PROSE
+        )
+        for rank, event in enumerate(examples, 1)
+    ]
+    return sheets or [Sheet("No kept event meets the conditions.")]
 
 
 def _drifts(drifts: list[Drift], _: Goals) -> list[Sheet]:
@@ -100,12 +113,13 @@ def _goal(name: str, goal: Goal) -> str:
 
 
 def _mean(mean: float | None, goal: Goal) -> str:
-    return figure(mean, abs(mean or 0) / 1000) if goal.direction else percent(mean)
+    return figure(mean, abs(mean or 0) / 1000) if goal.is_number else percent(mean)
 
 
 SHEETS: dict[str, Callable[[Any, Goals], list[Sheet]]] = {
     "treatments": lambda answer, _: layout.sheets_of(answer),
     "ranges": _ranges,
+    "examples": _examples,
     "drifts": _drifts,
     "contrast": _contrast,
     "describe": _description,
@@ -114,4 +128,5 @@ TABLES: dict[str, Callable[[Any, Sequence[str]], FlatTable]] = {
     "treatments": of_treatments,
     "ranges": of_ranges,
     "contrast": of_changes,
+    "examples": of_examples,
 }

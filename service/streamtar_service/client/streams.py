@@ -16,8 +16,8 @@ from pydantic import TypeAdapter, ValidationError
 from streamtar.answers.answer import Answer
 from streamtar.answers.treatment import Treatment
 from streamtar.core.columns import Batch
-from streamtar.core.queries import ContrastQuery, Query, RangesQuery, Span
-from streamtar.core.reports import Contrast, Description, Drift, Prediction, Range, WatchReport
+from streamtar.core.queries import ContrastQuery, ExamplesQuery, Query, RangesQuery, Span
+from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
 from streamtar.core.settings import Settings
 from streamtar.errors import SettingsError, TooManyEventsError
 from streamtar.learner import TreatmentLearner
@@ -170,6 +170,13 @@ class RemoteStream:
         """What sets a later window apart from an earlier one. The keywords are the fields of `ContrastQuery`."""
         return _parse(Contrast, self._ask("/contrast", ContrastQuery.of(**query)))
 
+    def examples(self, given: str | Treatment | None = None, **query: Any) -> list[Example]:
+        """Kept events that meet conditions, or a treatment. The keywords are the fields of `ExamplesQuery`.
+
+        It needs the write token.
+        """
+        return _parse(list[Example], self._ask("/examples", ExamplesQuery.behind(given, **query)))
+
     def predict(self, events: Any) -> list[Prediction]:
         """A prediction for each event, in order. It takes what `send` takes, needs no goals, and learns nothing."""
         readings = read_frame(_as_frame(events), self.settings, arrival=0, goals_required=False)
@@ -190,9 +197,13 @@ class RemoteStream:
         """Every pinned treatment, with its verdict so far."""
         return _parse(list[WatchReport], self._call("GET", "/watches"))
 
-    def watch(self, treatment: str | Treatment, toward: Literal["best", "worst"] = "best") -> WatchReport:
-        """Pin a treatment, or its text, and count every later event against it. Pinning it again changes nothing."""
-        pin = {"text": treatment if isinstance(treatment, str) else treatment.text, "toward": toward}
+    def watch(self, treatment: str | Treatment, toward: Literal["best", "worst"] | None = None) -> WatchReport:
+        """Pin a treatment, or its text, and count every later event against it. Pinning it again changes nothing.
+
+        By default it is expected to lead to the side on which it was found, and to `best` if it is a text.
+        """
+        text, side = (treatment, "best") if isinstance(treatment, str) else (treatment.text, treatment.toward)
+        pin = {"text": text, "toward": toward or side}
         return _parse(WatchReport, self._call("POST", "/watches", json=pin))
 
     def unwatch(self, watch_id: str) -> bool:

@@ -46,6 +46,7 @@ def _from_sample(evidence: Evidence, query: Query, attributes: Sequence[Field], 
     target, tables_agree = up_target(evidence)
     sides, objective = SIDES[query.toward], Objective.of(query, evidence.pseudocount, evidence.events, target.unseen)
     tables_apply = tables_agree and evidence.summary.exact and evidence.tables_know_up and not evidence.given
+    tables_apply &= not evidence.settings.per  # they do not tell how much totals vary
     # A complete sample knows all that the tables do.
     tables = {
         side: TableProposer(evidence, side, objective) for side in sides if tables_apply and not evidence.complete
