@@ -82,7 +82,7 @@ def _is_significant(rule: TableRule, tables: TableProposer, attributes: int) -> 
     # A rule with most of the events looks good by leaving out low ones, so then the other tail is the danger.
     share, furthest = (share, tables.headroom) if share < 0.5 else (1 - share, 1 - tables.headroom)
     draw = worst_case_draw(events, share, tables.variance, max(furthest, MIN_ADDED))
-    return draw.is_significant(rule.tally[EXCESS], needed_surprise([rule.log_alternatives], attributes))
+    return draw.surprise(rule.tally[EXCESS]) >= needed_surprise([rule.log_alternatives], attributes)
 
 
 def _select(

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
-from streamtar.core.conditions import Condition, Interval, Values, matches
+from streamtar.core.conditions import Condition, Has, Interval, Values, matches
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.targets import Target
 from streamtar.search.gain.candidates import Candidate
@@ -75,7 +75,7 @@ class SearchSpace:
     def is_significant_in_tables(self, side: int, weight: float, excess: float, needed: float) -> bool:
         """Whether so many of the stream's events would hardly reach that excess by chance."""
         draw = self._stream.draw_of(weight / self.objective.total, side)
-        return excess * excess >= needed * draw.variance and draw.is_significant(excess, needed)
+        return excess * excess >= needed * draw.variance and draw.surprise(excess) >= needed
 
     @cached_property
     def _stream(self) -> NullModel:
@@ -88,7 +88,7 @@ class SearchSpace:
             needed = needed_surprise([rule.log_alternatives], len(self.attributes))
             if self.is_significant_in_tables(side, rule.tally[WEIGHT], rule.tally[EXCESS], needed):
                 bits = bits_of(matches([rule.condition], self.events))
-                named = rule.log_alternatives if isinstance(rule.condition, Values) else 0.0
+                named = rule.log_alternatives if isinstance(rule.condition, Values | Has) else 0.0
                 found.append((rule, Candidate((rule.condition,), side, bits, (), needed, named)))
             if len(found) == MAX_TABLE_RULES:
                 break

@@ -45,10 +45,11 @@ def test_bits_agree_with_masks(size):
 @pytest.mark.parametrize("failures", [3, 6, 12])
 def test_the_bound_never_claims_more_than_the_exact_tail(failures):
     events, chosen = 10_000, 500
-    reaches = NullModel(Target.unweighted(1.0 * (np.arange(events) < failures))).test(np.arange(events) < chosen, 1)
+    surprise = NullModel(Target.unweighted(1.0 * (np.arange(events) < failures))).surprise(
+        np.arange(events) < chosen, 1
+    )
     exact = -math.log(math.comb(chosen, failures) / math.comb(events, failures))  # all failures among the chosen
-    assert reaches(0.9 * exact)
-    assert not reaches(1.001 * exact)
+    assert 0.9 * exact < surprise < 1.001 * exact
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -1,7 +1,7 @@
 """A field as a short row of bins, so that a condition is a set of bins and a search works on histograms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from streamtar.core.arrays import Floats, Labels, Mask, Rows, group, kernel, sum_by
 from streamtar.core.columns import Column
-from streamtar.core.conditions import Condition, Interval, Missing, Values
+from streamtar.core.conditions import Condition, Has, Interval, Missing, Values
+from streamtar.core.items import items_of
 from streamtar.core.spelling import spell
-from streamtar.search.gain.objective import COUNT, EXCESS, SQUARES
+from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES
 from streamtar.search.gain.proposing.cuts import round_cuts
 from streamtar.summary.fields import Attribute
 
@@ -20,10 +21,12 @@ Bins: TypeAlias = NDArray[np.uint8]
 BINS = 256
 OTHER, MISSING = 254, 255  # the bins after a field's own: a value that has no bin, and no value at all
 # Kinds of binning. Besides INTERVALS, a number field may have CODES (whole numbers, one by one) and WORDS ("timeout").
-INTERVALS, CATEGORIES, CODES, WORDS = range(4)
+# A list or a text has one ITEM binning for each of its more telling items.
+INTERVALS, CATEGORIES, CODES, WORDS, ITEM = range(5)
 BETWEEN, AMONG, BESIDES, ABSENT = range(4)  # forms of condition
 
 KEPT_VALUES = 64  # of a field with more values than bins: this many of the commonest, and as many that stand out
+KEPT_ITEMS = 4  # likewise, of a field's items; each costs as much to search as a whole field
 MAX_EXTRA_CUTS = 3  # all that `round_cuts` leaves room for
 MIN_EVENTS_PER_CODE = 2  # on average; whole numbers that hardly repeat are measurements
 MAX_NAMED_CODES = 3  # a range that holds so few scattered codes reads better as a list of them
@@ -49,6 +52,11 @@ class BinnedField:
     bins: Bins  # of each row
     size: int  # how many bins are its own
     choices: int  # how many values or cuts a condition could have named
+
+    @property
+    def subject(self) -> str:
+        """What a rule may say only one thing about."""
+        return self.attribute
 
     def allowed(self, condition: BinCondition) -> Mask:
         """Which of the 256 bins a condition selects."""
@@ -116,6 +124,21 @@ class ValueBins(BinnedField):
         return Values.of(self.attribute, labels, negated=condition.form == BESIDES)
 
 
+@dataclass(frozen=True)
+class ItemBins(BinnedField):
+    """One bin, for the cells that hold an item."""
+
+    item: str
+
+    @property
+    def subject(self) -> str:
+        """A rule may name several items of one field."""
+        return f"{self.attribute}\0{self.item}"
+
+    def _on_values(self, condition: BinCondition) -> Condition:
+        return Has(self.attribute, self.item)
+
+
 def binnings_of(field: Attribute, column: Column, tallies: Floats, cuts: Sequence[float] = ()) -> list[BinnedField]:
     """Each way of binning a field, over rows that are sampled events or the entries of its table.
 
@@ -123,9 +146,11 @@ def binnings_of(field: Attribute, column: Column, tallies: Floats, cuts: Sequenc
     """
     unlisted = np.where(column.present(), np.uint8(OTHER), np.uint8(MISSING))
     numbers = column.dense_numbers()
+    found: list[BinnedField] = [*_item_bins(field.name, column, tallies, unlisted)] if field.offers_items else []
+    if not field.offers_values:
+        return found
     if field.type == "category":
-        return [_value_bins(field.name, CATEGORIES, numbers, column, tallies, unlisted)]
-    found: list[BinnedField] = []
+        return [_value_bins(field.name, CATEGORIES, numbers, column, tallies, unlisted), *found]
     if numbers is not None:
         found.append(intervals := _interval_bins(field.name, numbers, tallies[:, COUNT], cuts, unlisted))
         distinct = 0 if intervals.wholes is None else len(intervals.wholes)
@@ -178,14 +203,31 @@ def _value_bins(
         # Number the values by first appearance, because the order of labels depends on where batches were cut.
         codes, firsts = group(np.where(texts >= 0, texts + len(numbers), np.where(codes >= 0, codes, np.nan)))
         picks = firsts.astype(np.int64)
-    kept = most_telling(sum_by(codes, tallies, len(picks))[:-1], OTHER, KEPT_VALUES)
+    kept = _most_telling(sum_by(codes, tallies, len(picks))[:-1], OTHER, KEPT_VALUES)
     bin_of = np.full(len(picks) + 1, OTHER, np.uint8)
     bin_of[kept] = np.arange(len(kept))
     bins = np.where(codes >= 0, bin_of.take(codes), unlisted)
     return ValueBins(name, kind, bins, len(kept), len(picks), picks[kept], numbers, column.labels)
 
 
-def most_telling(tallies: Floats, room: int, each: int) -> Rows:
+def _item_bins(name: str, column: Column, tallies: Floats, unlisted: Bins) -> Iterator[ItemBins]:
+    if (texts := column.dense_codes()) is None:
+        return
+    codes, firsts = group(np.where(texts >= 0, texts, np.nan))  # by first appearance, as for values
+    items = items_of(column.labels.take(firsts.astype(np.int64)))
+    by_item = sum_by(items.codes, sum_by(codes, tallies, len(firsts)).take(items.owners, 0), len(items.names))[:-1]
+    # Items that always come together, such as "Windows" and "NT", have equal tallies. The first speaks for them all.
+    counts = by_item[:, COUNT]
+    useful = np.flatnonzero((counts >= MIN_EVENTS_PER_CODE) & (counts < tallies[:, COUNT].sum() - NO_EVENTS))
+    useful = useful[np.sort(np.unique(counts[useful] + 1j * by_item[useful, EXCESS], return_index=True)[1])]
+    for item in useful[_most_telling(by_item[useful], 3 * KEPT_ITEMS, KEPT_ITEMS)].tolist():
+        holds = np.zeros(len(firsts) + 1, bool)
+        holds[items.owners[items.codes == item]] = True
+        bins = np.where(holds.take(codes), np.uint8(0), unlisted)
+        yield ItemBins(name, ITEM, bins, 1, len(useful), items.names[item].as_py())
+
+
+def _most_telling(tallies: Floats, room: int, each: int) -> Rows:
     """Which values to keep, commonest first.
 
     All, if there is `room`. Otherwise `each` of the commonest, of the highest, and of the lowest.

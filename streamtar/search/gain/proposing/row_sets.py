@@ -26,7 +26,7 @@ class RowSets:
         self.bins = np.array([field.bins for field in fields], np.uint8).reshape(len(fields), rows)
         self.everyone = bits_of(np.ones(rows, bool))
         self._selected: dict[BinCondition, Bits] = {}
-        self._attributes = np.unique([field.attribute for field in fields], return_inverse=True)[1]
+        self._subjects = np.unique([field.subject for field in fields], return_inverse=True)[1]
 
     def of(self, rule: BinRule) -> Bits:
         """The rows that meet every condition."""
@@ -39,9 +39,9 @@ class RowSets:
         return bits
 
     def may_join(self, rule: BinRule, fields: Rows) -> Mask:
-        """Which of `fields` could add a condition to a rule, which has one condition for each attribute."""
-        used = self._attributes[[condition.field for condition in rule]]
-        return np.asarray((self._attributes[fields, None] != used).all(axis=1))
+        """Which of `fields` could add a condition to a rule, which has one condition on each subject."""
+        used = self._subjects[[condition.field for condition in rule]]
+        return np.asarray((self._subjects[fields, None] != used).all(axis=1))
 
     def mask(self, bits: Bits) -> Mask:
         """The same rows as a mask."""

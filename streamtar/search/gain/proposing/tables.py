@@ -10,7 +10,7 @@ from streamtar.core.arrays import Floats, sum_by
 from streamtar.core.conditions import Condition
 from streamtar.evidence.evidence import Evidence
 from streamtar.search.gain.objective import COUNT, EXCESS, Objective
-from streamtar.search.gain.proposing.bins import AMONG, BETWEEN, INTERVALS, MISSING, OTHER, binnings_of
+from streamtar.search.gain.proposing.bins import AMONG, BETWEEN, INTERVALS, ITEM, MISSING, OTHER, binnings_of
 from streamtar.search.gain.proposing.conditions import SLOTS, Proposal, Proposer
 from streamtar.summary.fields import Attribute, Field
 
@@ -71,9 +71,10 @@ class TableProposer:
             [part] = proposal.rule
             binned = binnings[part.field]
             alternatives = binned.log_alternatives(part)
-            if binned.kind != INTERVALS:  # each evicted event may have had a value of its own
+            named = binned.kind not in (INTERVALS, ITEM)
+            if named:  # each evicted event may have had a value of its own
                 alternatives += len(part.bins) * math.log1p(evicted[COUNT] / max(binned.choices, 1))
-            if field.is_exact(condition := binned.condition(part)) or binned.kind != INTERVALS:
+            if field.is_exact(condition := binned.condition(part)) or named:
                 yield TableRule(condition, proposal.tally, proposal.merit, alternatives)
 
     def _causes(self, proposer: Proposer, histogram: Floats) -> Iterator[Proposal]:
@@ -87,5 +88,7 @@ class TableProposer:
             if not best or best.tally[EXCESS] ** 2 < MIN_Z_SQUARED * self.variance * best.tally[COUNT]:
                 return
             [part] = best.rule
+            if proposer.fields[part.field].kind == ITEM:  # other items share its events, so only the sample can tell
+                return
             fields, histogram = np.array([part.field]), histogram[fields == part.field]
             histogram[0, proposer.fields[part.field].allowed(part), EXCESS] = -np.inf

@@ -16,13 +16,13 @@ def holds_in_time(space: SearchSpace, model: RuleModel, candidate: Candidate, fr
     inside, residual, side = space.row_sets.mask(candidate.bits), model.residual, candidate.side
     if not (space.order and can_measure(inside) and space.order.is_time(inside)):
         return True
-    order, reaches = TimeOrder(residual.weights, side * residual.excesses, inside), model.null.test(inside, side)
-    if order.holds(candidate.needed, reaches, fresh, partial(space.order.edge_density, candidate.conditions, inside)):
+    order, surprise = TimeOrder(residual.weights, side * residual.excesses, inside), model.null.surprise(inside, side)
+    if order.holds(candidate.needed, surprise, fresh, partial(space.order.edge_density, candidate.conditions, inside)):
         return True
     if any(map(space.order.is_sorted_by, candidate.attributes)):
         return True
     exact = space.exact_tally(candidate.conditions) if model.target is space.target else None
-    if exact is None or reaches(MARGIN * candidate.needed):
+    if exact is None or surprise >= MARGIN * candidate.needed:
         return False
     # Only the tables show it clearly. Each run has as many more events there as the stream has than the sample.
     inflation = 1 + MARGIN * order.bunching * residual.total / residual.counts.sum()

@@ -131,7 +131,7 @@ class Round:
                 yield ranked, candidate
 
     def _is_significant(self, candidate: Candidate) -> bool:
-        return self.model.null.test(self.space.row_sets.mask(candidate.bits), self.side)(candidate.needed)
+        return self.model.null.surprise(self.space.row_sets.mask(candidate.bits), self.side) >= candidate.needed
 
     def _is_on_its_side(self, candidate: Candidate) -> bool:
         """Doing better than the model expects is not enough: a listed rule must also beat the baseline."""

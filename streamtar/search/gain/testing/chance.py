@@ -6,9 +6,8 @@ Bonferroni's correction covers the search.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -43,12 +42,12 @@ class Draw:
         """The variance of the sum of the chosen terms."""
         return float((self.counts * self.shares * (1 - self.shares) * self.terms**2).sum())
 
-    def is_significant(self, excess: float, needed: float) -> bool:
-        """Whether the set's sum beats its expectation by `excess` with a probability under `exp(-needed)`."""
+    def surprise(self, excess: float) -> float:
+        """A lower bound on the surprise of the set's sum beating its expectation by `excess`."""
         variance = self.variance
         if not (excess > 0 and variance > 0):
-            return False
-        return _reaches(self.terms, self.counts, self.shares, excess, excess / variance, needed)
+            return 0.0
+        return _chernoff(self.terms, self.counts, self.shares, excess, excess / variance)
 
 
 class NullModel:
@@ -70,13 +69,13 @@ class NullModel:
         self._counts, self._stratum_of = counts[used], used // BUCKETS
         self._terms = np.bincount(buckets, terms * target.counts)[used] / self._counts
 
-    def test(self, inside: Mask, side: int) -> Callable[[float], bool]:
-        """A test of whether the rows `inside` give a surprise on one side, beside sets as large in each stratum."""
+    def surprise(self, inside: Mask, side: int) -> float:
+        """The surprise of the rows `inside` on one side, beside random sets as large in each stratum."""
         rows = np.flatnonzero(inside)
         chosen = np.bincount(self._strata.take(rows), self._target.counts.take(rows), len(self._sizes))
         excess = float(self._target.excesses.take(rows).sum() - (chosen * self._means).sum())
         shares = np.minimum(chosen[self._stratum_of] / self._sizes[self._stratum_of], 1)
-        return partial(Draw(side * self._terms, self._counts, shares).is_significant, side * excess)
+        return Draw(side * self._terms, self._counts, shares).surprise(side * excess)
 
     def draw_of(self, share: float, side: int) -> Draw:
         """A random set with that share of all events."""
@@ -90,8 +89,9 @@ def worst_case_draw(events: float, share: float, variance: float, highest: float
 
 
 @kernel
-def _reaches(terms: Floats, counts: Floats, shares: Floats, excess: float, guess: float, needed: float) -> bool:
-    """Whether Chernoff's exponent reaches `needed` at any tilt."""
+def _chernoff(terms: Floats, counts: Floats, shares: Floats, excess: float, guess: float) -> float:
+    """Chernoff's exponent, at the best tilt."""
+    best = 0.0
     low, tilt, high = guess * TILT_RANGE[0], guess, guess * TILT_RANGE[1]
     for _ in range(TILT_STEPS):
         exponent, slope = tilt * excess, excess
@@ -101,8 +101,7 @@ def _reaches(terms: Floats, counts: Floats, shares: Floats, excess: float, guess
                 chosen, passed = share * math.exp(min(x, 0.0)), (1 - share) * math.exp(min(-x, 0.0))
                 exponent -= counts[at] * (math.log(chosen + passed) + max(x, 0.0) - share * x)
                 slope -= counts[at] * terms[at] * (chosen / (chosen + passed) - share)
-        if exponent >= needed:
-            return True
+        best = max(best, exponent)
         low, high = (tilt, high) if slope > 0 else (low, tilt)
         tilt = math.sqrt(low * high)
-    return False
+    return best

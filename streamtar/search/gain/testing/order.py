@@ -12,7 +12,7 @@ happened to come at a bad time. So it must show one of three kinds of evidence:
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,6 @@ MAX_EDGES = 16  # with more, the background is a fair test
 EDGES_WITH_BACKGROUND = 4.6  # a one in a hundred coincidence, for a rule that leaves no other swing unexplained
 EDGES_ALONE = 6.0  # and one more for each edge
 MAX_EXPONENT = 500  # keeps `exp` finite
-
-Reaches: TypeAlias = Callable[[float], bool]
 
 
 def can_measure(inside: Mask) -> bool:
@@ -71,29 +69,29 @@ class TimeOrder:
         self._near = [blocks for blocks in self._scales if len(blocks.weights) * NEIGHBOURHOOD <= self._rows]
 
     def holds(
-        self, needed: float, reaches: Reaches | None = None, fresh: bool = True, rivals: Callable[[], float] = lambda: 1
+        self, needed: float, surprise: float | None = None, fresh: bool = True, rivals: Callable[[], float] = lambda: 1
     ) -> bool:
         """Whether any kind of evidence gives the `needed` surprise.
 
-        `reaches` says whether the rows would give a surprise if they were shuffled; by default values count as normal.
+        `surprise` is what the rows would give if they were shuffled; by default values count as normal.
         Unless `fresh`, other rules have failed before it, so it is one of many tries.
         `rivals` gives the share of rows at which some other rule could have had an edge.
         """
         if self.excess <= 0:
             return False
-        reaches = reaches or (lambda surprise: self.excess**2 >= 2 * surprise * self._shuffled)
+        surprise = self.excess**2 / (2 * self._shuffled) if surprise is None else surprise
         # A rule that comes in runs has only been tried as often as it started and stopped.
         freedom = min(self._freedom, len(self._edges) + EXTRA_FREEDOM) if self._in_runs else self._freedom
-        if self._beats_background(needed, reaches, freedom):
+        if self._beats_background(needed, surprise, freedom):
             return True
         if self._beats_neighbours(needed, min(MIN_FRESH_SURPRISE, needed) if fresh else needed):
             return True
         at_edges = self._surprise_at_edges(rivals()) if self._in_runs and len(self._edges) <= MAX_EDGES else 0
         return at_edges >= EDGES_ALONE + len(self._edges) or (
-            at_edges >= EDGES_WITH_BACKGROUND and self._beats_background(needed, reaches, self._freedom)
+            at_edges >= EDGES_WITH_BACKGROUND and self._beats_background(needed, surprise, self._freedom)
         )
 
-    def _beats_background(self, needed: float, reaches: Reaches, freedom: float) -> bool:
+    def _beats_background(self, needed: float, surprise: float, freedom: float) -> bool:
         # With few independent swings, their variance is uncertain. As in Student's t, more is then needed.
         half = freedom / 2
         needed = half * math.expm1(min(needed / half, MAX_EXPONENT))
@@ -101,7 +99,7 @@ class TimeOrder:
         if self.excess**2 < 2 * needed * (local - variance + self._timing() ** 2):
             return False
         # In a heavy tail, surprise falls with the spread of the values rather than with its square.
-        return reaches(needed * math.sqrt(variance * local) / self._shuffled)
+        return surprise * self._shuffled >= needed * math.sqrt(variance * local)
 
     def _swings(self) -> tuple[float, float, float]:
         """The variance of the excess by luck, its degrees of freedom, and the share of it that runs add.
