@@ -16,9 +16,10 @@ MIN_STEPS = 10  # so many steps in one direction are no coincidence
 MAX_STRAY_STEPS = 0.05  # of all steps: a table sorted within a few groups, or with some rows appended, is still sorted
 MIN_MIXING = 0.2  # of the switches in and out of a rule that shuffled rows would have
 
+MIN_GROUPS = 4  # with fewer, the evidence at a rule's own edges says as much
 MIN_ROWS_PER_GROUP = 4  # on average, so that a group has two halves to compare
 MIN_JUMP_RATIO = 4  # jumps between groups must dwarf those within them, or the outcome has runs of its own too
-MIN_GROUPING_SURPRISE = 10  # every attribute is tried at every poll
+GROUPING_DOUBT = 14  # over the root of the number of groups: about four standard errors of that ratio's log
 
 MAX_LEVELS = 16  # values of an attribute that a sweep could have set
 MIN_SETTINGS = 3  # attributes; with fewer, one of them is simply a sort key
@@ -118,7 +119,7 @@ class RowOrder:
             return False
         # Halve each stretch. A target that moves by itself jumps as much between two halves as between two stretches.
         starts, ends = (side[np.diff(edges) > 1] for side in (edges[:-1], edges[1:]))
-        if len(starts) < 2:
+        if len(starts) < MIN_GROUPS:
             return False
         marks = np.column_stack([starts, (starts + ends) // 2, ends])
         weights, excesses = (
@@ -126,8 +127,8 @@ class RowOrder:
             for sums in (self._target.weights, self._target.excesses)
         )
         jumps = np.diff(excesses / weights) ** 2 * np.minimum(weights[1:], weights[:-1])
-        ratio = max(MIN_JUMP_RATIO, math.exp(2 * MIN_GROUPING_SURPRISE / (len(starts) - 1)))
-        return bool(jumps[1::2].mean() > ratio * jumps[::2].mean())
+        ratio = max(MIN_JUMP_RATIO, math.exp(GROUPING_DOUBT / math.sqrt(len(starts) - 1)))
+        return bool(np.median(jumps[1::2]) > ratio * np.median(jumps[::2]))
 
 
 def _steps_if_sorted(values: Floats, stray: float) -> int:

@@ -27,10 +27,10 @@ ROUNDING = 1e-9  # a smaller share of the excess is only rounding error
 # rules at most, not on millions, and so needs only this much surprise.
 MIN_FRESH_SURPRISE = 9.0
 MAX_MIXING = 0.5  # a rule comes in runs if it has fewer than this share of the edges that shuffled rows would give it
-EXTRA_FREEDOM = 2  # lets an overwhelming effect pass with a single edge
+EXTRA_FREEDOM = 1.5  # lets an overwhelming effect pass with a single edge
 MAX_EDGES = 16  # with more, the background is a fair test
-EDGES_WITH_BACKGROUND = 4.6  # a one in a hundred coincidence, for a rule that leaves no other swing unexplained
-EDGES_ALONE = 6.0  # and one more for each edge
+COST_OF_AN_EDGE = 2.0  # the surprise that any edge of a chosen rule is expected to have
+EDGES_WITH_BACKGROUND = 3.5  # for a rule that leaves no other swing unexplained; one edge is then a 1 in 250 coincidence
 MAX_EXPONENT = 500  # keeps `exp` finite
 
 
@@ -87,7 +87,7 @@ class TimeOrder:
         if self._beats_neighbours(needed, min(MIN_FRESH_SURPRISE, needed) if fresh else needed):
             return True
         at_edges = self._surprise_at_edges(rivals()) if self._in_runs and len(self._edges) <= MAX_EDGES else 0
-        return at_edges >= EDGES_ALONE + len(self._edges) or (
+        return at_edges >= max(needed, MIN_FRESH_SURPRISE) / 2 or (
             at_edges >= EDGES_WITH_BACKGROUND and self._beats_background(needed, surprise, self._freedom)
         )
 
@@ -157,7 +157,7 @@ class TimeOrder:
         for before, edge, after in zip(marks, marks[1:], marks[2:], strict=False):
             misfits = below[before + 1 : after] * (1 if self._inside[edge] else -1)
             rank = np.count_nonzero(misfits <= misfits[edge - before - 1])
-            surprise -= math.log(min(rank * max(rivals, 1 / len(misfits)), 1))
+            surprise -= math.log(min(rank * max(rivals, 1 / len(misfits)), 1)) + COST_OF_AN_EDGE
         return surprise
 
 
