@@ -88,7 +88,8 @@ def test_an_application_needs_only_the_endpoint_and_the_token_and_survives_a_kil
     guarded.start()
     assert [get(guarded.http, f"/v1/streams/{name}")["events"] for name in ("traces", "logs")] == [2000, 2000]
     assert worst(guarded.http, "logs") == "plan = trial"
-    assert "region = eu" in worst(guarded.http, "traces")
+    assert worst(guarded.http, "traces", minimize="duration_ms") == "region = eu"
+    assert worst(guarded.http, "traces", minimize="error") == "plan = trial"
 
 
 def test_an_endpoint_may_name_a_stream(guarded):
