@@ -10,11 +10,12 @@ ESTIMATED = "~ estimated, rather than counted over every event"
 STALE = "[stale] recent events no longer bear it out"
 BAR = " ▏▎▍▌▋▊▉█"  # a character cell, filled in eighths
 BAR_COLUMNS = 30  # characters that the bars of one histogram row share, so that the row fits 80 columns
+LONG_TAIL = 2  # p99 lies this many times as far above the median as p95; in a normal outcome, 1.4 times
 MAX_BINS_WITH_BARS = 6  # with more, each bar would be too short to read
 
 
 def sheets_of(answer: TreatmentList) -> list[Sheet]:
-    """The table of treatments, followed by a histogram for each goal whose classes a mean cannot sum up."""
+    """The table of treatments, followed by a histogram or percentiles for each goal that a mean cannot sum up."""
     if answer.status == "empty":
         return [Sheet(f"There are no events{_context(answer)}.", notes=answer.notes)]
     listed = answer.treatments or answer.tentative
@@ -23,7 +24,8 @@ def sheets_of(answer: TreatmentList) -> list[Sheet]:
         for name, goal in answer.goals.items()
         if listed and goal.bins and (answer.method == "tar3" or (goal.best_class and len(goal.bins) > 2))
     ]
-    return [_table(answer, listed), *histograms]
+    tails = [_percentiles(name, goal, listed) for name, goal in answer.goals.items() if listed and _has_long_tail(goal)]
+    return [_table(answer, listed), *histograms, *tails]
 
 
 def stretch(window: Coverage) -> str:
@@ -104,6 +106,17 @@ def _is_share(goal: Baseline) -> bool:
 def _precision(outcome: Outcome) -> float:
     """The difference that a mean's digits must show."""
     return outcome.interval[1] - outcome.interval[0] or abs(outcome.mean - outcome.baseline)
+
+
+def _has_long_tail(goal: Baseline) -> bool:
+    found = goal.percentiles
+    return found is not None and found["p99"] - found["p50"] > LONG_TAIL * (found["p95"] - found["p50"])
+
+
+def _percentiles(name: str, goal: Baseline, listed: Sequence[Treatment]) -> Sheet:
+    by_label = {"all events": goal.percentiles} | {f"#{t.rank}": t.outcomes[name].percentiles for t in listed}
+    rows = [[label, *map(figure, found.values())] for label, found in by_label.items() if found]
+    return Sheet(f"Percentiles of {name}", ["", *(goal.percentiles or ())], rows, prose=frozenset({0}))
 
 
 def _histograms(name: str, goal: Baseline, listed: Sequence[Treatment]) -> Sheet:

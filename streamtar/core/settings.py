@@ -107,7 +107,7 @@ class Settings(BaseModel):
     def with_goal(self, name: str, goal: Goal) -> "Settings":
         """The same settings with one other goal, for a single question. They are not checked again."""
         fields: dict[str, Any] = {field: getattr(self, field) for field in Settings.model_fields}
-        return Settings.model_construct(**fields | {"goals": {name: goal}})
+        return Settings.model_construct(None, **fields | {"goals": {name: goal}})
 
     @classmethod
     def of(cls, **given: Any) -> Self:

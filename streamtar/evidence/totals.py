@@ -18,8 +18,8 @@ from streamtar.core.columns import Batch, Column
 MAX_SPLITS = 8  # of the rows into groups; further causes count as dispersion, which only widens intervals
 ROWS_PER_SPLIT = 3  # at least, so that some rows are left to compare
 MAX_LEVELS = 64  # of one attribute: its commonest values, or quantiles
-SMALL_TABLE = 32  # rows; up to here each is a segment in its own right
-MIN_GROUP = 3  # rows, in a larger table, so that a lone burst cannot pass for a cause
+SMALL_TABLE = 32  # rows; up to here each combination of values is a segment in its own right
+MIN_GROUP = 3  # rows, in any other case, so that a lone burst cannot pass for a cause
 SPLIT_COST = 2.0  # of deviance, on top of twice the log of the number of splits on offer
 CHANCE = 2.0  # standard errors by which independent events may seem dispersed
 DOUBT = 12.0  # a dispersion measured on `n` degrees of freedom is raised by this over `n`
@@ -92,8 +92,8 @@ def _pearson(shares: Floats, counts: Floats, groups: Rows) -> tuple[float, float
 def _best_split(shares: Floats, counts: Floats, groups: Rows, levels: list[tuple[Rows, bool]]) -> Mask | None:
     """The rows of one group with one value, or up to one number, whose share differs most from the group's."""
     best, chosen, size = 0.0, None, int(groups.max()) + 1
-    min_rows = 1 if len(shares) <= SMALL_TABLE else MIN_GROUP
     for codes, ordered in levels:
+        min_rows = 1 if len(shares) <= SMALL_TABLE and not ordered else min(MIN_GROUP, len(shares) // 2)
         width = int(codes.max()) + 1
         cells = groups * width + codes
         sums = np.array([np.bincount(cells, x, size * width) for x in (None, counts, shares * counts)], float)
@@ -122,5 +122,5 @@ def _levels(column: Column) -> Iterator[tuple[Rows, bool]]:
         cuts = np.unique(known[:: -(-len(known) // MAX_LEVELS)])
         bins = np.where(np.isnan(numbers), 0, np.searchsorted(cuts, numbers, "right"))
         yield bins, True
-        if np.isin(known, cuts).all():  # few values, which may be codes
+        if np.isin(known, cuts.round()).all():  # a few whole numbers, which may be codes
             yield bins, False

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.quality.totals import totals
 from streamtar import TreatmentLearner
 from streamtar.errors import MergeError, QueryError
 from tests.support import learned, texts
@@ -109,19 +110,6 @@ def test_four_rows_of_totals_name_their_cause_with_the_interval_of_their_events(
     assert (texts(found), found.events, found.notes) == (["cdn = z"], 4000, [])
     assert found[0].outcomes["y"].mean == pytest.approx(0.06)
     assert found[0].outcomes["y"].interval == pytest.approx(wanted[0].outcomes["y"].interval)
-
-
-def totals(kind, rows, seed, effect=1):
-    rng = np.random.default_rng(seed)
-    fields = {"cdn": rng.choice(list("wxyz"), rows), "isp": rng.choice(list("abc"), rows), "x": rng.random(rows)}
-    counts, rates = rng.integers(100, 5000, rows), np.where(fields["cdn"] == "z", 0.02 * effect, 0.02)
-    y = {
-        "binomial": lambda: rng.binomial(counts, rates),
-        "overdispersed": lambda: rng.binomial(counts, rng.beta(2, 2 / rates)),
-        "bursts": lambda: rng.binomial(counts, np.where(rng.random(rows) < 0.03, 0.5, rates / 10)),
-        "continuous": lambda: counts * rates * rng.lognormal(0, 0.5, rows),
-    }[kind]()
-    return pl.DataFrame(fields | {"y": y, "n": counts})
 
 
 @pytest.mark.parametrize("kind", ["binomial", "overdispersed", "bursts", "continuous"])

@@ -55,3 +55,15 @@ def test_a_watch_on_a_rare_failure_does_not_fail_a_true_effect():
 def test_a_found_treatment_is_watched_toward_its_own_side(toward):
     learner = learned(caused(0, 5000))
     assert learner.watch(learner.treatments(toward=toward)[0]).toward == toward
+
+
+def test_a_watch_says_when_its_effect_has_ended():
+    learner = TreatmentLearner({"y": "min"})
+    learner.watch("region = r1", toward="worst")
+    learner.learn_many(caused(0, 150_000, by=0.5))
+    (watch,) = learner.watches()
+    assert (watch.verdict, watch.lately.verdict) == ("holds", "holds")
+    learner.learn_many(caused(1, 10_000, by=0.0))
+    (watch,) = learner.watches()
+    assert (watch.verdict, watch.lately.verdict) == ("holds", "fails")
+    assert watch.lately.events <= 10_000

@@ -59,7 +59,7 @@ def learn(given: Namespace) -> None:
 
 
 def report(given: Namespace) -> None:
-    """`ranges`, `drifts`, `contrast` and `describe`: a learner and a remote stream have methods of these names."""
+    """`ranges`, `drifts` and the other reports: a learner and a remote stream have a method of each one's name."""
     kind, query = given.command, _query(given.command, given)
     if len(given.files) == 1 and given.files[0].startswith(("http://", "https://")):
         from streamtar_service.cli import remote

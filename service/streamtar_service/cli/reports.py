@@ -7,7 +7,7 @@ from streamtar.answers import layout
 from streamtar.answers.rows import FlatTable, of_changes, of_examples, of_ranges, of_treatments
 from streamtar.answers.sheet import Sheet, figure, percent
 from streamtar.core.goals import Goal, label_of
-from streamtar.core.reports import Contrast, Description, Drift, Example, Range
+from streamtar.core.reports import Contrast, Description, Drift, Example, Lately, Range, WatchReport
 from streamtar_service.cli.terminal import as_text
 from streamtar_service.contract import to_json
 
@@ -60,6 +60,16 @@ def _drifts(drifts: list[Drift], _: Goals) -> list[Sheet]:
     rows = [[f"{d.event:,}", d.time or "", SIGNALS.get(d.signal, d.signal), d.treatment or ""] for d in drifts]
     columns = ["after event", "time", "what moved", "top treatment until then"]
     return [Sheet("Detected changes" if rows else "No change has been detected.", columns, rows, [], frozenset({2, 3}))]
+
+
+def _watches(watches: list[WatchReport], _: Goals) -> list[Sheet]:
+    rows = [[w.text, w.toward, f"{w.count:,} of {w.events:,}", w.verdict, _lately(w.lately)] for w in watches]
+    columns = ["treatment", "toward", "events", "since pinned", "lately"]
+    return [Sheet("Watched treatments" if rows else "Nothing is watched.", columns, rows, [], frozenset({0, 1, 3, 4}))]
+
+
+def _lately(lately: Lately | None) -> str:
+    return f"{lately.verdict}, in the last {lately.events:,}" if lately else ""
 
 
 def _contrast(contrast: Contrast, _: Goals) -> list[Sheet]:
@@ -121,6 +131,7 @@ SHEETS: dict[str, Callable[[Any, Goals], list[Sheet]]] = {
     "ranges": _ranges,
     "examples": _examples,
     "drifts": _drifts,
+    "watches": _watches,
     "contrast": _contrast,
     "describe": _description,
 }
