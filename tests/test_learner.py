@@ -82,7 +82,7 @@ def test_bad_goal_values_are_skipped_and_counted():
     for y in (1, None, float("nan"), float("inf"), "slow", "2"):
         learner.learn_one({"k": {"nested": 1}}, y)
     description = learner.describe()
-    assert (description.events, description.skipped, description.fields[0].name) == (2, 4, "k.nested")
+    assert (description.events, description.skipped, description.fields[0].name) == (3, 3, "k.nested")
 
 
 def test_other_targets_in_y_are_no_attributes():

@@ -26,7 +26,7 @@ def test_every_call_needs_its_token(tmp_path):
                     response = http.request(method, path, headers=headers)
                     refused(response, 401)
                     assert response.headers["www-authenticate"] == "Bearer"
-                writes = path.endswith("summary") or (method != "get" and not path.endswith("predict"))
+                writes = path.endswith(("summary", "examples")) or (method != "get" and not path.endswith("predict"))
                 assert (http.request(method, path, headers=READER).status_code == 403) == writes
                 assert http.request(method, path, headers=WRITER).status_code not in (401, 403)
         assert http.get("/healthz").status_code == http.head("/healthz").status_code == 200
