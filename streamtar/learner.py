@@ -52,11 +52,14 @@ class TreatmentLearner(Estimator):
         timeline_mb: int = 24,
         weight_field: str | None = None,
         per: str | None = None,
+        day_first: bool | None = None,
+        decimal_mark: Literal[".", ","] | None = None,
     ) -> None:
         # river reads parameters back from attributes of the same names.
         self.goals, self.ignore, self.types, self.time_field = goals, ignore or None, types, time_field
         self.sample_size, self.pseudocount, self.timeline_mb = sample_size, pseudocount, timeline_mb
         self.weight_field, self.per = weight_field, per
+        self.day_first, self.decimal_mark = day_first, decimal_mark
         given = {name: getattr(self, name) for name in Settings.model_fields if getattr(self, name) is not None}
         self.settings = Settings.of(**given)
         self._stream = Stream.of(Summary.empty(self.settings))

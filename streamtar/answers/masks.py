@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from streamtar.answers.sql import TIME_PARTS
 from streamtar.core.arrays import Mask
 from streamtar.core.columns import Batch, Column
-from streamtar.core.conditions import Condition, Interval, Missing
+from streamtar.core.conditions import Condition, Interval, Values
+from streamtar.core.derived import PARTS
 from streamtar.core.settings import Settings
+from streamtar.core.spelling import read_number, spell
+from streamtar.core.times import TIME_PARTS, are_in_doubt
 from streamtar.errors import InputError, suggest
 from streamtar.evidence.evidence import Evidence
 from streamtar.history.pinned import Pinned
@@ -33,25 +35,31 @@ def _meets(condition: Condition, frame: Any) -> Mask:
     """Read the attribute as the learner did. A type that the frame's values do not suggest was declared."""
     name = condition.attribute
     events, field = _read(name, frame, {})
-    needed = "number" if isinstance(condition, Interval) else "category"
-    if field and field.type != needed and not isinstance(condition, Missing):
-        events, field = _read(name, frame, {name: needed})
+    source, _, part = name.rpartition(".")
+    if part in TIME_PARTS and part != "hour" and not field and are_in_doubt(events.column(source).labels):
+        raise InputError(f"the dates in {source!r} may have their day or their month first; convert them to dates")
+    if field and isinstance(condition, Interval) and field.type == "category":
+        events, field = _read(name, frame, {name: "number"})
+    elif (
+        field and isinstance(condition, Values) and (field.table.instants or any(map(_is_respelled, condition.labels)))
+    ):
+        events, field = _read(name, frame, {name: "category"})
     return Pinned.of([condition], {name: field} if field else {}).mask(events)
+
+
+def _is_respelled(label: str) -> bool:
+    """Whether a value is a number in other than its shortest spelling, which only a category keeps."""
+    return (number := read_number(label)) is not None and spell(number) != label
 
 
 def _read(name: str, frame: Any, types: dict[str, str]) -> tuple[Batch, Field | None]:
     source, _, part = name.rpartition(".")
-    settings = Settings.of(
-        goals={NO_GOAL: "min"},
-        ignore=_other_columns(name, frame),
-        types=types,
-        time_field=source if source and part in TIME_PARTS else None,  # it may hold epoch numbers
-        sample_size=0,
-    )
-    readings = read_frame(frame, settings, arrival=0, goals_required=False)
-    cells = Column.concat([_column(reading.batch, name) for reading in readings])
-    events = Batch(np.zeros((cells.size, 1)), np.zeros(cells.size), {name: cells})
-    return events, Evidence(Summary.empty(settings).of_next(events, 0)).fields.get(name)
+    settings = Settings.of(goals={NO_GOAL: "min"}, ignore=_other_columns(name, frame), types=types, sample_size=0)
+    batches = [reading.batch for reading in read_frame(frame, settings, arrival=0, goals_required=False)]
+    wanted = {name, source, f"{source}.weekday"} if part in PARTS else {name}
+    columns = {one: Column.concat([_column(batch, one) for batch in batches]) for one in wanted}
+    events = Batch(np.zeros((columns[name].size, 1)), np.zeros(columns[name].size), columns)
+    return events, Evidence(Summary.empty(settings).of_next(events.compact(), 0)).fields.get(name)
 
 
 def _column(events: Batch, name: str) -> Column:

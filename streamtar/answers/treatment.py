@@ -49,6 +49,7 @@ class Treatment:
     toward: Literal["best", "worst"] = "best"  # the side on which it lies
     explains: float | None = None  # the share of the outcome's variance that it adds to the treatments above it
     alternatives: list[str] = field(default_factory=list)  # other texts for nearly the same events
+    full_sql: str | None = None  # `sql` within `given` and the window; None if no time field bounds the window
 
     def mask(self, frame: Any) -> Mask:
         """Which rows of a pandas, polars or Arrow frame, or of a list of dicts, meet the conditions."""

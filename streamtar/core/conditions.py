@@ -12,9 +12,11 @@ import numpy as np
 
 from streamtar.core.arrays import Mask
 from streamtar.core.columns import Batch, Column
+from streamtar.core.derived import column_of
 from streamtar.core.goals import label_of
 from streamtar.core.items import holding
-from streamtar.core.spelling import read_number, read_weekday
+from streamtar.core.numerals import as_numbers, read_duration
+from streamtar.core.spelling import read_day, read_number
 
 
 class _OnOneAttribute:
@@ -36,15 +38,16 @@ class Interval(_OnOneAttribute):
     high: float | None
 
     def mask(self, column: Column) -> Mask:
-        """Which cells hold a number in the interval."""
-        return column.between(-np.inf if self.low is None else self.low, np.inf if self.high is None else self.high)
+        """Which cells hold a number, or a numeral such as `2.50` or `12 ms`, in the interval."""
+        low, high = -np.inf if self.low is None else self.low, np.inf if self.high is None else self.high
+        return as_numbers(column).between(low, high)
 
 
 @dataclass(frozen=True, slots=True)
 class Values(_OnOneAttribute):
     """The attribute has one of these values or, if negated, some other value.
 
-    A value that spells a number also matches that number, and so does a day's name on a timestamp's weekday.
+    A value that spells a number or a duration also matches that number. So does a day on a time's weekday or date.
     """
 
     attribute: str
@@ -67,13 +70,14 @@ class Values(_OnOneAttribute):
     @property
     def matched_labels(self) -> list[str]:
         """Every text that counts as one of the values: the labels, and the number of each day that they name."""
-        days = (read_weekday(label, self.attribute) for label in self.labels)
+        days = (read_day(label, self.attribute) for label in self.labels)
         return [*self.labels, *(str(day) for day in days if day)]
 
     @property
     def matched_numbers(self) -> list[float]:
         """Every number that counts as one of the values."""
-        return [number for number in map(read_number, self.matched_labels) if number is not None]
+        numbers = (read(label) for label in self.matched_labels for read in (read_number, read_duration))
+        return [number for number in numbers if number is not None]
 
     def mask(self, column: Column) -> Mask:
         """Which cells hold one of the values or, if negated, another."""
@@ -138,5 +142,5 @@ def matches(conditions: Iterable[Predicate], events: Batch) -> Mask:
         if isinstance(condition, Not):
             found &= ~matches(condition.not_all, events)
         else:
-            found &= condition.mask(events.column(condition.attribute))
+            found &= condition.mask(column_of(events, condition.attribute))
     return found

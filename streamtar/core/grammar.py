@@ -14,7 +14,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NoReturn
 
 from streamtar.core.conditions import Condition, Has, Interval, Missing, Not, Predicate, Values
-from streamtar.core.spelling import LARGEST_WHOLE, NUMBER, WEEKDAY_SUFFIX, WEEKDAYS, read_weekday, spell
+from streamtar.core.numerals import read_duration
+from streamtar.core.spelling import DATE_SUFFIX, LARGEST_WHOLE, NUMBER, WEEKDAY_SUFFIX, WEEKDAYS, read_day, spell
+from streamtar.core.times import date_text
 from streamtar.errors import QueryError
 
 EXAMPLE = '6 <= month < 8 and carrier in (AA, DL) and origin != JFK and "tail no" is missing'
@@ -24,20 +26,27 @@ TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|[<>!=]=|[^\s<>!=(),"']+|
 MIRRORED = {"<": ">", "<=": ">="}  # `5 < x` says `x > 5`
 MAX_NESTING = 16  # of `not (…)`: more than anyone writes, and far from Python's limit on recursion
 MIN_DIGITS_SAVED = 5  # by writing `<= a` for `< b`; fewer are saved when b is merely a long number itself
+FIRST_DATE, LAST_DATE = 10_000_101, 99_991_231  # of those whose year has four digits
 DAY_NAMES = {str(number): name for number, name in enumerate(WEEKDAYS, 1)}
 
 
-def to_text(conditions: Iterable[Predicate], whole: Collection[str] = (), weekdays: Collection[str] = ()) -> str:
+def to_text(
+    conditions: Iterable[Predicate],
+    whole: Collection[str] = (),
+    days: Collection[str] = (),
+    durations: Collection[str] = (),
+) -> str:
     """The conjunction as text, which parses back to conditions that select the same events.
 
     `whole` names the attributes that hold only whole numbers, whose intervals are then written with both ends
     included. If it maps each name to the attribute's lowest and highest value, an open interval that leaves one
-    value names it. `weekdays` names those that are a timestamp's weekday, whose days are then written by name.
+    value names it. `days` names those that are a time's weekday or date, which are then written as days, and
+    `durations` those whose numbers are seconds.
 
-    >>> to_text(parse("flag >= 0.5 and ts.weekday >= 6"), whole={"flag": (0, 1)}, weekdays=["ts.weekday"])
+    >>> to_text(parse("flag >= 0.5 and ts.weekday >= 6"), whole={"flag": (0, 1)}, days=["ts.weekday"])
     'flag = 1 and ts.weekday in (Sat, Sun)'
     """
-    return " and ".join(_phrase(condition, whole, weekdays) for condition in conditions)
+    return " and ".join(_phrase(condition, whole, days, durations) for condition in conditions)
 
 
 def parse(text: str) -> tuple[Condition, ...]:
@@ -89,22 +98,27 @@ def _truth(word: str) -> str:
 # Writing
 
 
-def _phrase(condition: Predicate, whole: Collection[str], weekdays: Collection[str]) -> str:
+def _phrase(condition: Predicate, whole: Collection[str], days: Collection[str], durations: Collection[str]) -> str:
     if isinstance(condition, Not):
-        return f"not ({to_text(condition.not_all, whole, weekdays)})"
+        return f"not ({to_text(condition.not_all, whole, days, durations)})"
     attribute = condition.attribute
     name = quoted(attribute, force=re.match(NUMBER, attribute) is not None)
-    is_weekday = attribute in weekdays and attribute.endswith(WEEKDAY_SUFFIX)
+    is_weekday = attribute in days and attribute.endswith(WEEKDAY_SUFFIX)
+    is_date = attribute in days and attribute.endswith(DATE_SUFFIX)
     if isinstance(condition, Missing):
         return f"{name} is missing" if condition.missing else f"{name} is not missing"
     if isinstance(condition, Has):
         return f"{name} has {quoted(condition.has)}"
     if isinstance(condition, Values):
         labels = [DAY_NAMES.get(label, label) for label in condition.labels] if is_weekday else condition.labels
-        return _membership(name, labels, condition.negated)
+        return _membership(name, list(map(_dashed, labels)) if is_date else labels, condition.negated)
     phrase = None
     if is_weekday:
         phrase = _days(name, condition)
+    elif is_date:
+        phrase = _dates(name, condition)
+    elif attribute in durations and all(read_duration(f"{end}s") == float(end) for _, end in ends(condition)):
+        phrase = _comparisons(name, [(sign, f"{end}s") for sign, end in ends(condition)])
     elif attribute in whole:
         span = whole[attribute] if isinstance(whole, Mapping) else (-math.inf, math.inf)
         phrase = _whole_numbers(name, condition, span)
@@ -151,6 +165,21 @@ def _days(name: str, interval: Interval) -> str | None:
     return _membership(name, days) if days else None
 
 
+def _dashed(label: str) -> str:
+    return re.sub(r"^([0-9]{4})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])$", r"\1-\2-\3", label)
+
+
+def _dates(name: str, interval: Interval) -> str | None:
+    """Both ends included. None if the interval holds no date, or an end lies outside the calendar."""
+    limits = [(">=", interval.low, 0), ("<=", interval.high, -1)]
+    if any(end is not None and not FIRST_DATE < end < LAST_DATE for _, end, _ in limits):
+        return None
+    found = [(sign, date_text(end, later)) for sign, end, later in limits if end is not None]
+    if len(found) == 2 and found[0][1] >= found[1][1]:
+        return _membership(name, [found[0][1]]) if found[0][1] == found[1][1] else None
+    return _comparisons(name, found)
+
+
 # Reading
 
 
@@ -172,13 +201,14 @@ class _Tokens:
 
     def at_lower_end(self) -> bool:
         """Whether a condition starts with its lower end, as in `5 <= x` or `Mon <= ts.weekday`."""
-        names_day = self.peek().capitalize() in WEEKDAYS and self.peek(2).rstrip("\"'").endswith(WEEKDAY_SUFFIX)
-        return _is_number(self.peek()) or (names_day and self.peek(1) in MIRRORED)
+        attribute = self.peek(2).rstrip("\"'")  # unless it is an end itself: `5m < 3` is about the field `5m`
+        is_end = self.peek(1) in MIRRORED and _end(self.peek(), attribute) is not None
+        return _is_number(self.peek()) or (is_end and _end(self.peek(2), self.peek()) is None)
 
     def end(self, attribute: str) -> float:
-        """An end of an interval: a number or, for a timestamp's weekday, a day's name."""
-        token = self.peek()
-        end = float(token) if _is_number(token) else read_weekday(token, attribute) or self.refuse("a number")
+        """An end of an interval: a number, a duration or, for a time's weekday or date, a day."""
+        if (end := _end(self.peek(), attribute)) is None:
+            self.refuse("a number")
         self.left.pop()
         return float(end)
 
@@ -203,6 +233,10 @@ def _is_number(token: str) -> bool:
     return bool(re.match(NUMBER, token)) and math.isfinite(float(token))
 
 
+def _end(token: str, attribute: str) -> float | None:
+    return float(token) if _is_number(token) else read_day(token, attribute) or read_duration(token)
+
+
 def _conjunction(tokens: _Tokens, depth: int) -> tuple[Predicate, ...]:
     predicates = [_predicate(tokens, depth)]
     while tokens.accept("and"):
@@ -223,7 +257,7 @@ def _predicate(tokens: _Tokens, depth: int) -> Predicate:
 
 def _condition(tokens: _Tokens) -> Condition:
     if tokens.at_lower_end():
-        low, low_sign = tokens.end(WEEKDAY_SUFFIX), MIRRORED[tokens.expect("<=", "<")]
+        low, low_sign = tokens.end(tokens.peek(2).rstrip("\"'")), MIRRORED[tokens.expect("<=", "<")]
         name, sign = tokens.word("a field"), tokens.accept("<=", "<")
         return _interval(name, [(low_sign, low), *([(sign, tokens.end(name))] if sign else [])])
     name = tokens.word("a field")

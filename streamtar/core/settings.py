@@ -40,6 +40,12 @@ class Settings(BaseModel):
     per: FieldName | None = Field(
         default=None, description="The field that says how many events a row stands for, when its goals are totals."
     )
+    day_first: bool | None = Field(
+        default=None, description="Whether 03/04/2024 is in April. Default: what a number past 12 shows."
+    )
+    decimal_mark: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark in tables. Default: what their numbers show."
+    )
 
     @field_validator("goals")
     @classmethod

@@ -8,6 +8,8 @@ NUMBER = r"^[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?
 LARGEST_WHOLE = 2**53  # past it, a float cannot tell neighbouring ids apart
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # numbered from 1, as in ISO 8601
 WEEKDAY_SUFFIX = ".weekday"  # a timestamp `ts` yields the attribute `ts.weekday`
+DATE_SUFFIX = ".date"  # and `ts.date`, which holds 2024-03-14 as the number 20240314
+ISO_DATE = r"[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
 
 
 def spell(number: float) -> str:
@@ -30,11 +32,13 @@ def read_number(text: str) -> float | None:
     return None if text.lstrip("+-").isdigit() and abs(int(text)) > LARGEST_WHOLE else number
 
 
-def read_weekday(text: str, attribute: str) -> int | None:
-    """The number of the day that `text` names in any letter case, if `attribute` is named as a timestamp's weekday.
+def read_day(text: str, attribute: str) -> int | None:
+    """The number of the day that `text` names, if `attribute` is named as a time's weekday or date.
 
-    >>> read_weekday("sun", "ts.weekday"), read_weekday("Sun", "star")
-    (7, None)
+    >>> read_day("sun", "ts.weekday"), read_day("2024-03-14", "ts.date"), read_day("Sun", "star")
+    (7, 20240314, None)
     """
+    if attribute.endswith(DATE_SUFFIX) and re.fullmatch(ISO_DATE, text):
+        return int(text.replace("-", ""))
     day = text.capitalize()
     return WEEKDAYS.index(day) + 1 if attribute.endswith(WEEKDAY_SUFFIX) and day in WEEKDAYS else None

@@ -17,7 +17,7 @@ from streamtar.evidence.percentiles import Percentiles
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.stretches import only_stretch
 from streamtar.evidence.targets import Target, up_target
-from streamtar.history.windows import write_time
+from streamtar.history.windows import Window, write_time
 from streamtar.search.findings import Finding
 
 PERCENTS = (50, 95, 99)
@@ -28,8 +28,8 @@ APPROXIMATE = "Its field has more values than the table keeps, so these figures 
 class Reporter:
     """Reports on the events of `evidence`. The `recent` events tell which treatments are stale."""
 
-    def __init__(self, evidence: Evidence, recent: Evidence | None = None) -> None:
-        self.evidence, self.recent = evidence, recent
+    def __init__(self, evidence: Evidence, recent: Evidence | None = None, window: Window | None = None) -> None:
+        self.evidence, self.recent, self.window = evidence, recent, window
         self.names, self.usual, self.phrasing = evidence.summary.goals, evidence.usual, Phrasing(evidence)
         self.bars = [
             bars_of(goal, values) for goal, values in zip(evidence.goals, evidence.rows.outcomes.T, strict=True)
@@ -91,6 +91,7 @@ class Reporter:
             "best" if finding.side > 0 else "worst",
             None if finding.explains is None else float(finding.explains),
             [self.phrasing.text(alternative) for alternative in finding.alternatives],
+            self.phrasing.full_sql(conditions, self.window),
         )
 
     def _percentiles(self, goal: int, conditions: Sequence[Condition]) -> dict[str, float] | None:

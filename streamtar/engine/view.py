@@ -24,10 +24,11 @@ from streamtar.drift.staleness import recent_events
 from streamtar.engine.caveats import outcome_notes, skipped_note
 from streamtar.engine.contrast import report_contrast
 from streamtar.engine.examples import list_examples
+from streamtar.engine.field_notes import field_notes, why_no_times
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
 from streamtar.engine.stream import Stream
-from streamtar.errors import QueryError, suggest
+from streamtar.errors import QueryError
 from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.outcomes import for_outcome, threshold_of
@@ -68,7 +69,7 @@ class View:
             return replace(answer, status="no_signal", goals=goals, notes=[TOO_FEW_KEPT, *caveats])
         found = methods.find(evidence, query)
         recent = for_outcome(self._recent(given), query, threshold) if found.listed or found.tentative else None
-        reporter = Reporter(evidence, recent)
+        reporter = Reporter(evidence, recent, self._history.window(query))
         parts = [float(finding.explains) for finding in found.listed if finding.explains is not None]
         return replace(
             answer,
@@ -76,7 +77,7 @@ class View:
             treatments=reporter.treatments(found.listed),
             tentative=reporter.treatments(found.tentative),
             goals=reporter.baselines(),
-            notes=[*caveats, *found.notes],
+            notes=[*caveats, *found.notes, *field_notes(evidence, query, is_empty=not found.listed)],
             explained=min(sum(parts), 1.0) if len(parts) == len(found.listed) else None,
         )
 
@@ -104,6 +105,7 @@ class View:
         later = history.window(query) or history.window(Span.of(window="regime"))
         if not later:
             raise QueryError(f"no change has been detected, so name the later window. {EXAMPLES}")
+        self._check_times(later)
         earlier = later.preceding()
         start, end = (read_time(name, getattr(query, name), history.now) for name in ("baseline_from", "baseline_to"))
         if start is not None or end is not None:
@@ -127,7 +129,7 @@ class View:
             ends = self.summary.extremes.ends[[0, -1], at].tolist() if self.events and goal.direction else [None, None]
             mean = float(evidence.usual.means[at]) if self.events else None
             goals.append(GoalReport(name, mean, ends[0], ends[1], int(self.summary.clamped[at])))
-        fields = [field.report() for field in evidence.fields.values()]
+        fields = [field.report() for field in evidence.fields.values() if field.is_stored or not field.unused]
         return Description(self.events, sum(self._skipped.values()), dict(self._skipped), goals, fields)
 
     def drifts(self) -> list[Drift]:
@@ -168,10 +170,21 @@ class View:
             self.evidence.require_sample("`given`")
             self.evidence.check(given, goals=True)
         if window := self._history.window(query):
+            self._check_times(window)
             summary, coverage = self._history.within(window)
             return Evidence(summary, given, self.evidence), coverage
         whole = coverage_of(self._history.dates, self.summary) if query.window else None
         return Evidence(self.summary, given) if given else self.evidence, whole
+
+    def _check_times(self, window: Window) -> None:
+        """Refuse a stretch of time if the time field dates no event. A later event may yet have one."""
+        if (
+            window.by_time
+            and self.settings.time_field
+            and self._history.events
+            and not any(dates.timed for dates in self._history.dates)
+        ):
+            raise QueryError(f"a window of time cannot be found: {why_no_times(self.evidence)}")
 
     def _why_empty(self, evidence: Evidence, given: Sequence[Predicate]) -> str:
         if evidence.notes and not evidence.summary.events:
@@ -180,9 +193,6 @@ class View:
             return TOO_FEW_KEPT
         if evidence.summary.events:
             return f"No event meets {to_text(given)}. Values are matched in their own letter case."
-        if self.settings.time_field and not any(dates.timed for dates in self._history.dates):
-            name, fields = self.settings.time_field, self.evidence.timestamps or self.evidence.fields
-            return f"No event has a readable time in {name!r}{suggest(name, set(fields) - {name}) or '.'}"
         covered = coverage_of(self._history.dates, self.summary)
         return "No event lies in this window." + f" They run from {covered.start} to {covered.end}." * bool(covered.end)
 

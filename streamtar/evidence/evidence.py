@@ -15,14 +15,16 @@ from streamtar.core.conditions import Condition, Interval, Not, Predicate, match
 from streamtar.core.goals import Goal, bore
 from streamtar.core.membership import covered_by
 from streamtar.core.queries import Selection
+from streamtar.core.times import TIME_PARTS
 from streamtar.errors import QueryError, suggest
 from streamtar.evidence.goal_fields import goal_columns, in_outcomes
 from streamtar.evidence.pseudocount import fit_pseudocount
 from streamtar.evidence.totals import are_shares, dispersions, written_out
+from streamtar.summary.attributes import FieldReader
 from streamtar.summary.fields import Field
 from streamtar.summary.measures import moments
 from streamtar.summary.summary import Summary
-from streamtar.summary.tables import FieldTable, Tables
+from streamtar.summary.tables import FieldTable
 
 NO_SAMPLE = "needs sampled events, and this stream keeps none (sample_size is 0)"
 MAX_REMEMBERED = 256  # masks and figures; a view may be asked any number of questions
@@ -88,7 +90,8 @@ class Evidence:
             self._whole = copy(whole)
             self._whole._defining = self._defining
         self.tables = summary.whole_tables()
-        self.fields = self._fields(self.tables)
+        reader = FieldReader(summary, self.tables)
+        self.fields: dict[str, Field] = reader.like(whole.fields) if whole else reader.settle()
         self.sampled_columns: dict[str, Column] = {name: field.sampled for name, field in self.fields.items()}
         self.has_sample = self.settings.sample_size > 0
         self.complete = not summary.sample.threshold and summary.exact  # the sample holds every event
@@ -146,25 +149,15 @@ class Evidence:
         self.weights, self.counts = self.weights[kept], self.counts[kept]
         self.shown, self.given, self._masks, self._figures = self.shown.take(kept, 1), tuple(given), {}, {(): usual}
 
-    def _fields(self, tables: Tables) -> dict[str, Field]:
-        types, sampled = self.settings.types, self.summary.sample.events
-        if not self._whole:
-            return {name: Field.of(name, t, types.get(name), sampled.column(name)) for name, t in tables.fields.items()}
-        absent = FieldTable(None, None, 0.0, tables.total)
-        return {
-            name: field.within(tables.fields.get(name, absent), sampled.column(name))
-            for name, field in self._whole.fields.items()
-        }
-
     @cached_property
     def timestamps(self) -> list[str]:
         """The fields that hold timestamps."""
-        return [name for name, field in self.fields.items() if field.table.instants]
+        return [name for name, field in self.fields.items() if field.table.instants or field.type == "timestamp"]
 
     @cached_property
     def clock_attributes(self) -> set[str]:
         """The attributes that are parts of a timestamp, such as its hour."""
-        return {f"{name}.{part}" for name in self.timestamps for part in ("hour", "weekday")}
+        return {f"{name}.{part}" for name in self.timestamps for part in TIME_PARTS}
 
     @cached_property
     def pseudocount(self) -> float:
@@ -197,7 +190,9 @@ class Evidence:
             if not self.events and condition.attribute not in self.settings.goals:
                 continue  # before the first event, any field may yet come
             field = self._field(condition.attribute)
-            if isinstance(condition, Interval) and not field.table.numbers:
+            if isinstance(condition, Interval) and (
+                field.is_spelled or not (field.table.numbers or field.has_durations)
+            ):
                 raise QueryError(f"{field.name!r} is a {field.type}, so it cannot be compared with a number")
 
     def attributes(self, selection: Selection) -> list[Field]:
@@ -217,8 +212,9 @@ class Evidence:
         return [field for name, field in self.fields.items() if name in wanted and not field.unused]
 
     def ranged_attributes(self, selection: Selection) -> list[Field]:
-        """Of `attributes`, those whose whole values make ranges: not texts of which only the words repeat."""
-        return [field for field in self.attributes(selection) if field.offers_values or not field.identifies_events]
+        """Of `attributes`, those that make ranges: not the derived ones, or texts of which only words repeat."""
+        stored = [field for field in self.attributes(selection) if field.is_stored]
+        return [field for field in stored if field.offers_values or not field.identifies_events]
 
     def _field(self, name: str) -> Field:
         if name in self.whole.nameable_goals:
@@ -269,7 +265,7 @@ class Evidence:
         if (np.clip(held, *clip) == held).all():
             return self.tables.total, self.fields
         tables = self.summary.whole_tables(clip)
-        return tables.total, self._fields(tables)
+        return tables.total, FieldReader(self.summary, tables, clip).like(self.fields, self.sampled_columns)
 
     @cached_property
     def observed(self) -> tuple[Floats, dict[str, Field]]:

@@ -4,27 +4,35 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from streamtar.core.arrays import Mask
-from streamtar.core.columns import Batch
-from streamtar.core.conditions import Condition, Values, matches
+from streamtar.core.columns import Batch, Column
+from streamtar.core.conditions import Condition, Values
+from streamtar.core.derived import column_of
 from streamtar.core.goals import label_of
 from streamtar.core.grammar import parse, to_text
+from streamtar.core.numerals import as_numbers, as_spelled, is_padded
 from streamtar.summary.fields import NA, Field, without_na
 
 
 @dataclass(frozen=True)
 class Pinned:
-    """A treatment's conditions, with the reading of NA frozen, so that later events cannot change what it selects."""
+    """A treatment's conditions, with their fields' reading frozen, so that later events cannot change them."""
 
     text: str  # in the grammar of conditions
-    na_is_a_value: tuple[str, ...]  # the attributes in which the text NA is a value; in the others it means missing
+    # The attributes whose texts stand as they are spelled. In the others NA is missing, and 2.50 is the number 2.5.
+    na_is_a_value: tuple[str, ...]
+    day_first: bool | None = None  # how dates such as 03/04/2024 are read
 
     @classmethod
     def of(cls, conditions: Sequence[Condition], fields: Mapping[str, Field]) -> "Pinned":
         """Pin conditions. NA stays a value where a condition names it, or where `fields` now read it as one."""
         named = {c.attribute for c in conditions if isinstance(c, Values) and NA in c.labels}
-        known = {c.attribute for c in conditions if c.attribute in fields and not fields[c.attribute].na_is_missing}
-        return cls(to_text(map(_as_stored, conditions)), tuple(sorted(named | known)))
+        used = [fields[c.attribute] for c in conditions if c.attribute in fields]
+        known = {f.name for f in used if not f.na_is_missing}
+        day_first = next((field.day_first for field in used if field.day_first is not None), None)
+        return cls(to_text(map(_as_stored, conditions)), tuple(sorted(named | known)), day_first)
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
@@ -33,9 +41,16 @@ class Pinned:
 
     def mask(self, events: Batch) -> Mask:
         """Which events meet every condition."""
-        columns = {condition.attribute: events.column(condition.attribute) for condition in self.conditions}
-        cleaned = {name: cells if name in self.na_is_a_value else without_na(cells) for name, cells in columns.items()}
-        return matches(self.conditions, Batch(events.outcomes, events.times, cleaned))
+        found = np.ones(len(events), bool)
+        for condition in self.conditions:
+            found &= condition.mask(self._cells(condition, events))
+        return found
+
+    def _cells(self, condition: Condition, events: Batch) -> Column:
+        cells = column_of(events, condition.attribute, self.day_first)
+        if condition.attribute not in self.na_is_a_value:
+            return as_numbers(without_na(cells)) if isinstance(condition, Values) else without_na(cells)
+        return as_spelled(cells) if isinstance(condition, Values) and any(map(is_padded, condition.labels)) else cells
 
 
 def _as_stored(condition: Condition) -> Condition:

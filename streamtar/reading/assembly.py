@@ -11,9 +11,8 @@ from streamtar.core.arrays import Floats, Mask, Rows
 from streamtar.core.columns import Batch, Column
 from streamtar.core.membership import covered_by, meets
 from streamtar.errors import InputError, MissingGoalError, NoUsableRowError, suggest
-from streamtar.reading.cells.dates import clear_date
 from streamtar.reading.cells.scalars import CellRule
-from streamtar.reading.cells.timestamps import from_epoch
+from streamtar.reading.cells.time_field import read_time_field
 from streamtar.reading.cells.typed import TypedCells
 from streamtar.reading.cells.values import read_array, read_list
 from streamtar.reading.fields import RawBatch, RawField, Unreadable
@@ -22,7 +21,6 @@ from streamtar.reading.outcomes import declared_type, read_counts, read_outcomes
 from streamtar.reading.result import Problem, Reading
 
 MAX_PROBLEMS = 20  # listed with their row; the rest are only counted
-TIME_RULE = CellRule(None, 64)  # for dates that were rewritten in ISO 8601, which are shorter than that
 ROW_BY_ROW = ", as this is one object; send an object for each row, as pandas does with orient='records'"
 COLLISION = "two keys name the same field"
 
@@ -57,7 +55,7 @@ class Assembly:
         self.goals = {name: self.typed.pop(name, TypedCells(self.size)) for name in settings.field_goals}
         self.weights = self.typed.pop(settings.count_field, TypedCells(self.size)) if settings.count_field else None
         self.times = np.full(self.size, np.nan if settings.time_field else float(arrival))
-        self._read_times()
+        self._read_times(arrival)
         self.outcomes = np.full((self.size, len(settings.goals)), np.nan)
         self.counts: Floats | None = None
         self.usable = np.ones(self.size, bool)
@@ -121,6 +119,17 @@ class Assembly:
             return None
         return NoUsableRowError(f"no row can be used; {describe(problems[0])}", cause=problems[0].cause)
 
+    def without_times(self) -> InputError | None:
+        """Why no row has a time, if the settings name a time field and none has."""
+        name = self.settings.time_field
+        if not name or not self.roles.goals_required or ((typed := self.typed.get(name)) and typed.present().any()):
+            return None
+        names = [found.name for found in self.raw.found]
+        if name in {self.roles.meant_by(other) or other for other in names}:
+            return InputError(f"the time field {name!r} holds no times, such as 2024-03-14T17:05:00Z or 1710435900")
+        hint = suggest(name, names) or f"; the fields are {quoted(names)}"
+        return InputError(f"no row has the time field {name!r}{hint}")
+
     def _read_outcomes(self) -> None:
         """Fill in the outcomes and the counts, and mark the rows that lack one."""
         settings = self.settings
@@ -178,19 +187,16 @@ class Assembly:
             declared = "number"
         return CellRule(declared, self.raw.limits.max_value_length)
 
-    def _read_times(self) -> None:
+    def _read_times(self, arrival: float) -> None:
         """Date the events, and add each timestamp's hour and weekday where no field has that name."""
         if (name := self.settings.time_field) and (typed := self.typed.pop(name, None)):
-            dated = TypedCells(self.size, timestamps=typed.timestamps)
-            if typed.codes is not None:
-                texts = list(map(clear_date, typed.labels.to_pylist()))
-                spelled = read_list(texts, set(map(type, texts)), TIME_RULE).pick(typed.codes)
-                dated = _trimmed(dated.fill(TypedCells(self.size, timestamps=spelled.timestamps)))
-            if typed.numbers is not None:
-                epochs = TypedCells(self.size, timestamps=from_epoch(typed.numbers))
-                dated = _trimmed(epochs if dated.timestamps is None else dated.fill(epochs))
+            only_timestamps = typed.numbers is None and typed.codes is None
+            dated = (
+                typed if only_timestamps else _trimmed(read_time_field(typed, name, self.settings.day_first, arrival))
+            )
             if dated.timestamps is not None:
-                self.typed[name], self.times = dated, dated.timestamps[0].copy()
+                self.times = dated.timestamps[0].copy()
+            self.typed[name] = dated
         for name, typed in list(self._derived()):
             self.typed[name] = _trimmed(self.typed[name].fill(typed)) if name in self.typed else typed
 
@@ -241,19 +247,28 @@ class Assembly:
         return reasons
 
 
-def readings(batches: Iterable[RawBatch], clock: Callable[[], float]) -> Iterator[Reading]:
-    """Assemble the batches of one input, numbering the rows through them. If no row was usable, raise at the end."""
+def readings(batches: Iterable[RawBatch], clock: Callable[[], float], whole: bool = False) -> Iterator[Reading]:
+    """Assemble the batches of one input, numbering the rows through them. If no row was usable, raise at the end.
+
+    If the input is `whole`, as a file is and a stream's batch is not, also raise if no row had a time.
+    """
     rows, usable, refusal = 0, False, None
+    timed, untimed = not whole, None
     for raw in batches:
         assembly = Assembly(raw, clock())
         reading = assembly.reading(rows)
         rows, usable = rows + raw.size, usable or len(reading.batch) > 0
         if not usable:
             refusal = refusal or assembly.refusal(reading.problems)
+        if not timed and raw.size:
+            untimed = assembly.without_times()
+            timed = untimed is None
         if raw.size:
             yield reading
     if refusal and not usable:
         raise refusal
+    if untimed:
+        raise untimed
 
 
 def describe(problem: Problem) -> str:

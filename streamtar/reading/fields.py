@@ -13,6 +13,7 @@ from streamtar.core.arrays import Rows
 from streamtar.reading.cells.scalars import JSON_TYPES, as_text, encodable, plain
 from streamtar.reading.cells.values import is_text
 from streamtar.reading.limits import MAX_ROW_VALUES, Limits, within_limits
+from streamtar.reading.pairs import with_pairs_as_objects
 from streamtar.reading.redaction import JSON_START, redact
 from streamtar.reading.roles import Roles
 
@@ -112,6 +113,8 @@ class RawBatch:
         if not kinds <= JSON_TYPES:
             values = [plain(value) for value in values]
             kinds = set(map(type, values))
+        if list in kinds and (objects := self._with_pairs(name, values)) is not values:
+            values, kinds = objects, set(map(type, objects))
         if dict not in kinds:
             self._add(RawField(name, values, rows, kinds))
             return
@@ -136,7 +139,12 @@ class RawBatch:
         values = array.to_pylist(maps_as_pydicts="strict")
         if self.roles.ignored_inside(name):
             values = self._redacted(name, values)
-        return [as_text(value) if type(value) is list else value for value in values]
+        return [as_text(value) if type(value) is list else value for value in self._with_pairs(name, values)]
+
+    def _with_pairs(self, name: str, values: list[Any]) -> list[Any]:
+        """A list of key and value pairs is an object, unless the settings name it as a field of its own."""
+        is_named = name in self.roles.settings.types or name in self.roles.settings.goals
+        return values if is_named else with_pairs_as_objects(values)
 
     def _redacted(self, name: str, values: list[Any]) -> list[Any]:
         """An object is left as it is, since its keys become fields, which are ignored by name."""

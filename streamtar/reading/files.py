@@ -44,11 +44,12 @@ def read_file(
     """Read a path or a binary stream in bounded memory, yielding a `Reading` for each chunk.
 
     `on_progress` gets the number of bytes consumed so far. With `patience`, text from a pipe waits at most that many
-    seconds for its chunk to fill. If the file has rows and none is usable, an InputError comes at the end.
+    seconds for its chunk to fill. If the file has rows and none is usable, or none has a time in the time field, an
+    InputError comes at the end.
     """
     with ExitStack() as stack, refusing("the file"):
         file = _File(source, settings.outcome_fields, stack, charset, patience)
-        for reading in readings(file.raw_batches(Roles(settings, goals_required)), time.time):
+        for reading in readings(file.raw_batches(Roles(settings, goals_required)), time.time, whole=True):
             if on_progress:
                 on_progress(round(file.outer.consumed * file.share))
             yield reading

@@ -6,7 +6,8 @@ import numpy as np
 
 from streamtar.core.arrays import Floats
 from streamtar.core.goals import MAX_OUTCOME, Goal, as_number
-from streamtar.reading.cells.scalars import CellRule, read_text
+from streamtar.core.numerals import is_padded, read_duration
+from streamtar.reading.cells.scalars import Cell, CellRule, read_text
 from streamtar.reading.cells.typed import TypedCells
 
 MIN_COUNT, MAX_COUNT = 1e-12, 1e15  # of one row: past these, a float cannot add it to a single event
@@ -23,7 +24,7 @@ def read_outcomes(goal: Goal, typed: TypedCells, counts: Floats | None = None) -
     outcomes = np.where(np.abs(outcomes) <= MAX_OUTCOME, outcomes, np.nan)
     if typed.codes is not None:
         labels = typed.labels.to_pylist()
-        values = list(map(as_number, labels)) if goal.direction else _ranks(goal, labels)
+        values = list(map(_number, labels)) if goal.direction else _ranks(goal, labels)
         outcomes = np.fmax(outcomes, np.array([*values, np.nan])[typed.codes])
     return outcomes if counts is None else outcomes / np.where(counts > 0, counts, 1)
 
@@ -57,11 +58,20 @@ def why_not(name: str, goal: Goal, typed: TypedCells, row: int) -> tuple[str, st
     return f"goal {name!r} is not {fault}", f"it is {label[:80]!r}"
 
 
+def _number(label: str) -> float:
+    """A duration's seconds, or what a word such as `yes` stands for, or NaN."""
+    seconds = read_duration(label)
+    return as_number(label) if seconds is None else seconds
+
+
+def _loosely(label: str) -> Cell:
+    return float(label) if is_padded(label) else read_text(label.casefold(), CellRule(None, sys.maxsize))
+
+
 def _ranks(goal: Goal, labels: list[str]) -> list[float]:
     """A label names a class by its spelling or, failing that, in any letter case or by value: 1.0 is the class 1."""
-    rule = CellRule(None, sys.maxsize)
     spelled = {label: float(rank) for rank, label in enumerate(goal.labels, 0 if goal.classes else 1)}
-    loose = {read_text(label.casefold(), rule): rank for label, rank in spelled.items()}
+    loose = {_loosely(label): rank for label, rank in spelled.items()}
     known = {"NA": np.nan} | spelled
     other = np.nan if goal.classes else 0.0
-    return [known[label] if label in known else loose.get(read_text(label.casefold(), rule), other) for label in labels]
+    return [known[label] if label in known else loose.get(_loosely(label), other) for label in labels]

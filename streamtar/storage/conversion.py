@@ -69,6 +69,8 @@ def _store_settings(settings: Settings) -> v2.SettingsV2:
         timeline_mb=settings.timeline_mb,
         weight_field=settings.weight_field,
         per=settings.per,
+        day_first=settings.day_first,
+        decimal_mark=settings.decimal_mark,
     )
 
 
@@ -93,6 +95,8 @@ def _load_settings(stored: v2.SettingsV2) -> Settings:
         timeline_mb=stored.timeline_mb,
         weight_field=stored.weight_field,
         per=stored.per,
+        day_first=stored.day_first,
+        decimal_mark=stored.decimal_mark,
     )
 
 
@@ -295,11 +299,11 @@ def _load_slice(stored: v2.SliceV2, settings: Settings) -> Slice:
 
 
 def _store_pinned(pinned: Pinned) -> v2.PinnedV2:
-    return v2.PinnedV2(text=pinned.text, na_is_a_value=pinned.na_is_a_value)
+    return v2.PinnedV2(text=pinned.text, na_is_a_value=pinned.na_is_a_value, day_first=pinned.day_first)
 
 
 def _load_pinned(stored: v2.PinnedV2) -> Pinned:
-    return Pinned(text=stored.text, na_is_a_value=stored.na_is_a_value)
+    return Pinned(text=stored.text, na_is_a_value=stored.na_is_a_value, day_first=stored.day_first)
 
 
 def _store_watch(watch: Watch) -> v2.WatchV2:

@@ -57,7 +57,7 @@ def _from_1(old: Any) -> Any:
         case v1.TimelineV1():
             return become(v2.TimelineV2)
         case v1.PinnedV1():
-            return become(v2.PinnedV2)
+            return become(v2.PinnedV2, day_first=None)
         case v1.WatchV1():
             return become(v2.WatchV2, count_squares=(0.0, 0.0))
         case v1.DriftV1():
@@ -75,7 +75,15 @@ def _from_1(old: Any) -> Any:
             )
         case v1.SettingsV1():
             goals = {name: _goal_from_1(goal) for name, goal in old.goals.items()}
-            return become(v2.SettingsV2, tag="Settings", goals=goals, weight_field=None, per=None)
+            return become(
+                v2.SettingsV2,
+                tag="Settings",
+                goals=goals,
+                weight_field=None,
+                per=None,
+                day_first=None,
+                decimal_mark=None,
+            )
         case v1.StreamV1():
             if any(part.summary.settings != old.summary.settings for part in old.timeline.slices):
                 raise ValueError("a slice has other settings than its stream")

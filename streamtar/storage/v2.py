@@ -56,6 +56,8 @@ class SettingsV2(PartV2):
     timeline_mb: int
     weight_field: str | None
     per: str | None
+    day_first: bool | None
+    decimal_mark: Literal[".", ","] | None
 
 
 class ColumnV2(PartV2):
@@ -170,7 +172,8 @@ class PinnedV2(PartV2):
     """A treatment that is tested on later events."""
 
     text: str  # in the grammar of conditions
-    na_is_a_value: tuple[str, ...]  # the attributes in which the text NA does not mean missing
+    na_is_a_value: tuple[str, ...]  # the attributes in which texts such as NA and 1.10 stand as spelled
+    day_first: bool | None
 
 
 class WatchV2(PartV2):

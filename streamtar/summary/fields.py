@@ -1,6 +1,7 @@
 """A field's type and use, settled when it is asked about, from everything seen of it so far."""
 
 import re
+import sys
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -8,17 +9,20 @@ from typing import Literal
 import numpy as np
 import pyarrow.compute as pc
 
-from streamtar.core.arrays import Floats, Labels, Mask
+from streamtar.core.arrays import Floats, Labels
 from streamtar.core.columns import NO_LABELS, Column
 from streamtar.core.conditions import Condition, Has, Interval, Missing, Values
-from streamtar.core.items import are_lists, items_of
+from streamtar.core.items import are_lists
+from streamtar.core.numerals import PADDED, as_numbers, as_spelled, read_numerals
 from streamtar.core.reports import FieldReport
 from streamtar.core.spelling import read_number
+from streamtar.summary import inference
+from streamtar.summary.inference import FieldType, counts_of, matching
+from streamtar.summary.numbers import NumberTable
 from streamtar.summary.tables import FieldTable
+from streamtar.summary.texts import TextTable
 
 NA = "NA"
-REGION_CODE = r"^([A-Z]{2}|APAC|EMEA|LATAM)$"  # beside these, NA is Namibia or North America
-DIGIT_CODE = r"^[0-9]+$"  # digits stay text only with a leading zero or in a 64-bit id
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|key|index|idx|seq|sequence|serial|offset|row|rownames)$"
     r"|^(unnamed: |column |__index_level_)\d+_*$)|[a-z]I[dD]$"
@@ -26,11 +30,6 @@ ID_NAME = re.compile(
 MIN_ID_EVENTS = 20  # fewer values may all differ by chance
 MAX_ID_REPEATS = 4  # an identifier may come a few times, as when a request is retried
 MAX_ID_REPEATED_SHARE = 0.1  # of the events, those whose identifier comes more than once
-MIN_DIGIT_CODE_SHARE = 0.01  # of a field's numbers: with more digit codes beside them, all are codes
-MAX_PROBED = 512  # texts that are split to see whether a field has items: enough to show any common word
-MIN_SHARING = 3  # values that must share a word: two are as easily listed, unless they are long
-LONG_TEXT_WORDS = 5  # from here on, a word reads better than the values that hold it
-MIN_SHARING_SHARE = 0.01  # of the values: scraps of random ids repeat less often
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Attribute:
     """A field's name and type, whether the settings declared that type, and the conditions that suit it."""
 
     name: str
-    type: Literal["number", "category", "timestamp"]
+    type: FieldType
     declared: bool
     _: KW_ONLY
     offers_values: bool = True  # `=`, `in` and intervals; false for lists and identifiers
@@ -52,33 +51,61 @@ class Field(Attribute):
     table: FieldTable  # in order of value; a missing NA has moved to `missing`
     na_is_missing: bool
     sampled: Column
+    _: KW_ONLY
+    is_spelled: bool = False  # its fractions are texts, as the versions 1.1 and 1.10 are
+    has_durations: bool = False  # some cells are texts with a unit, which count as seconds
+    has_texts: bool = False  # some cell was sent as a text that is no number, if only NA
+    drops_na: bool = False  # some cell was the text NA, and is missing
+    source: str | None = None  # the field that it is derived from at question time
+    is_stored: bool = True  # the summary has a table under its name
+    day_first: bool | None = None  # how its source's dates are read
+    from_sample: bool = False  # its table was tallied from the sample
+    estimated: bool = False  # and that sample lacks some events
+    set_aside: str | None = None  # why it is in no treatment, if its own values do not say
 
     @classmethod
     def of(cls, name: str, table: FieldTable, declared: Literal["number", "category"] | None, cells: Column) -> "Field":
-        """Settle a field's type, and whether NA is one of its values, from its table. `cells` are its sampled ones."""
-        labels = table.texts.labels if table.texts else NO_LABELS
-        na_is_a_value = declared == "category" or (
-            _position(labels, NA) >= 0 and _matching(labels, REGION_CODE).sum() > 1
-        )
-        field = cls(name, declared or "category", declared is not None, table, not na_is_a_value, cells)
-        field = field.within(table, cells)
-        field = field if declared else replace(field, type=_suggested_type(field.table))
-        texts = field._probed_texts()
-        has_words = _share_words(texts)
+        """Settle a field's type, and what its NA and its numerals mean. `cells` are its sampled ones."""
+        table = _ordered(table)
+        labels, probed = table.texts.labels if table.texts else NO_LABELS, inference.probed_texts(table, cells)
+        kind = declared or inference.suggested_type(name, table, probed)
+        if not declared and kind != "timestamp" and inference.holds_times(name, table, probed):
+            kind = "timestamp"
+        is_category, is_plain = kind == "category", matching(probed, PADDED)
+        has_exact_numbers = not (table.numbers and table.numbers.level)
+        has_fractions = bool(table.numbers and (table.numbers.edges % 1).any())  # as versions have
+        na_is_a_value = declared == "category" or (is_category and (inference.has_words(probed) or has_fractions))
+        field = cls(
+            name,
+            kind,
+            declared is not None,
+            table,
+            not na_is_a_value,
+            cells,
+            is_spelled=is_category and not declared and has_exact_numbers and bool(matching(labels, PADDED).any()),
+            has_durations=kind != "timestamp" and not np.isnan(read_numerals(probed.filter(~is_plain))).all(),
+            has_texts=not is_plain.all(),
+            drops_na=not na_is_a_value and _position(labels, NA) >= 0,
+        ).within(table, cells)
+        texts = probed if is_category else NO_LABELS
         is_list = 2 * int(are_lists(texts).sum()) > len(texts)
-        return replace(field, offers_values=not (is_list or field.identifies_events), offers_items=is_list or has_words)
+        has_items = is_list or (len(texts) > 1 and inference.share_words(texts))
+        return replace(field, offers_values=not (is_list or field.identifies_events), offers_items=has_items)
 
     def within(self, table: FieldTable, cells: Column) -> "Field":
         """The same field, read the same way, over other events."""
-        numbers, texts, missing = table.numbers and table.numbers.ordered(), table.texts, table.missing
+        texts, missing = table.texts, table.missing
         if texts and self.na_is_missing and (na := _position(texts.labels, NA)) >= 0:
             texts, missing = texts.take(np.delete(np.arange(len(texts.labels)), na)), missing + texts.sums[na]
-        table = FieldTable(numbers, texts and texts.ordered(), table.instants, missing)
-        return replace(self, table=table, sampled=self.clean(cells))
+        table = FieldTable(table.numbers, texts, table.instants, missing)
+        if self.type == "number" or self.is_spelled:
+            table = _with_spelled_fractions(table) if self.is_spelled else _with_numerals_as_numbers(table)
+        return replace(self, table=_ordered(table), sampled=self.clean(cells))
 
     def clean(self, column: Column) -> Column:
-        """Other cells of this field, with NA as missing unless it is one of the field's values."""
-        return without_na(column) if self.na_is_missing else column
+        """Other cells of this field, with NA and the numerals read as they are here."""
+        column = without_na(column) if self.na_is_missing else column
+        return as_numbers(column) if self.type == "number" else as_spelled(column) if self.is_spelled else column
 
     @cached_property
     def entries(self) -> tuple[Column, Floats]:
@@ -106,6 +133,8 @@ class Field(Attribute):
     def is_exact(self, condition: Condition) -> bool:
         """Whether `sums` counts exactly the events that meet a condition."""
         numbers, texts = self.table.numbers, self.table.texts
+        if self.estimated or (self.has_durations and texts and texts.floor):
+            return False
         if self.table.instants and _takes_unlisted_values(condition):
             return False  # timestamps are counted, but their outcomes are not added up
         if isinstance(condition, Missing):
@@ -139,6 +168,8 @@ class Field(Attribute):
     @cached_property
     def unused(self) -> str | None:
         """Why the field can be in no treatment, or None if it can."""
+        if self.set_aside:
+            return self.set_aside
         if self.type == "timestamp":
             return "it is a timestamp; its hour and weekday are used"
         if not (self.offers_values or self.offers_items):
@@ -150,9 +181,11 @@ class Field(Attribute):
     def report(self) -> FieldReport:
         """The field as `describe` shows it."""
         numbers, texts = self.table.numbers, self.table.texts
-        counts = _counts(self.table)
-        exact = not (texts and texts.floor)
+        counts = counts_of(self.table)
+        exact = not (texts and texts.floor) and not self.estimated
         readable = counts[self.type] + (counts["number"] if self.type == "category" else 0)
+        if self.type == "timestamp" and not self.table.instants:  # its numbers or texts are times
+            readable = max(counts.values())
         countable = exact and not (numbers and numbers.level) and not counts["timestamp"]
         return FieldReport(
             self.name,
@@ -164,20 +197,10 @@ class Field(Attribute):
             unused=self.unused,
         )
 
-    def _probed_texts(self) -> Labels:
-        """Some of a category's distinct texts, evenly spread. The sample has those that the table had to evict."""
-        texts = self.table.texts
-        if self.type != "category" or not texts:
-            return NO_LABELS
-        if texts.floor and (codes := self.sampled.parts()[1].dense_codes()) is not None:
-            codes = codes[codes >= 0]
-            return self.sampled.labels.take(np.unique(codes[:: len(codes) // MAX_PROBED + 1]))
-        return texts.labels.take(np.arange(0, len(texts.labels), len(texts.labels) // MAX_PROBED + 1))
-
     @cached_property
     def identifies_events(self) -> bool:
         """Whether hardly any value repeats, in a field that is no measurement."""
-        numbers, counts = self.table.numbers, _counts(self.table)
+        numbers, counts = self.table.numbers, counts_of(self.table)
         seen = counts["number"] + counts["category"]
         # Measurements do not repeat either, so a number must also be whole and named like an id.
         if seen < MIN_ID_EVENTS or (self.type == "number" and (self.declared or not ID_NAME.search(self.name))):
@@ -206,36 +229,30 @@ def _takes_unlisted_values(condition: Condition) -> bool:
     return isinstance(condition, Values) and condition.negated
 
 
-def _share_words(texts: Labels) -> bool:
-    """Whether some word is common to several of these distinct texts, but not to all."""
-    items = items_of(texts)
-    sharing = np.bincount(items.codes)
-    needed = 2 if len(items.codes) >= LONG_TEXT_WORDS * len(texts) else MIN_SHARING
-    return bool(((sharing >= max(needed, MIN_SHARING_SHARE * len(texts))) & (sharing < len(texts))).any())
+def _ordered(table: FieldTable) -> FieldTable:
+    return replace(
+        table, numbers=table.numbers and table.numbers.ordered(), texts=table.texts and table.texts.ordered()
+    )
 
 
-def _counts(table: FieldTable) -> dict[str, float]:
-    return {
-        "number": table.numbers.sums[:, 0].sum() if table.numbers else 0,
-        "category": table.texts.sums[:, 0].sum() + table.texts.evicted[0] if table.texts else 0,
-        "timestamp": table.instants,
-    }
+def _with_numerals_as_numbers(table: FieldTable) -> FieldTable:
+    numbers, texts = table.numbers, table.texts
+    if not texts or np.isnan(values := read_numerals(texts.labels)).all():
+        return table
+    parts = [NumberTable.of(values, texts.sums, 0)[0], *([numbers] if numbers else [])]
+    numbers = NumberTable.merge(parts, sys.maxsize)
+    return replace(table, numbers=numbers, texts=texts.take(np.flatnonzero(np.isnan(values))))
 
 
-def _suggested_type(table: FieldTable) -> Literal["number", "category", "timestamp"]:
-    counts = _counts(table)
-    if counts["timestamp"] > counts["number"] + counts["category"]:
-        return "timestamp"
-    if counts["number"] <= counts["category"]:
-        return "category"
-    # Postcodes and long ids show themselves by the few that are no numbers. One stray 007 is not enough.
-    codes = table.texts.sums[_matching(table.texts.labels, DIGIT_CODE), 0].sum() if table.texts else 0
-    return "category" if codes > MIN_DIGIT_CODE_SHARE * counts["number"] else "number"
+def _with_spelled_fractions(table: FieldTable) -> FieldTable:
+    if not (numbers := table.numbers):
+        return table
+    cells = as_spelled(Column(len(numbers.edges), numbers.edges))
+    spelled = FieldTable.of(cells, numbers.sums, numbers.level)
+    parts = [texts for texts in (table.texts, spelled.texts) if texts]
+    texts = TextTable.merge(parts, sys.maxsize) if parts else None
+    return replace(table, numbers=spelled.numbers, texts=texts)
 
 
 def _position(labels: Labels, label: str) -> int:
     return int(pc.index(labels, label).as_py())
-
-
-def _matching(labels: Labels, pattern: str) -> Mask:
-    return np.asarray(pc.match_substring_regex(labels, pattern).to_numpy(zero_copy_only=False))

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from benchmarks.quality.streams import noise
 from benchmarks.quality.tasks import recount
 from streamtar import Interval, Missing, QueryError, Values
-from streamtar.answers.sql import to_sql
+from streamtar.answers.sql import SqlWriter
 from streamtar.core.columns import Batch, Column
 from streamtar.core.conditions import Not, matches
 from streamtar.core.grammar import parse, parse_predicates, to_text
@@ -105,7 +105,9 @@ def test_the_text_for_people_and_sql_select_the_same_events(some, whole):
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute('CREATE TABLE events (n INTEGER, "at.weekday" INTEGER)')
         database.executemany("INSERT INTO events VALUES (?, ?)", GRID)
-        assert [row for (row,) in database.execute(f"SELECT rowid - 1 FROM events WHERE {to_sql(some)}")] == selected
+        assert [
+            row for (row,) in database.execute(f"SELECT rowid - 1 FROM events WHERE {SqlWriter().where(some)}")
+        ] == selected
 
 
 @pytest.mark.parametrize(
@@ -149,10 +151,20 @@ def test_a_treatment_holds_no_negation():
         parse("not (a = 1)")
 
 
-def test_timestamp_parts_become_sql():
-    assert to_sql(parse("at.weekday in (Sun, Fri)"), ["at"]) == 'EXTRACT(ISODOW FROM "at") IN (5, 7)'
-    assert to_sql(parse("at.hour >= 15"), ["at"]) == 'EXTRACT(HOUR FROM "at") >= 15'
-    assert to_sql(parse("at.hour >= 15")) == '"at.hour" >= 15'
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("20240150 <= at.date < 20240300", "2024-02-01 <= at.date <= 2024-02-29"),
+        ("at.date > 2023-12-31", "at.date >= 2024-01-01"),
+        ("2024-03-01 <= at.date < 2024-03-02", "at.date = 2024-03-01"),
+        ("at.date in (20240301, 20240309)", "at.date in (2024-03-01, 2024-03-09)"),
+        ("600ms <= wait < 1m", "0.6s <= wait < 60s"),
+        ("5m < 3", "5m < 3"),
+    ],
+)
+def test_dates_and_durations_are_written_as_such(typed, written):
+    for text in (typed, written):
+        assert to_text(parse(text), days=["at.date"], durations=["wait"]) == written
 
 
 @pytest.mark.parametrize("toward", ["best", "worst"])

@@ -78,7 +78,9 @@ def _cells(name, text, value, declared):
     if declared != "category":
         if isinstance(value, float) and math.isfinite(value):
             return {name: value}
-        if read_number(text) is not None:
+        is_version = re.fullmatch(r"(\d\d?|20\d\d)\.[1-9]0", text)
+        is_hash = len(text) >= 7 and re.fullmatch(r"\d{3,}e\d{1,3}", text)
+        if read_number(text) is not None and (declared or not (is_version or is_hash)):
             return {name: float(text)}
         digits = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", text, re.ASCII)
         if declared and digits and math.isfinite(float(text)):

@@ -43,9 +43,11 @@ def journal_records(parent):
 
 
 def assert_same(found, expected, path="figures"):
-    """Equal, but for rounding. Only the settings may have gained names since."""
+    """Equal, but for rounding. Only the settings and the derived fields may have gained names since."""
     if isinstance(expected, dict):
-        assert found.keys() >= expected.keys() if ".settings" in path else found.keys() == expected.keys(), path
+        assert found.keys() >= expected.keys(), path
+        gained = found.keys() - expected.keys()
+        assert ".settings" in path or all(name.rpartition(".")[0] in expected for name in gained), (path, gained)
         for name, value in expected.items():
             assert_same(found[name], value, f"{path}.{name}")
     elif isinstance(expected, list):

@@ -15,6 +15,8 @@ SETTINGS = {
     "timeline_mb": ("MB", "The memory budget of the history behind windows."),
     "weight_field": ("FIELD", "The field that says how many like events a row stands for."),
     "per": ("FIELD", "The field that says how many events a row stands for, when its goals are totals."),
+    "day_first": ("true|false", "Whether 03/04/2024 is in April. Default: what a number past 12 shows."),
+    "decimal_mark": (".|,", "The decimal mark in tables. Default: what their numbers show."),
 }
 GOALS = {
     "minimize": ("FIELD", "A goal that is better when lower."),

@@ -2,7 +2,8 @@
 
 scalars              the typing rules, one cell at a time
 texts, values        the same rules for whole arrays and lists
-timestamps, dates    ISO 8601 and epochs; the other spellings of a date
+timestamps           ISO 8601
+time_field           any other time, in the one field that dates an event
 typed                the result, one field's `TypedCells`
 """
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import msgspec
 import numpy as np
 
+from streamtar.core.numerals import PADDED
 from streamtar.core.spelling import LARGEST_WHOLE, read_number, spell
 from streamtar.reading.cells.timestamps import ISO_TIMESTAMP, Timestamp, parse_timestamp
 
@@ -23,10 +24,13 @@ BOOLEANS = ("true", "false")
 NUMBER_STARTS = "+-.0123456789"
 # What a field declared a number accepts: also `007` and huge integers, which are otherwise identifiers.
 ANY_NUMBER = r"^[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+# Unless its field is declared a number, a text that could be a version or a short hash keeps its spelling.
+KEPT_SPELLING = rf"{PADDED}|^(?:[0-9]{{5,}}e[0-9]{{1,3}}|[0-9]{{4}}e[0-9]{{2,3}}|[0-9]{{3}}e[0-9]{{3}})$"
 ELLIPSIS = "…"  # ends a text that was cut short
 JSON_TYPES = frozenset({type(None), bool, int, float, str, list, dict})
 
 _is_any_number = re.compile(ANY_NUMBER).fullmatch
+keeps_spelling = re.compile(KEPT_SPELLING).fullmatch
 _is_timestamp = re.compile(ISO_TIMESTAMP).fullmatch
 
 
@@ -40,8 +44,8 @@ class CellRule(NamedTuple):
 def read_cell(value: Any, rule: CellRule) -> Cell:
     """What one value means.
 
-    >>> [read_cell(value, CellRule(None, 20)) for value in (" 2.50", "007", "TRUE", "?", 2**53 + 1, [1, "a"])]
-    [2.5, '007', 'true', None, '9007199254740993', '[1,"a"]']
+    >>> [read_cell(value, CellRule(None, 20)) for value in (" 2.5", "1.10", "007", "TRUE", "?", 2**53 + 1, [1, "a"])]
+    [2.5, '1.10', '007', 'true', None, '9007199254740993', '[1,"a"]']
     """
     if type(value) is str:
         return read_text(value, rule)
@@ -63,7 +67,7 @@ def read_text(text: str, rule: CellRule) -> Cell:
             return text.lower()
     elif rule.declared != "category":
         if (number := read_number(text)) is not None:
-            return number
+            return text if not rule.declared and keeps_spelling(text) else number
         if rule.declared == "number" and _is_any_number(text) and math.isfinite(float(text)):
             return float(text)
         if _is_timestamp(text) and not math.isnan((timestamp := parse_timestamp(text.encode()))[0]):

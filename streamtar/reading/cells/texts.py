@@ -7,9 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows
+from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel
 from streamtar.core.spelling import LARGEST_WHOLE, NUMBER, read_number
-from streamtar.reading.cells.scalars import ANY_NUMBER, BOOLEANS, ELLIPSIS, MISSING, NUMBER_STARTS, CellRule, read_text
+from streamtar.reading.cells.scalars import (
+    ANY_NUMBER,
+    BOOLEANS,
+    ELLIPSIS,
+    KEPT_SPELLING,
+    MISSING,
+    NUMBER_STARTS,
+    CellRule,
+    keeps_spelling,
+    read_text,
+)
 from streamtar.reading.cells.timestamps import ISO_TIMESTAMP, parse_timestamps
 from streamtar.reading.cells.typed import TEXT, TypedCells
 
@@ -20,8 +30,8 @@ _STARTS_NUMBER = np.isin(np.arange(256), list(NUMBER_STARTS.encode()))
 
 def read_texts(texts: Any, rule: CellRule) -> TypedCells:
     """Type an Arrow array of strings."""
-    if rule.declared != "category" and (numbers := _only_numbers(texts)) is not None:
-        return TypedCells(len(texts), numbers)
+    if rule.declared != "category" and (typed := _only_numbers(texts, rule)) is not None:
+        return typed
     encoded = pc.dictionary_encode(texts)
     labels = encoded.dictionary.cast(TEXT)
     if len(labels) <= MAX_LOOPED:
@@ -45,7 +55,7 @@ def matches(texts: Labels, pattern: str) -> Mask:
     return _mask(pc.match_substring_regex(texts, pattern))
 
 
-def _only_numbers(texts: Any) -> Floats | None:
+def _only_numbers(texts: Any, rule: CellRule) -> TypedCells | None:
     """The numbers of a column that holds nothing else, as most in a CSV file do, without hashing them."""
     if len(texts) <= MAX_LOOPED or any(read_number(text) is None for text in texts[:4].to_pylist() if text):
         return None
@@ -59,8 +69,41 @@ def _only_numbers(texts: Any) -> Floats | None:
             starts = offsets[:-1] + (data.take(offsets[:-1], mode="clip") < ord("."))  # after any sign
             zeros = (data.take(starts, mode="clip") == ord("0")) & (starts + 1 < offsets[1:])
             if (data[starts[zeros] + 1] == ord(".")).all():
-                return numbers
+                return TypedCells(len(texts), numbers) if rule.declared else _with_spellings(texts, numbers)
     return None
+
+
+def _with_spellings(texts: Labels, numbers: Floats) -> TypedCells:
+    """Numbers, of which those that keep their spelling become texts again."""
+    rows = _may_keep_spelling(*_buffers(texts))
+    if not len(rows):
+        return TypedCells(len(texts), numbers)
+    encoded = pc.dictionary_encode(texts.take(rows))
+    kept = np.array([keeps_spelling(label) is not None for label in encoded.dictionary.to_pylist()])
+    if not kept.any():
+        return TypedCells(len(texts), numbers)
+    codes = np.full(len(texts), -1, np.int32)
+    codes[rows] = np.where(kept, kept.cumsum() - 1, -1)[positions(encoded)]
+    rest = np.where(codes < 0, numbers, np.nan)
+    return TypedCells(len(texts), None if np.isnan(rest).all() else rest, codes, encoded.dictionary.filter(kept))
+
+
+@kernel
+def _may_keep_spelling(offsets: Any, text: Any) -> Rows:
+    """Of texts that spell numbers, those that are short and end like 1.10, or have a bare exponent like 12345e6."""
+    rows, count = np.empty(len(offsets) - 1, np.int64), 0
+    for row in range(len(offsets) - 1):
+        start, end = offsets[row], offsets[row + 1]
+        found = False
+        if end - start >= 4 and text[end - 3] == ord("."):
+            short = end - start <= 5 or (end - start == 7 and text[start] == ord("2") and text[start + 1] == ord("0"))
+            found = short and text[end - 1] == ord("0")
+        elif end - start >= 7:
+            for at in range(end - 4, end - 1):  # a finite number's exponent has at most three digits
+                found |= text[at] == ord("e") and text[at + 1] >= ord("0")
+        rows[count] = row
+        count += found
+    return rows[:count]
 
 
 def _read_labels(given: Labels, rule: CellRule) -> TypedCells:
@@ -96,6 +139,7 @@ def _numbers(texts: Labels, rows: Rows, rule: CellRule) -> Floats | None:
     values = found.cast(pa.float64()).to_numpy()
     kept = np.isfinite(values)
     if not rule.declared:
+        kept &= ~matches(found, KEPT_SPELLING)
         large = np.flatnonzero(np.abs(values) >= LARGEST_WHOLE)
         digits = pc.ascii_ltrim(found.take(large), "+-")
         kept[large] &= ~_mask(pc.ascii_is_decimal(digits)) | _mask(pc.equal(digits, str(LARGEST_WHOLE)))

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamtar.core.arrays import Floats, kernel
+from streamtar.core.times import weekday_of
 
 ISO_TIMESTAMP = (
     r"^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])"
     r"(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]+)?)?"
     r"(?: ?(?:[Zz]|UTC|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9]){0,2}))?)?$"
 )
-LAST_SECOND = 253_402_300_800  # of the year 9999
-EPOCH_UNIT_BOUNDS = (1e11, 1e14, 1e17)  # 1e11 is the year 5138 in seconds, and 1973 in milliseconds
 DAYS_BEFORE_EPOCH = 719_469  # what `parse_timestamp` counts for 1970-01-01
 
 
@@ -28,15 +27,7 @@ def with_local_time(instants: Floats, local: Floats) -> Floats:
     """The three rows of a `Timestamp`, given also the epoch seconds that a clock in the zone would show."""
     hours = np.floor(local / 3600)
     days = np.floor(hours / 24)
-    # Day 0, 1970-01-01, was a Thursday: weekday 4.
-    return np.array([instants, hours - 24 * days, days + 4 - 7 * np.floor((days + 3) / 7)])
-
-
-def from_epoch(numbers: Floats) -> Floats:
-    """Timestamps in UTC for epoch seconds, milli-, micro- or nanoseconds, told apart by their size."""
-    seconds = numbers / 1000.0 ** np.searchsorted(EPOCH_UNIT_BOUNDS, np.abs(numbers), side="right")
-    seconds[np.abs(seconds) >= LAST_SECOND] = np.nan
-    return with_local_time(seconds, seconds)
+    return np.array([instants, hours - 24 * days, weekday_of(days)])
 
 
 @kernel

@@ -70,7 +70,7 @@ class _Table:
         self.names = roles.tell_apart(named)
         self.header, self.width = header.names, len(self.names)
         self.min_width = max((index for index, name in enumerate(header.names, 1) if name), default=0)
-        self.respeller = Respeller(header.separator)
+        self.respeller = Respeller(header.separator, roles, is_batch=not limits.per_chunk)
         goals = [name for name in self.names if (roles.meant_by(name) or name) in roles.settings.outcome_fields]
         self.totals = TotalFinder(goals)
         self.garbled = 0  # rows so far that were not UTF-8

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from streamtar.core.dates import parse_date
 from streamtar.errors import InputError
-from streamtar.reading.cells.dates import Date, parse_date
 from streamtar.reading.cells.texts import matches
 from streamtar.reading.cells.timestamps import ISO_TIMESTAMP
 from streamtar.reading.cells.typed import TEXT
+from streamtar.reading.roles import Roles
 
 SAMPLED_CELLS = 32  # cells that show what kind of column it is
 GAP = "[ '\u2019\u00a0\u202f]"  # marks thousands, whichever the decimal mark
@@ -38,16 +39,21 @@ _has_clock = re.compile(r"\d{4}-\d\d-\d\d \d\d?:").match
 
 
 class Respeller:
-    """Finds each column's unit, decimal mark and order of day and month, and holds to them through a file."""
+    """Finds each column's unit, decimal mark and order of day and month, and holds to them through a file.
 
-    def __init__(self, separator: str) -> None:
+    A table that `is_batch` of a stream cannot pass what it finds on to the next, so there a number in doubt must mean
+    what it would in any other batch.
+    """
+
+    def __init__(self, separator: str, roles: Roles, is_batch: bool) -> None:
+        self._roles, self._settings, self._is_batch = roles, roles.settings, is_batch
         self._usual_mark = {";": ",", ",": "."}.get(separator)
         self._marks: dict[str, str] = {}
         self._units: dict[str, str] = {}
-        self._day_first: set[bool] = set()
+        self._day_first: set[bool | None] = set()
 
     def respell(self, columns: dict[str, Any]) -> dict[str, Any]:
-        """Given a chunk's columns as Arrow text, return those that need respelling. Doubt is an InputError."""
+        """Given a chunk's columns as Arrow text, return those to respell. A number in doubt is an InputError."""
         samples = {name: _sample(texts) for name, texts in columns.items()}
         clocks = {name: _with_whole_hours(columns[name]) for name in columns if _mostly(_has_clock, samples[name])}
         dates = {name: columns[name] for name in columns if _mostly(_is_non_iso_date, samples[name])}
@@ -80,9 +86,11 @@ class Respeller:
     def _numbers(self, columns: dict[str, Any]) -> dict[str, Any]:
         """A column's own cells show its decimal mark, or else the other columns do, or else the separator."""
         odd = {name: _signed(texts) for name, texts in columns.items() if _needs_respelling(texts)}
-        if not odd and "," not in (self._usual_mark, *self._marks.values()):
+        if not odd and "," not in (self._settings.decimal_mark or self._usual_mark, *self._marks.values()):
             return {}
         trimmed = {name: pc.utf8_trim_whitespace(texts) for name, texts in columns.items()} | odd
+        if stated := self._settings.decimal_mark:
+            return {name: _plain(texts, stated) for name, texts in trimmed.items()}
         for name, texts in trimmed.items():
             if name not in self._marks and (mark := _own_mark(texts)):
                 self._marks[name] = mark
@@ -90,33 +98,44 @@ class Respeller:
         shared = evident.pop() if len(evident) == 1 else None
         respelled = {}
         for name, texts in trimmed.items():
-            mark = self._marks.get(name) or shared or (self._usual_mark if name in odd else ".")
+            unprompted = self._usual_mark if name in odd else "."
+            mark = self._marks.get(name) or shared or unprompted
             if mark is None:
                 _refuse_doubt(name, texts, ",")
             elif self._usual_mark == "," and name not in odd and not self._marks:
                 _refuse_doubt(name, texts, ".")  # programs write decimal points between semicolons, too
+            elif self._is_batch:
+                self._refuse_other_reading(name, texts, mark)
             if name in odd or mark == ",":
                 respelled[name] = _plain(texts, mark or ".")
         return respelled
 
+    def _refuse_other_reading(self, name: str, texts: Any, mark: str) -> None:
+        """Refuse a number that this batch's other cells make one thing, and a batch without them would make another."""
+        if self._usual_mark not in (None, mark):
+            _refuse_doubt(name, texts, ",")
+        if mark == "," and self._usual_mark != ",":
+            _refuse_doubt(name, texts, ".")
+
     def _dates(self, columns: dict[str, Any]) -> dict[str, Any]:
-        """A day past the 12th in any column shows whether days come first."""
+        """A day past the 12th in any column shows whether days come first. A column in doubt stays text."""
         encoded = {name: pc.dictionary_encode(texts) for name, texts in columns.items()}
         labels = {name: each.dictionary.to_pylist() for name, each in encoded.items()}
         parts = {name: [parse_date(label.strip()) for label in each] for name, each in labels.items()}
-        unordered = (date for each in parts.values() for date in each if date and date.unordered)
-        self._day_first |= {date.day > 12 for date in unordered if max(date.day, date.month) > 12}
+        self._day_first |= {date.day_first for each in parts.values() for date in each if date} - {None}
+        orders = self._day_first if self._settings.day_first is None else {self._settings.day_first}
         respelled = {}
         for name, each in encoded.items():
-            pairs = zip(labels[name], parts[name], strict=True)
-            dates = [self._iso(name, label, date) if date else label for label, date in pairs]
-            respelled[name] = pa.array(dates, TEXT).take(each.indices)
+            pairs = list(zip(labels[name], parts[name], strict=True))
+            doubts = (label for label, date in pairs if date and date.unordered and date.day != date.month)
+            if len(orders) == 1 or (doubt := next(doubts, None)) is None:
+                dates = [date.iso(True in orders) if date and date.year else label for label, date in pairs]
+                respelled[name] = pa.array(dates, TEXT).take(each.indices)
+            elif (self._roles.meant_by(name) or name) == self._settings.time_field:
+                raise _ambiguous(
+                    name, doubt.strip(), "its day or its month first", "set day_first, or write it like 2024-01-31"
+                )
         return respelled
-
-    def _iso(self, name: str, text: str, date: Date) -> str:
-        if date.unordered and date.day != date.month and len(self._day_first) != 1:
-            raise _ambiguous(name, text.strip(), "its day or its month first", "2024-01-31")
-        return date.iso(True in self._day_first)
 
 
 def _sample(texts: Any) -> set[str]:
@@ -190,10 +209,11 @@ def _plain(texts: Any, mark: str) -> Any:
 
 
 def _refuse_doubt(name: str, texts: Any, mark: str) -> None:
-    if mark in _content(texts) and (doubt := texts.filter(matches(texts, rf"^[+-]?\d+[{mark}]\d{{3}}$"))):
+    if mark in _content(texts) and (doubt := texts.filter(matches(texts, rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"))):
         word = "comma" if mark == "," else "point"
-        raise _ambiguous(name, doubt[0].as_py(), f"a decimal {word} or a thousands separator", "1234.5")
+        remedy = f"set decimal_mark, or write it like 1234.5, {OTHERWISE}"
+        raise _ambiguous(name, doubt[0].as_py(), f"a decimal {word} or a thousands separator", remedy)
 
 
-def _ambiguous(name: str, text: str, readings: str, example: str) -> InputError:
-    return InputError(f"{text!r} in column {name!r} may have {readings}; write it like {example}, {OTHERWISE}")
+def _ambiguous(name: str, text: str, readings: str, remedy: str) -> InputError:
+    return InputError(f"{text!r} in column {name!r} may have {readings}; {remedy}")

@@ -81,11 +81,33 @@ def test_dates_as_spreadsheets_write_them(first, second):
     assert events(read(f"y,t\n1,{first}\n2,{second}")) == events(read("y,t\n1,2024-03-01\n2,2024-03-14T17:05"))
 
 
-def test_an_ambiguous_date_is_refused_by_name_unless_it_is_a_category():
+def test_an_ambiguous_date_is_refused_only_as_the_time_field():
+    assert events(read("y,t\n1,01/02/2024\n")) == [{"t": "01/02/2024"}]
+    for day_first, iso in ((True, "2024-02-01"), (False, "2024-01-02")):
+        settings = Settings.of(goals={"y": "min"}, time_field="t", day_first=day_first)
+        for body in ("y,t\n1,01/02/2024\n", '{"y": 1, "t": "01/02/2024"}'):
+            assert events(read(body, settings)) == events(read(f"y,t\n1,{iso}\n"))
     with pytest.raises(InputError, match="'01/02/2024' in column 't' may have its day or its month first"):
-        read("y,t\n1,01/02/2024\n")
+        read("y,t\n1,01/02/2024\n", Settings.of(goals={"y": "min"}, time_field="t"))
     settings = Settings.of(goals={"y": "min"}, types={"t": "category"})
     assert events(read("y,t\n1,01/02/2024\n", settings)) == [{"t": "01/02/2024"}]
+
+
+@pytest.mark.parametrize(
+    ("table", "mark", "wanted"),
+    [
+        ('a,y\nx,"1,234"\nx,"1,5"\n', ",", 1.234),
+        ("a;y\nx;1,234\nx;1,234.5\n", ".", 1234),
+        ("a\ty\nx\t1.234\nx\t1,5\n", ",", 1234),
+    ],
+)
+def test_a_number_in_doubt_cannot_change_its_meaning_between_batches(table, mark, wanted):
+    with pytest.raises(InputError, match="set decimal_mark"):
+        read(table)
+    settings = Settings.of(goals={"y": "min"}, decimal_mark=mark)
+    first_row = "".join(table.splitlines(keepends=True)[:2])
+    assert outcomes(read(table, settings))[0] == outcomes(read(first_row, settings))[0] == wanted
+    assert outcomes(*read_file(io.BytesIO(table.encode()), Settings.of(goals={"y": "min"})))[0] == wanted
 
 
 def test_a_total_under_the_rows_is_skipped():
@@ -125,7 +147,7 @@ def test_a_table_in_another_charset_is_refused_rather_than_thinned():
 )
 def test_money_and_percentages_are_numbers(cells, wanted):
     reading = read("a;y\n" + "".join(f"{cell};{cell}\n" for cell in cells))
-    assert outcomes(reading) == [event["a"] for event in events(reading)] == wanted
+    assert outcomes(reading) == [float(event["a"]) for event in events(reading)] == wanted
 
 
 def test_text_with_a_unit_in_it_stays_as_it_is():

@@ -149,8 +149,10 @@ def test_identifiers_are_never_used():
     assert not any("request_id" in t.text or "trace" in t.text for t in answer.treatments + answer.tentative)
 
 
-@pytest.mark.parametrize(("others", "text"), [(["EU", "US"], "k = NA"), (["red", "blue"], "k is missing")])
-def test_na_is_a_code_among_codes_and_otherwise_missing(others, text):
+@pytest.mark.parametrize(
+    ("others", "text"), [(["EU", "US"], "k = NA"), (["red", "blue"], "k = NA"), ([1, 2], "k is missing")]
+)
+def test_na_is_a_word_among_words_and_otherwise_missing(others, text):
     rows = [{"k": ["NA", *others][n % 3], "y": (n % 3 == 0) + n % 5 / 10} for n in range(300)]
     assert texts(learned(rows).treatments(toward="worst")) == [text]
 
@@ -231,7 +233,8 @@ def test_dead_ends_name_their_cause():
     learner = learned(caused(0, 500), time_field="tss")
     assert learner.treatments(given="cached = True").events == learner.treatments(given="cached = true").events > 0
     assert "No event meets region = R1" in learner.treatments(given="region = R1").notes[0]
-    assert "readable time in 'tss'" in learner.treatments(window="5m").notes[0]
+    with pytest.raises(QueryError, match="readable time in 'tss'"):
+        learner.treatments(window="5m")
     assert "best value of region, 'R1'" in learned(caused(0, 500), {"region": {"best": "R1"}}).treatments().notes[0]
 
 

@@ -61,7 +61,7 @@ class TableProposer:
         column, sums = field.entries
         tallies, texts = self._tallies(sums), field.table.texts
         binnings = binnings_of(field, column, tallies)
-        if not binnings:
+        if not binnings or field.estimated:
             return
         histogram = np.array([sum_by(binned.bins.astype(np.int32), tallies, MISSING) for binned in binnings])
         evicted = self._tallies(texts.evicted) if texts else np.zeros(4)

@@ -30,7 +30,9 @@ MAX_MIXING = 0.5  # a rule comes in runs if it has fewer than this share of the 
 EXTRA_FREEDOM = 1.5  # lets an overwhelming effect pass with a single edge
 MAX_EDGES = 16  # with more, the background is a fair test
 COST_OF_AN_EDGE = 2.0  # the surprise that any edge of a chosen rule is expected to have
-EDGES_WITH_BACKGROUND = 3.5  # for a rule that leaves no other swing unexplained; one edge is then a 1 in 250 coincidence
+EDGES_WITH_BACKGROUND = (
+    3.5  # for a rule that leaves no other swing unexplained; one edge is then a 1 in 250 coincidence
+)
 MAX_EXPONENT = 500  # keeps `exp` finite
 
 

@@ -1,0 +1,139 @@
+"""What a field's cells add up to: its type, and the reading of the cells that could mean two things."""
+
+import re
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from streamtar.core.arrays import Floats, Labels, Mask
+from streamtar.core.columns import NO_LABELS, Column
+from streamtar.core.dates import hour_of_day, parse_date
+from streamtar.core.items import items_of
+from streamtar.core.numerals import PADDED, read_numerals
+from streamtar.core.times import DATE_NAME, Times
+from streamtar.summary.tables import FieldTable
+
+FieldType: TypeAlias = Literal["number", "category", "timestamp"]
+
+MAX_PROBED = 512  # texts that stand for all of a field's: enough to show any common word or form
+DIGIT_CODE = r"^[0-9]+(e[0-9]+)?$"  # digits stay text only with a leading zero, in a 64-bit id or in a hash
+MIN_DIGIT_CODE_SHARE = 0.01  # of a field's numbers: with more digit codes beside them, all are codes
+PLACEHOLDER = r"(?i)^(\W+|n\.?a\.?|none|nil|null|undefined|unknown|missing|\((none|null|blank|not set)\))$"
+NO_WORD = r"^(NA|true|false|[0-9]+)$"
+MAX_NAMED_DURATIONS = 10  # so few are settings, such as 5m and 1h, and read best as they were spelled
+BARE_M = r"^[0-9.]+ ?m$"  # without other units beside them, these may be metres or millicores
+VERSION_NAME = re.compile(r"(?i:(version|release|(^|[\W_])ver)$)")
+MAX_VERSIONS = 64  # in use at one time; prices and measurements take more values
+MAX_MINOR = 50  # a version's; a price's cents reach .50 or .99
+MAX_SUCCESSIVE = 8  # values of equal width, such as 3.10 to 3.13, that need not be a measurement
+TIME_NAME = re.compile(r"(?i:time|epoch|(^|[\W_])(t|ts|start|end|started|ended|seen)($|[\W_]))")
+RECENT = (1e9, 2.5e9)  # epoch seconds, from 2001 to 2049
+MAX_EPOCH_SPAN = 4e8  # seconds, about 12 years; nanoseconds of latency that lie in `RECENT` spread further
+DURATION_NAME = re.compile(r"(?i)dur|elapsed|took|length|latency|wait|spent|uptime|avg|average|total|runtime")
+MIN_CLOCK_HOUR = 8  # times like 00:04:03 that never get this late are durations
+MIN_SHARING = 3  # values that must share a word: two are as easily listed, unless they are long
+LONG_TEXT_WORDS = 5  # from here on, a word reads better than the values that hold it
+MIN_SHARING_SHARE = 0.01  # of the values: scraps of random ids repeat less often
+
+
+def probed_texts(table: FieldTable, sampled: Column) -> Labels:
+    """Some of a field's distinct texts, evenly spread. The sample has those that the ordered table had to evict."""
+    if not (texts := table.texts):
+        return NO_LABELS
+    if texts.floor and (codes := sampled.parts()[1].dense_codes()) is not None:
+        codes = codes[codes >= 0]
+        return sampled.labels.take(np.unique(codes[:: len(codes) // MAX_PROBED + 1]))
+    return texts.labels.take(np.arange(0, len(texts.labels), len(texts.labels) // MAX_PROBED + 1))
+
+
+def counts_of(table: FieldTable) -> dict[str, float]:
+    """How many cells are of each type."""
+    return {
+        "number": table.numbers.sums[:, 0].sum() if table.numbers else 0,
+        "category": table.texts.sums[:, 0].sum() + table.texts.evicted[0] if table.texts else 0,
+        "timestamp": table.instants,
+    }
+
+
+def suggested_type(name: str, table: FieldTable, probed: Labels) -> FieldType:
+    """The type of most cells. A placeholder such as `-` has no say."""
+    counts, texts = counts_of(table), table.texts
+    numbers, words, codes, padded = counts["number"], counts["category"], 0.0, NO_LABELS
+    if texts:
+        labels, events, values = texts.labels, texts.sums[:, 0], read_numerals(texts.labels)
+        is_numeral, is_padded = ~np.isnan(values), matching(labels, PADDED)
+        evicted = texts.evicted[0] * np.mean(~np.isnan(read_numerals(probed))) if texts.floor and len(probed) else 0
+        if not (texts.floor or table.numbers or _are_measured(labels.filter(is_numeral & ~is_padded))):
+            is_numeral = is_padded
+        numbers += events[is_numeral].sum() + evicted
+        words -= events[is_numeral | matching(labels, PLACEHOLDER)].sum() + evicted
+        # Postcodes and long ids show themselves by the few that are no numbers. One stray 007 is not enough.
+        codes, padded = events[matching(labels, DIGIT_CODE)].sum(), labels.filter(is_padded)
+    if counts["timestamp"] > numbers + words:
+        return "timestamp"
+    is_number = numbers > words and codes <= MIN_DIGIT_CODE_SHARE * numbers
+    return "number" if is_number and not _are_versions(name, table, padded) else "category"
+
+
+def holds_times(name: str, table: FieldTable, probed: Labels) -> bool:
+    """Whether a field's numbers or texts are times, such as epoch seconds, log times or times of day."""
+    counts = counts_of(table)
+    is_text = not (table.numbers and counts["number"] > counts["category"])
+    if not is_text or (len(probed) and matching(probed, r"^[0-9]{19}$").all()):
+        if not (TIME_NAME.search(name) or DATE_NAME.search(name)):
+            return False
+        numbers = table.numbers.edges if table.numbers and not is_text else probed.cast(pa.float64()).to_numpy()
+        instants = Times.of_numbers(numbers[numbers > 0], name).instants  # 0 and -1 often stand for "never"
+        if not len(instants) or not (RECENT[0] <= instants.min() and instants.max() < RECENT[1]):
+            return False
+        return bool(np.ptp(instants) < MAX_EPOCH_SPAN)
+    texts = probed.filter(matching(probed, r"[0-9][:/. -]|[0-9]{8}T")).to_pylist()
+    wanted = np.count_nonzero(~matching(probed, PLACEHOLDER)) / 2
+    if len(texts) <= wanted:
+        return False
+    hours = [hour for hour in map(hour_of_day, texts) if hour is not None]
+    if len(hours) == len(texts):
+        return max(hours) >= MIN_CLOCK_HOUR and not DURATION_NAME.search(name)
+    return bool(sum(parse_date(text) is not None for text in texts) > wanted)
+
+
+def has_words(probed: Labels) -> bool:
+    """Whether some text is a word, beside which NA is one too: Namibia, or North America."""
+    return not matching(probed, NO_WORD).all()
+
+
+def share_words(texts: Labels) -> bool:
+    """Whether some word is common to several of these distinct texts, but not to all."""
+    items = items_of(texts)
+    sharing = np.bincount(items.codes)
+    needed = 2 if len(items.codes) >= LONG_TEXT_WORDS * len(texts) else MIN_SHARING
+    return bool(((sharing >= max(needed, MIN_SHARING_SHARE * len(texts))) & (sharing < len(texts))).any())
+
+
+def matching(labels: Labels, pattern: str) -> Mask:
+    """Which texts match a regular expression."""
+    if len(labels) <= MAX_PROBED // 8:  # Arrow compiles the pattern anew for each call
+        return np.array([re.search(pattern, label) is not None for label in labels.to_pylist()], bool)
+    return np.asarray(pc.match_substring_regex(labels, pattern).to_numpy(zero_copy_only=False))
+
+
+def _are_measured(durations: Labels) -> bool:
+    return len(durations) > MAX_NAMED_DURATIONS and not matching(durations, BARE_M).all()
+
+
+def _are_versions(name: str, table: FieldTable, padded: Labels) -> bool:
+    """Whether decimals count up as 3.9, 3.10, 3.11 do, where prices keep to one width and fill the cents."""
+    plain: Floats = table.numbers.edges if table.numbers else np.empty(0)
+    values = np.concatenate([plain, padded.cast(pa.float64()).to_numpy()])
+    hundredths = np.round(values * 100)
+    if len(values) > MAX_VERSIONS or (table.numbers and table.numbers.level) or (hundredths / 100 != values).any():
+        return False
+    if VERSION_NAME.search(name):
+        return bool((hundredths % 100).any())
+    is_short = (hundredths % 10 == 0) & (np.arange(len(values)) < len(plain))
+    minors = np.where(is_short, hundredths % 100 / 10, hundredths % 100)
+    if not len(padded) or minors.max() >= MAX_MINOR:
+        return False
+    return bool(minors[is_short].any() or (len(values) <= MAX_SUCCESSIVE and 1 in np.diff(np.sort(hundredths))))
