@@ -119,8 +119,10 @@ def _query(kind: str, given: Namespace) -> dict[str, Any]:
 
 
 def _has_goals(given: Namespace) -> bool:
-    """Whether a command's sources fix the goals: one of them is a running stream, or a saved summary."""
-    return any(name.startswith(("http://", "https://")) for name in given.files) or bool(Sources(given).summaries)
+    """Whether a command only asks a running stream or saved summaries, whose goals are fixed."""
+    if getattr(given, "save", None) or getattr(given, "into", None):
+        return False
+    return any(name.startswith(("http://", "https://")) for name in given.files) or not Sources(given).events
 
 
 def _check_history(given: Namespace, sources: Sources, settings: Settings) -> None:

@@ -104,7 +104,7 @@ def test_summaries_resume_and_merge(cli, table):
     )
     pd.testing.assert_frame_equal(merged, whole)
     assert "merged summaries" in cli("learn *.streamtar --window 100", status=1).err
-    assert "its goals" in cli("learn a.streamtar --maximize ms", status=1).err
+    assert "its goals" in cli("learn a.streamtar requests.csv --maximize ms", status=1).err
 
     cli("learn a.streamtar b.csv --save a.streamtar")
     resumed = cli("learn a.streamtar --json --window 2000").json()
@@ -151,5 +151,5 @@ def test_events_without_a_time_are_counted(cli, table):
 
 
 def test_a_best_value_that_never_occurs_is_pointed_out(cli, table):
-    assert cli("learn requests.csv --best host=B").err.startswith("No event has host = B;")
+    assert cli("learn requests.csv --best host=z").err.startswith("No event has host = z;")
     assert not cli("learn requests.csv --best host=b").err
