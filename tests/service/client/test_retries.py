@@ -1,13 +1,20 @@
 """The client behind a relay that misbehaves on cue, and through a crash of the service."""
 
+import os
+import shutil
+import socket
+import ssl
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 from uuid import uuid4
 
+import httpx
 import pytest
 
 from streamtar_service.client import Client, ServiceError, UnreachableError, connection
@@ -74,7 +81,7 @@ def test_it_gives_up_in_time_and_says_how_far_it_got(relay):
     relay.faults += [None, *[LOSE_THE_REPLY] * 100]
     with pytest.raises(UnreachableError, match="accepted the first 2 events"):
         relay.stream.send([{"ms": 1}] * 3, batch_size=2)
-    assert 55 <= sum(relay.pauses) <= 60
+    assert 115 <= sum(relay.pauses) <= 120
 
 
 @pytest.mark.parametrize(("status", "cause"), [(400, "HTTP 400"), (500, "HTTP 500"), (200, "check the URL")])
@@ -83,6 +90,51 @@ def test_a_lasting_refusal_is_not_repeated(relay, status, cause):
     with pytest.raises(ServiceError, match=cause):
         relay.stream.send({"ms": 1})
     assert relay.pauses == []
+
+
+@pytest.mark.parametrize(("timeout", "retry_for", "ends_at"), [(60, 120, 120), (7, 20, 20), (60, 5, 60), (60, 0, 60)])
+def test_waiting_for_replies_counts_toward_retry_for(monkeypatch, timeout, retry_for, ends_at):
+    waits = []
+
+    def never_answered(_, request):
+        waits.append(request.extensions["timeout"]["read"])
+        raise httpx.ReadTimeout("timed out")
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", never_answered)
+    monkeypatch.setattr(connection, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: sum(waits)))
+    with Client("http://127.0.0.1", timeout=timeout, retry_for=retry_for) as client, pytest.raises(UnreachableError):
+        client.streams()
+    assert sum(waits) == pytest.approx(ends_at)
+
+
+@pytest.mark.skipif(not shutil.which("openssl") and not os.environ.get("CI"), reason="it needs openssl")
+def test_a_lasting_tls_error_is_not_repeated_but_a_dropped_handshake_is(tmp_path, service, monkeypatch):
+    pauses, pem = [], tmp_path / "self-signed.pem"
+    monkeypatch.setattr(connection, "time", SimpleNamespace(sleep=pauses.append, monotonic=lambda: sum(pauses)))
+    with Client(service.url.replace("http", "https")) as client, pytest.raises(UnreachableError, match="SSL"):
+        client.streams()
+    assert pauses == []
+
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost"
+    subprocess.run([*request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem)
+
+    def drop_one_then_show_the_certificate():
+        with listener.accept()[0] as dropped:
+            dropped.recv(65536)
+        with listener.accept()[0] as shown, suppress(OSError):
+            context.wrap_socket(shown, server_side=True).close()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(30)
+        pool.submit(drop_one_then_show_the_certificate)
+        with (
+            Client(f"https://127.0.0.1:{listener.getsockname()[1]}") as client,
+            pytest.raises(UnreachableError, match="CERTIFICATE_VERIFY_FAILED"),
+        ):
+            client.streams()
+    assert len(pauses) == 1
 
 
 def test_sending_outlasts_a_crash(tmp_path):
