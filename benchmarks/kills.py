@@ -20,6 +20,7 @@ from tests.service.running import Running
 
 STREAM = "/v1/streams/kills"
 SIZES = (1, 1, 1, 1, 20, 500, 5000, 5000)  # each writer's events a batch: grouped commits, and large ones
+KEYLESS = {4, 6}  # these writers send no key, as shippers do; their events' times must tell a retry
 BUCKETS = 50  # batches are counted by writer and bucket, so that a loss and a double cannot cancel out
 
 
@@ -30,11 +31,13 @@ class Report:
     retries: int
 
 
-def run(data_dir: Path, kills: int, seed: int = 0) -> Report:
+def run(data_dir: Path, kills: int, seed: int = 0, **settings: object) -> Report:
     draw, finished, answered = random.Random(seed), threading.Event(), threading.Event()
     # A small journal keeps snapshots and trims going on, so that kills land in them too.
-    with Running(data_dir, journal_mb=1) as service, ThreadPoolExecutor(len(SIZES)) as pool:
-        service.http.put(STREAM, json={"goals": {"y": "min"}, "sample_size": 1024, "timeline_mb": 1})
+    with Running(data_dir, journal_mb=1, **settings) as service, ThreadPoolExecutor(len(SIZES)) as pool:
+        service.http.put(
+            STREAM, json={"goals": {"y": "min"}, "sample_size": 1024, "timeline_mb": 1, "time_field": "ts"}
+        )
         service.settings["port"] = service.http.base_url.port
         writers = [pool.submit(_write, service.url, index, finished, answered) for index in range(len(SIZES))]
         try:
@@ -57,8 +60,11 @@ def _write(url: str, writer: int, finished: threading.Event, answered: threading
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
         for batch in itertools.takewhile(lambda _: not finished.is_set(), itertools.count()):
             tag = f"w{writer}-b{batch % BUCKETS}"
-            body = "".join(f'{{"tag": "{tag}", "y": {batch + row}}}\n' for row in range(SIZES[writer]))
-            retries += _deliver(http, body, key=f"{writer}-{batch}")
+            body = "".join(
+                f'{{"tag": "{tag}", "ts": {1_700_000_000 + batch}, "y": {batch + row}}}\n'
+                for row in range(SIZES[writer])
+            )
+            retries += _deliver(http, body, key="" if writer in KEYLESS else f"{writer}-{batch}")
             acknowledged[tag] += SIZES[writer]
             answered.set()
     return acknowledged, retries

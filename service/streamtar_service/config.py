@@ -29,6 +29,9 @@ class Config(BaseSettings):
         (), description="Other origins whose pages may call the service, separated by commas."
     )
 
+    memory_mb: int = Field(2048, ge=1, description="The memory of the whole service. Streams rest on disk to keep it.")
+    rest_after: float = Field(300, gt=0, description="The seconds after which an unused stream rests on disk.")
+
     max_body_mb: int = Field(64, ge=1, description="The largest request body, also after inflation.")
     max_in_flight_mb: int = Field(256, ge=1, description="The most body bytes held at once. One stream may take half.")
     max_depth: int = Field(32, ge=1, le=256, description="The nesting past which an event is skipped.")
@@ -42,7 +45,16 @@ class Config(BaseSettings):
     body_timeout: float = Field(30, gt=0, description="The seconds that an upload may stand still.")
 
     key_hours: float = Field(24, gt=0, description="The hours for which an Idempotency-Key is remembered.")
+    repeat_minutes: float = Field(
+        60, ge=0, description="The minutes in which a repeat of a timed batch without a key counts once. 0 is never."
+    )
     journal_mb: int = Field(256, ge=1, description="How much a stream journals, before compression, between snapshots.")
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _not_a_service_link(cls, given: Any) -> Any:
+        """Kubernetes sets STREAMTAR_PORT=tcp://HOST:PORT for a Service of that name. That port is not the pod's."""
+        return cls.model_fields["port"].default if str(given).startswith("tcp://") else given
 
     @field_validator("write_token", "read_token")
     @classmethod

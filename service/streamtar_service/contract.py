@@ -4,6 +4,7 @@ import ipaddress
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,6 +15,7 @@ from streamtar.reading import Problem
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")  # of a stream; safe in a URL, a file name and a metric's label
 SKIPPED = "Streamtar-Skipped"  # the header in which a sender counts the rows that it left out
+OFFSETS = "Streamtar-Offsets"  # the header in which a sender says which part of its sources a batch holds
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +28,32 @@ class StreamEntry:
 
 
 @dataclass(frozen=True, slots=True)
+class DamagedStream:
+    """A stream that cannot be served, and why."""
+
+    name: str
+    cause: str
+
+
+class Advance(NamedTuple):
+    """How far a batch moves the offset of one source, such as a Kafka partition."""
+
+    start: int | None  # the offset that the stream must have now, or None if it must have none
+    end: int  # the offset to read next
+
+
+@dataclass(frozen=True, slots=True)
 class Accepted:
-    """The reply to a batch of events, which is now on disk."""
+    """The reply to a batch of events, which is now on disk.
+
+    A `duplicate` came without a key and repeated a recent batch. It added nothing, and has that batch's figures.
+    """
 
     accepted: int
     skipped: int
     problems: list[Problem]
     total_events: int
+    duplicate: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,10 @@ class ConflictError(StreamtarError):
     """A stream exists with other settings. `details["fields"]` names those that differ."""
 
 
+class OffsetConflictError(ConflictError):
+    """A batch does not continue from the offsets that its stream has reached."""
+
+
 class KeyReusedError(StreamtarError):
     """An Idempotency-Key came with another body than the first time."""
 
@@ -44,6 +48,10 @@ class StoreError(StreamtarError):
     """The data directory cannot be opened or written."""
 
 
+class DamagedError(StoreError):
+    """A stream's files are damaged, missing or of a newer format. They are left as they are."""
+
+
 class InternalError(StreamtarError):
     """The service met a fault of its own, which it has logged."""
 
@@ -52,3 +60,8 @@ def log_fault(doing: str, error: BaseException) -> None:
     """Log where a fault arose, but not its message, which may quote an event."""
     trace = "".join(traceback.format_tb(error.__traceback__))
     log.error("%s while %s\n%s", type(error).__name__, doing, trace)
+
+
+def log_damage(stream: str, cause: str) -> None:
+    """Log that a stream cannot be served."""
+    log.error("stream %s is DAMAGED and not served; its files are left as they are: %s", stream, cause)

@@ -18,7 +18,11 @@ from streamtar.errors import SettingsError, StreamtarError
 from streamtar_service.api.app import create_app
 from streamtar_service.api.call import Service
 from streamtar_service.config import Config
+from streamtar_service.store.backup import back_up
 from streamtar_service.store.directory import Store
+from streamtar_service.store.memory import share_one_heap
+
+__all__ = ["back_up", "serve"]  # all that the command line may do with a data directory
 
 GRACE_SECONDS = 5  # for calls in progress at a stop; Docker kills after 10, and the streams must be saved too
 KEEP_ALIVE_SECONDS = 75  # longer than most senders keep an idle connection, so that they are the ones to close it
@@ -32,6 +36,7 @@ def serve(config: Config, on_ready: Callable[[str], None] | None = None) -> None
 
     `on_ready` gets the URL once calls are answered. It runs in a thread of its own, so it may make some.
     """
+    share_one_heap()
     _allow_many_files()
     with _listen(config) as listener:
         store = Store(config)
@@ -59,12 +64,12 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(POOL_THREADS, "streamtar"))
         await super().startup(sockets)
-        self._tidying = asyncio.create_task(self._store.keep_tidy())
+        self._maintaining = asyncio.create_task(self._store.maintain())
         self._announce.start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await super().shutdown(sockets)
-        self._tidying.cancel()
+        self._maintaining.cancel()
         await self._store.close()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
@@ -90,7 +95,7 @@ def _url_of(listener: socket.socket) -> str:
 
 
 def _allow_many_files() -> None:
-    """Each stream keeps four files open, which the usual soft limit of 1,024 does not allow for."""
+    """Open journals take half of the usual soft limit of 1,024, which would leave too few for connections."""
     _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS refuses a limit past its own
         resource.setrlimit(

@@ -19,6 +19,7 @@ from streamtar_service.store.stream import OpenStream
 # For each stream: enough for a few dashboards' panels, yet little beside the stream's own memory.
 MAX_CACHED_ANSWERS = 32
 MAX_CACHED_BYTES = 2 * MB
+MAX_SERVICE_BYTES = 32 * MB  # for all streams together, since a resting stream keeps its answers
 TIMED_SECONDS = 1  # how long an answer that moves with the wall clock is reused
 ETAG_DIGITS = 32  # hexadecimal; 128 bits make a collision negligible
 
@@ -60,6 +61,7 @@ class AnswerCache:
     def __init__(self) -> None:
         self.searches = 0  # how many answers were computed rather than reused
         self._entries: WeakKeyDictionary[OpenStream, Entries] = WeakKeyDictionary()
+        self._sizes: WeakKeyDictionary[OpenStream, int] = WeakKeyDictionary()  # the least recently computed first
 
     def ready(self, stream: OpenStream, question: Hashable) -> Rendered | None:
         """The cached answer, if it is complete and up to date."""
@@ -82,7 +84,7 @@ class AnswerCache:
                 entry, fresh = CacheEntry(), True
                 entries[question] = entry
                 entry.task = asyncio.create_task(self._compute(entry, stream, share, render, timed))
-                entry.task.add_done_callback(partial(_evict, entries, question, entry))
+                entry.task.add_done_callback(partial(self._evict, stream, question, entry))
             entries.move_to_end(question)
             if not entry.task.done():
                 # Wait even for an outdated computation, so that all who queue behind it share the next one.
@@ -100,13 +102,19 @@ class AnswerCache:
             entry.result = rendered = await asyncio.to_thread(render, await stream.view())
         return rendered
 
-
-def _evict(entries: Entries, question: Hashable, entry: CacheEntry, task: asyncio.Task[Rendered]) -> None:
-    """Drop an entry whose computation failed, then the least recently used ones until the caps are met."""
-    if (task.cancelled() or task.exception()) and entries.get(question) is entry:
-        del entries[question]
-    while len(entries) > MAX_CACHED_ANSWERS or _cached_bytes(entries) > MAX_CACHED_BYTES:
-        entries.popitem(last=False)
+    def _evict(self, stream: OpenStream, question: Hashable, entry: CacheEntry, task: asyncio.Task[Rendered]) -> None:
+        """Drop an entry whose computation failed, then the least recently used ones until the caps are met."""
+        entries = self._entries[stream]
+        if (task.cancelled() or task.exception()) and entries.get(question) is entry:
+            del entries[question]
+        while len(entries) > MAX_CACHED_ANSWERS or _cached_bytes(entries) > MAX_CACHED_BYTES:
+            entries.popitem(last=False)
+        self._sizes.pop(stream, None)
+        self._sizes[stream] = _cached_bytes(entries)
+        while sum(self._sizes.values()) > MAX_SERVICE_BYTES:
+            oldest = next(iter(self._sizes))
+            del self._sizes[oldest]
+            self._entries[oldest].clear()
 
 
 def _cached_bytes(entries: Entries) -> int:

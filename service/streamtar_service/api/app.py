@@ -12,7 +12,7 @@ from streamtar_service.api import events, otlp, pages, questions, reference, str
 from streamtar_service.api.call import Service
 from streamtar_service.api.replies import refusal
 from streamtar_service.api.routing import ServiceRoute
-from streamtar_service.contract import SKIPPED
+from streamtar_service.contract import OFFSETS, SKIPPED
 from streamtar_service.errors import MethodNotAllowedError, NotFoundError
 
 # Routes are tried in order, so the busiest stand first.
@@ -47,7 +47,7 @@ def create_app(service: Service) -> FastAPI:
             CORSMiddleware,
             allow_origins=service.config.cors_origins,
             allow_methods=sorted({method for route in ROUTES for method in route.methods or ()}),
-            allow_headers=["Authorization", "Content-Encoding", "Idempotency-Key", "If-None-Match", SKIPPED],
+            allow_headers=["Authorization", "Content-Encoding", "Idempotency-Key", "If-None-Match", OFFSETS, SKIPPED],
             expose_headers=["ETag", "Retry-After"],
         )
     return app

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from streamtar.errors import InputError
 from streamtar.reading import TooLargeError
 from streamtar_service.api.access import Access
-from streamtar_service.api.admission import Admission, Share
+from streamtar_service.api.admission import Admission, Share, Upload, too_many_bytes
 from streamtar_service.api.answers import AnswerCache
 from streamtar_service.api.metrics import Metrics
 from streamtar_service.config import MB, Config
@@ -19,6 +19,7 @@ from streamtar_service.store.stream import OpenStream
 from streamtar_service.store.writer import limits_of
 
 MAX_JOIN_ON_LOOP = 8 * MB  # copying a larger body's chunks together would stall the event loop for milliseconds
+MIN_PROGRESS = 16 * 1024  # bytes that must arrive in each `body_timeout`, so that a trickle cannot last for ever
 
 
 class Service:
@@ -29,7 +30,7 @@ class Service:
         self.store = store
         self.limits = limits_of(config)
         self.access = Access(config)
-        self.admission = Admission(config)
+        self.admission = Admission(config, store.residents.memory)
         self.answers = AnswerCache()
         self.metrics = Metrics(store, self.admission, self.answers)
 
@@ -43,6 +44,7 @@ class Call:
         # A dict, since Starlette's headers are searched from the start at every lookup.
         self.headers = {name.decode("latin-1"): text.decode("latin-1") for name, text in request["headers"]}
         self._held = 0
+        self._oversized = self._aborted = False
 
     @cached_property
     def name(self) -> str:
@@ -70,27 +72,23 @@ class Call:
 
     async def receive(self, max_bytes: int, limit_name: str) -> bytes:
         """Read the body, refusing one that stalls or passes `max_bytes`. `limit_name` ends that refusal's message."""
-        declared, chunks, size = int(self.headers.get("content-length", 0)), [], 0
-        if declared <= max_bytes:
-            self.share.check_room(declared, 0)  # so that the refusal comes before the upload
-        while max(declared, size) <= max_bytes:
-            try:
-                async with asyncio.timeout(self.service.config.body_timeout):
-                    message = await self.request.receive()
-            except TimeoutError:
-                raise StalledError("the body stopped arriving (body_timeout)") from None
-            if message["type"] == "http.disconnect":
-                raise StalledError("the sender left before the body was complete")
-            chunks.append(message.get("body", b""))
-            size += len(chunks[-1])
-            self.hold(len(chunks[-1]))
-            if size <= max_bytes and not message.get("more_body"):
-                return b"".join(chunks) if size < MAX_JOIN_ON_LOOP else await asyncio.to_thread(b"".join, chunks)
-        raise TooLargeError(f"the body is larger than the limit of {max_bytes:,} bytes {limit_name}", maximum=max_bytes)
+        declared = int(self.headers.get("content-length", 0))
+        if declared > max_bytes:
+            raise _too_large(max_bytes, limit_name)
+        self.share.make_room(self._counted(declared), 0)  # so that the refusal comes before the upload
+        try:
+            async with asyncio.timeout(self.service.config.body_timeout) as deadline:
+                chunks = await self._receive_chunks(deadline, max_bytes)
+        except TimeoutError:
+            stalled = StalledError("the body stopped arriving, or nearly so (body_timeout)")
+            raise (too_many_bytes() if self._aborted else stalled) from None
+        if chunks is None:
+            raise _too_large(max_bytes, limit_name)
+        return b"".join(chunks) if self._held < MAX_JOIN_ON_LOOP else await asyncio.to_thread(b"".join, chunks)
 
-    def hold(self, size: int) -> None:
+    def hold(self, size: int, upload: Upload | None = None) -> None:
         """Count `size` more bytes as in flight, or raise `BusyError` if there is no room for them."""
-        self.share.check_room(size, self._held)
+        self.share.make_room(size, self._held, upload)
         self.share.hold(size)
         self._held += size
 
@@ -98,3 +96,57 @@ class Call:
         """Give back the bytes that the call holds."""
         if self._held:
             self.share.hold(-self._held)
+        if self._oversized:
+            self.service.admission.has_oversized = False
+        self._held, self._oversized = 0, False
+
+    async def _receive_chunks(self, deadline: asyncio.Timeout, max_bytes: int) -> list[bytes] | None:
+        """The body's chunks, or None once they pass `max_bytes`. Progress puts off the `deadline`."""
+
+        def abort() -> None:
+            self._aborted = True
+            self.end()
+            if not deadline.expired():
+                deadline.reschedule(0)
+
+        upload, uploads = Upload(self.share, abort), self.service.admission.uploads
+        uploads[upload] = None
+        chunks, size, next_progress = [], 0, MIN_PROGRESS
+        try:
+            while True:
+                message = await self.request.receive()
+                if self._aborted:
+                    raise too_many_bytes()
+                if message["type"] == "http.disconnect":
+                    raise StalledError("the sender left before the body was complete")
+                chunks.append(message.get("body", b""))
+                size += len(chunks[-1])
+                if size > max_bytes:
+                    return None
+                if more := self._counted(size) - upload.held:
+                    self.hold(more, upload)
+                    upload.held += more
+                if not message.get("more_body"):
+                    return chunks
+                if size >= next_progress:
+                    next_progress = size + MIN_PROGRESS
+                    deadline.reschedule(asyncio.get_running_loop().time() + self.service.config.body_timeout)
+        finally:
+            uploads.pop(upload, None)
+
+    def _counted(self, size: int) -> int:
+        """How much of a body of `size` bytes counts as in flight.
+
+        A summary may be too large ever to fit beside other calls. So it counts as one full body, and the service takes
+        one such at a time.
+        """
+        admission, max_bytes = self.service.admission, self.service.limits.max_bytes
+        if size > max_bytes and not self._oversized:
+            if admission.has_oversized:
+                raise too_many_bytes()
+            admission.has_oversized = self._oversized = True
+        return min(size, max_bytes)
+
+
+def _too_large(max_bytes: int, limit_name: str) -> TooLargeError:
+    return TooLargeError(f"the body is larger than the limit of {max_bytes:,} bytes {limit_name}", maximum=max_bytes)

@@ -18,7 +18,7 @@ from streamtar import TreatmentLearner
 from streamtar.core.aims import goals_agree, parse_goals
 from streamtar.core.reports import Prediction
 from streamtar.core.settings import Settings
-from streamtar.errors import InputError
+from streamtar.errors import InputError, LimitError
 from streamtar.reading import Reading, TooLargeError, read_body
 from streamtar.storage import codec
 from streamtar.storage.export import export
@@ -27,7 +27,8 @@ from streamtar_service.api.dependencies import READ_TOKEN, WRITE_TOKEN, CurrentC
 from streamtar_service.api.polling import stream_router
 from streamtar_service.api.replies import JSON, example, reply
 from streamtar_service.api.routing import Handler, ServiceRoute
-from streamtar_service.contract import SKIPPED, Accepted, Merged, to_json
+from streamtar_service.config import MB
+from streamtar_service.contract import OFFSETS, SKIPPED, Accepted, Advance, Merged, to_json
 from streamtar_service.errors import ConflictError, NotFoundError
 from streamtar_service.store.stream import OpenStream
 from streamtar_service.store.writer import Key, Post
@@ -37,12 +38,18 @@ router = stream_router()
 # A JSON body up to this size costs less than a trip to a thread, so the writer parses it along with others that wait.
 MAX_SMALL_BODY = 32 * 1024
 PLAIN_JSON = {"", JSON, f"{JSON};charset=utf-8", "application/x-ndjson", "application/x-www-form-urlencoded"}
-MAX_KEY_LENGTH = 255  # keys are stored, so they are bounded; a UUID takes 36
 MAX_CACHED_URLS = 512  # a shipper posts to one URL for ever, and `max_streams` defaults to 500
+MAX_KEY_LENGTH = 255  # keys are stored, so they are bounded; a UUID takes 36
 GZIP_MAGIC, GZIP_HEADER_SIZE = b"\x1f\x8b", 10  # RFC 1952
 DIGEST_SIZE = 16  # the bytes of a body's SHA-256 that are stored with its key
+USUAL_INFLATION = 20  # of a compressed body, to judge the memory that it will need; logs shrink about so much
+# A summary, as sent and once inflated. It is no setting, so that every service takes what any other has exported.
+MAX_SUMMARY_BYTES = 512 * MB
 # The Streamtar-Skipped header: counts by cause, bounded since they are stored.
 CAUSES = TypeAdapter(dict[Annotated[str, Field(max_length=1024)], Annotated[int, Field(ge=1, le=2**32, strict=True)]])
+# The Streamtar-Offsets header. A Kafka topic's name has up to 249 characters, and SQLite's integers have 64 bits.
+Offset = Annotated[int, Field(ge=0, lt=2**63, strict=True)]
+ADVANCES = TypeAdapter(dict[Annotated[str, Field(min_length=1, max_length=512)], tuple[Offset | None, Offset]])
 
 BYTES = "application/octet-stream"
 TEXT, BINARY = {"type": "string"}, {"type": "string", "format": "binary"}
@@ -90,6 +97,12 @@ async def _event_headers(
     skipped: Annotated[
         str, Header(alias=SKIPPED, description="Rows that the sender left out, as a JSON object of counts by cause.")
     ] = "",
+    offsets: Annotated[
+        str,
+        Header(
+            alias=OFFSETS, description="The offsets that the batch moves, as a JSON object of [from, to] by source."
+        ),
+    ] = "",
 ) -> None:
     """Lists in OpenAPI the headers that `post_events` reads."""
 
@@ -98,12 +111,13 @@ async def post_events(call: CurrentCall) -> Response:
     """Learn a batch of events, gzipped or not. Bad rows are skipped and reported; the rest is on disk."""
     wanted = _settings_in_url(call.request["route"].checked_parameters, call.request["query_string"])
     store = call.service.store
-    if not wanted and call.name not in store.streams:
+    if not wanted and call.name not in store:
         raise NotFoundError(f"there is no stream {call.name!r}; create it with PUT, or add ?minimize=FIELD")
     body = await call.body()
-    key, skipped = await key_of(call.headers.get("idempotency-key"), body), _skipped_by_sender(call)
+    key = await key_of(call.headers.get("idempotency-key"), body)
+    skipped, offsets = _skipped_by_sender(call), _offsets(call)
     reading = None
-    if wanted and call.name not in store.streams:
+    if wanted and call.name not in store:
         reading = await _read(call, body, wanted)  # first, since a refused body must create nothing
         stream, created = await store.ensure(call.name, wanted)
         reading = reading if created else None  # another call was quicker, and its settings may differ
@@ -115,7 +129,7 @@ async def post_events(call: CurrentCall) -> Response:
         reading = await _read(call, body, stream.settings)
     if reading and skipped:
         reading = replace(reading, causes=dict(Counter(reading.causes) + Counter(skipped)))
-    return reply(await stream.post(Post(reading or body, key)))
+    return reply(await stream.post(Post(reading or body, key, offsets)))
 
 
 router.add_api_route(
@@ -125,9 +139,15 @@ router.add_api_route(
     route_class_override=EventsRoute,
     dependencies=[WRITE_TOKEN, from_url(UrlGoals), Depends(_event_headers)],
     response_model=Accepted,
-    responses=example({"accepted": 2, "skipped": 0, "problems": [], "total_events": 2}),
+    responses=example({"accepted": 2, "skipped": 0, "problems": [], "total_events": 2, "duplicate": False}),
     openapi_extra=TAKES_EVENTS,
 )
+
+
+@router.get("/offsets", dependencies=[READ_TOKEN], responses=example({"main/checkout/0": 41999}))
+async def list_offsets(call: CurrentCall) -> dict[str, int]:
+    """For each source that a post has named, such as a Kafka partition, the offset to read next."""
+    return dict(call.stream.offsets)
 
 
 @router.post("/predict", dependencies=[READ_TOKEN], response_model=list[Prediction], openapi_extra=TAKES_EVENTS)
@@ -148,6 +168,11 @@ async def export_summary(call: CurrentCall) -> Response:
     stream = call.stream
     async with call.share.turn_to_search():
         summary = await asyncio.to_thread(export, await stream.view())
+    if _summary_size(summary) > MAX_SUMMARY_BYTES:
+        raise LimitError(
+            f"the summary is past the {MAX_SUMMARY_BYTES:,} bytes that a service restores; use streamtar backup",
+            maximum=MAX_SUMMARY_BYTES,
+        )
     saved_as = {"Content-Disposition": f'attachment; filename="{stream.name}.streamtar"'}
     return Response(summary, headers=saved_as, media_type=BYTES)
 
@@ -160,8 +185,12 @@ async def export_summary(call: CurrentCall) -> Response:
 )
 async def merge_summary(call: CurrentCall, idempotency_key: IdempotencyKey = "") -> Merged:
     """Merge in an exported summary. The same bytes count once, however often they are sent."""
-    stream, summary = call.stream, await call.body()
-    other = await call.share.parse(lambda: _read_summary(summary, stream.settings, call.service.limits.max_bytes))
+    stream, summary = call.stream, await call.receive(MAX_SUMMARY_BYTES, "for a summary")
+    if not summary:
+        raise InputError("the body is empty")
+    if (size := _summary_size(summary)) > MAX_SUMMARY_BYTES:
+        raise TooLargeError(f"the summary inflates past the limit of {MAX_SUMMARY_BYTES:,} bytes")
+    other = await call.share.parse(lambda: _read_summary(summary, stream.settings), size)
     return await stream.merge(summary, other, await key_of(idempotency_key, summary))
 
 
@@ -174,6 +203,7 @@ def _settings_in_url(check: Callable[[bytes], QueryParams], query_string: bytes)
 
 
 async def _read(call: Call, body: bytes, settings: Settings, goals_required: bool = True) -> Reading:
+    is_compressed = "content-encoding" in call.headers or body.startswith(GZIP_MAGIC)
     reading = await call.share.parse(
         lambda: read_body(
             body,
@@ -183,17 +213,20 @@ async def _read(call: Call, body: bytes, settings: Settings, goals_required: boo
             arrival=time.time(),
             limits=call.service.limits,
             goals_required=goals_required,
-        )
+        ),
+        min(len(body) * (USUAL_INFLATION if is_compressed else 1), call.service.limits.max_bytes),
     )
     call.hold(max(0, reading.batch.nbytes - len(body)))  # a compressed body has grown
     return reading
 
 
-def _read_summary(summary: bytes, settings: Settings, max_bytes: int) -> TreatmentLearner:
-    if summary.startswith(codec.MAGIC) and len(summary) >= codec.HEADER.size:
-        *_, inflated = codec.HEADER.unpack_from(summary)
-        if inflated > max_bytes:
-            raise TooLargeError(f"the summary inflates past the limit of {max_bytes:,} bytes (max_body_mb)")
+def _summary_size(summary: bytes) -> int:
+    """Its bytes as they are, or once inflated if that is more."""
+    has_header = summary.startswith(codec.MAGIC) and len(summary) >= codec.HEADER.size
+    return max(len(summary), codec.HEADER.unpack_from(summary)[-1] if has_header else 0)
+
+
+def _read_summary(summary: bytes, settings: Settings) -> TreatmentLearner:
     other = TreatmentLearner.from_bytes(summary)
     TreatmentLearner.from_settings(settings).merge(other)  # a trial run, since a journalled merge must not fail
     return other
@@ -208,10 +241,11 @@ def _is_small_json(call: Call, body: bytes) -> bool:
     )
 
 
-async def key_of(text: str | None, body: bytes) -> Key | None:
-    """An Idempotency-Key with its body's digest, which tells a retry from a key that is used again."""
-    if not text:
-        return None
+async def key_of(text: str | None, body: bytes) -> Key:
+    """What tells a retry, for any `Post`: the Idempotency-Key if there is one, and the body's digest."""
+    text = text or ""
+    if len(text) > 2 and text[0] == text[-1] == '"':  # as the IETF's draft spells a key
+        text = text[1:-1]
     if len(text) > MAX_KEY_LENGTH:
         raise InputError(f"an Idempotency-Key has at most {MAX_KEY_LENGTH} characters")
     # A gzip header holds the time of compression, which a retry may change.
@@ -219,6 +253,14 @@ async def key_of(text: str | None, body: bytes) -> Key | None:
     is_small = len(body) <= MAX_SMALL_BODY
     digest = hashlib.sha256(content) if is_small else await asyncio.to_thread(hashlib.sha256, content)
     return Key(text, digest.digest()[:DIGEST_SIZE])
+
+
+def _offsets(call: Call) -> dict[str, Advance]:
+    text = call.headers.get(OFFSETS.lower())
+    try:
+        return {source: Advance(*ends) for source, ends in ADVANCES.validate_json(text).items()} if text else {}
+    except ValidationError:
+        raise InputError(f'{OFFSETS} gives offsets by source, as in {{"checkout/0": [100, 250]}}') from None
 
 
 def _skipped_by_sender(call: Call) -> dict[str, int]:

@@ -15,8 +15,11 @@ LATENCY_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)  # seconds, from a 
 BY_STREAM = [
     (CounterMetricFamily, "events", "Events accepted or merged."),
     (CounterMetricFamily, "skipped", "Rows skipped since the service started."),
+    (CounterMetricFamily, "duplicates", "Batches without a key that were taken for repeats since the service started."),
     (CounterMetricFamily, "commits", "Groups of posts handled since the service started."),
     (CounterMetricFamily, "snapshots", "Snapshots written since the service started."),
+    (CounterMetricFamily, "wakes", "Times that it was read back from disk since the service started."),
+    (GaugeMetricFamily, "awake", "1 if it is in memory, and 0 if it rests on disk."),
     (GaugeMetricFamily, "unsaved_bytes", "What a restart would replay, as journal_mb counts it."),
     (GaugeMetricFamily, "failed", "1 if learning has failed and the service needs a restart."),
 ]
@@ -46,6 +49,13 @@ class Metrics(Collector):
         yield GaugeMetricFamily("streamtar_streams", "Streams that exist.", len(streams))
         yield GaugeMetricFamily("streamtar_in_flight_bytes", "Bytes held for calls.", self._admission.bytes)
         yield CounterMetricFamily("streamtar_searches", "Answers worked out anew.", self._answers.searches)
+        yield GaugeMetricFamily("streamtar_memory_budget_bytes", "The budget.", self._store.residents.memory.limit)
+        damaged = self._store.damaged
+        yield GaugeMetricFamily("streamtar_damaged_streams", "Streams whose files cannot be read.", len(damaged))
+        named = GaugeMetricFamily("streamtar_stream_damaged", "1 for each of them.", labels=["stream"])
+        for name in damaged:
+            named.add_metric([name], 1)
+        yield named
         for kind, figure, meaning in BY_STREAM:
             family = kind(f"streamtar_stream_{figure}", meaning, labels=["stream"])
             for stream in streams:

@@ -34,10 +34,10 @@ DASHBOARD_POLICY = (
 
 @router.get("/healthz", dependencies=[NO_TOKEN], responses=example({"status": "ok"}))
 async def health(call: CurrentCall) -> dict[str, str]:
-    """Whether the service is up, with every stream recovered and learning."""
+    """Whether the service is up. It is `degraded` while a stream is damaged, which a restart would not mend."""
     if any(stream.failed for stream in call.service.store.streams.values()):
         raise StoreError("learning failed on a stream; restart the service")
-    return {"status": "ok"}
+    return {"status": "degraded" if call.service.store.damaged else "ok"}
 
 
 @router.get("/metrics", dependencies=[READ_TOKEN], response_class=PlainTextResponse)

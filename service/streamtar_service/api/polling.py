@@ -34,7 +34,8 @@ class StreamRoute(ServiceRoute):
     async def respond(self, call: Call, handler: Handler) -> Response:
         """Reply from the cache if it can, and otherwise through the endpoint."""
         stream = call.service.store.streams.get(call.request.path_params["name"])
-        if stream and call.request.method == "GET" and (cached := call.service.answers.ready(stream, _url(call))):
+        is_poll = stream and not stream.damage and call.request.method == "GET"
+        if stream and is_poll and (cached := call.service.answers.ready(stream, _url(call))):
             return _conditional(call, cached)
         return await super().respond(call, handler)
 

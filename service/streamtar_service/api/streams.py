@@ -11,7 +11,7 @@ from streamtar_service.api.dependencies import READ_TOKEN, WRITE_TOKEN, CurrentC
 from streamtar_service.api.polling import answer, question, stream_router
 from streamtar_service.api.replies import body_example
 from streamtar_service.api.routing import ServiceRoute
-from streamtar_service.contract import StreamEntry
+from streamtar_service.contract import DamagedStream, StreamEntry
 from streamtar_service.errors import ConflictError
 from streamtar_service.store.stream import OpenStream
 
@@ -31,8 +31,14 @@ class StreamDescription(Description):
 
 @listing.get("/v1/streams", dependencies=[READ_TOKEN])
 async def list_streams(call: CurrentCall) -> list[StreamEntry]:
-    """Every stream, in order of name."""
-    return [_entry(stream) for _, stream in sorted(call.service.store.streams.items())]
+    """Every stream that is served, in order of name."""
+    return [_entry(stream) for _, stream in sorted(call.service.store.streams.items()) if not stream.damage]
+
+
+@listing.get("/v1/damaged", dependencies=[READ_TOKEN])
+async def list_damaged(call: CurrentCall) -> list[DamagedStream]:
+    """Every stream that is not served because its files cannot be read, with the cause."""
+    return [DamagedStream(*found) for found in sorted(call.service.store.damaged.items())]
 
 
 @router.put(

@@ -1,5 +1,13 @@
 """Streams that outlive the process.
 
-A change is checked and journalled by the stream's `Writer`, acknowledged, and then learned by its `Follower`.
-Each has one thread of its own, so changes keep their order and a busy stream holds up no other.
+directory            every stream, by name; those that cannot be opened are set apart
+stream               one stream, as the event loop sees it
+writer, follower     a change is checked and journalled, acknowledged, and then learned
+records, journal     the changes, and the SQLite file that holds them
+files, backup        snapshots; a copy of a whole data directory
+workers              the threads that all streams share
+memory, residents    the service's memory budget, and which streams are awake within it
+
+A stream is *awake* while its learner is in memory, and otherwise *resting*. A resting stream still takes events, since
+they need only be journalled. It wakes, by replaying them, when a question or a snapshot needs the learner.
 """

@@ -1,5 +1,6 @@
 """A stream's files beside its journal, and the file operations that must survive a crash."""
 
+import errno
 import mmap
 import os
 import sqlite3
@@ -8,15 +9,18 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from streamtar import TreatmentLearner
 from streamtar.errors import FormatError
-from streamtar_service.errors import StoreError, log
+from streamtar_service.errors import DamagedError, StoreError, log
 
 SNAPSHOT = "snapshot"
 DRAFT = "snapshot.new"
 MARK = "acknowledged"
 HEADER = struct.Struct("<QI")  # the position of the last record that a file covers, and that number's CRC-32
+# Failures to read that are the machine's, and may pass: it lacks files, memory or disk space.
+SHORTAGES = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, "SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_IOERR_SHMSIZE"}
 
 
 @contextmanager
@@ -28,6 +32,19 @@ def writing() -> Iterator[None]:
         cause = error.strerror if isinstance(error, OSError) else error
         log.error("cannot write to the data directory: %s", cause)
         raise StoreError(f"cannot write to the data directory: {cause}") from None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn a failure to read a file into a `DamagedError` that names it, or a `StoreError` if it may pass."""
+    try:
+        yield
+    except StoreError:
+        raise
+    except (OSError, sqlite3.Error, ValueError) as error:
+        code = getattr(error, "sqlite_errorname", None) or getattr(error, "errno", None)
+        cause = "the disk is full" if code == "SQLITE_IOERR_SHMSIZE" else getattr(error, "strerror", None) or error
+        raise (StoreError if code in SHORTAGES else DamagedError)(f"cannot open {path}: {cause}") from None
 
 
 def sync_directory(directory: Path) -> None:
@@ -58,16 +75,19 @@ def write_snapshot(directory: Path, position: int, state: bytes) -> None:
 def read_snapshot(directory: Path) -> tuple[int, TreatmentLearner] | None:
     """The position of the last record that the snapshot covers, and its learner. None if there is no snapshot."""
     path = directory / SNAPSHOT
-    if not path.exists():
-        return None
-    with path.open("rb") as file:
-        position, state = _position_in(file.read(HEADER.size)), file.read()
-    try:
-        if position is None:
-            raise FormatError("its header is damaged")
-        return position, TreatmentLearner.from_bytes(state)
-    except FormatError as error:
-        raise StoreError(f"cannot open {path}: {error}") from None
+    with reading(path):
+        if not path.exists():
+            return None
+        with path.open("rb") as file:
+            return read_position(file), TreatmentLearner.from_bytes(file.read())
+
+
+def read_position(snapshot: BinaryIO) -> int:
+    """Read the header of an open snapshot: the position of the last record that it covers."""
+    position = _position_in(snapshot.read(HEADER.size))
+    if position is None:
+        raise FormatError("its header is damaged")
+    return position
 
 
 class Mark:
@@ -91,15 +111,16 @@ class Mark:
             self._mapped[:] = _header(position)  # a system call here would slow every commit
             return
         # The commit stands whatever happens here, so its sender must not be told to retry.
-        with suppress(OSError), self._path.open("w+b") as file:
+        with suppress(OSError), os.fdopen(os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666), "r+b") as file:
             file.write(_header(position))
             file.flush()
             self._mapped = mmap.mmap(file.fileno(), HEADER.size)
 
     def close(self) -> None:
-        """Release the file."""
+        """Release the file, until the next `write`."""
         if self._mapped is not None:
             self._mapped.close()
+            self._mapped = None
 
 
 def _position_in(header: bytes) -> int | None:

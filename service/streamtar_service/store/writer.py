@@ -3,27 +3,40 @@
 import hashlib
 import math
 import time
-from collections.abc import Iterable, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from streamtar import TreatmentLearner
+from streamtar.core.arrays import Floats
 from streamtar.core.reports import WatchReport
 from streamtar.errors import InputError, LimitError
 from streamtar.reading import Limits, Reading, read_small_bodies
 from streamtar_service.config import MB, Config
-from streamtar_service.contract import Accepted, Merged
-from streamtar_service.errors import KeyReusedError, NotFoundError, StoreError, log_fault
+from streamtar_service.contract import Accepted, Advance, Merged
+from streamtar_service.errors import (
+    DamagedError,
+    KeyReusedError,
+    NotFoundError,
+    OffsetConflictError,
+    StoreError,
+    log_fault,
+)
 from streamtar_service.store.files import read_snapshot
 from streamtar_service.store.follower import Follower
 from streamtar_service.store.journal import Journal, Receipt
 from streamtar_service.store.records import AddWatch, Events, Merge, Record, Reload, Unwatch, weight
 
+MIN_TIMED_EVENTS = 2  # in a batch that is recognised by its bytes; one event may well be the twin of another
+MAX_SOURCES = 10_000  # offsets that a stream keeps; far more than a topic has partitions
+
 
 @dataclass(frozen=True, slots=True)
 class Key:
-    """An Idempotency-Key, with the digest of the body that it came with."""
+    """What tells a retry: the sender's Idempotency-Key, or "" if it gave none, and the digest of the body."""
 
     text: str
     digest: bytes
@@ -35,6 +48,7 @@ class Post:
 
     events: Reading | bytes
     key: Key | None
+    offsets: Mapping[str, Advance] = field(default_factory=dict)  # by source
 
 
 def limits_of(config: Config) -> Limits:
@@ -52,52 +66,64 @@ def limits_of(config: Config) -> Limits:
 class Writer:
     """Recovers a stream from its directory, then checks and journals each change and hands it to the `Follower`.
 
-    One thread at a time may use it. It keeps its own count of events and fields, as the learner runs behind.
+    One thread at a time may use it. It keeps its own count of events and fields, as the learner runs behind or rests.
+    It starts awake. Only `watch`, `unwatch` and `capture` need it to be.
     """
 
-    def __init__(self, directory: Path, config: Config) -> None:
+    def __init__(self, directory: Path, config: Config, learning: Executor) -> None:
+        self._directory = directory
         self.journal = Journal(directory)
         self.settings = self.journal.settings
-        self.weight = 0  # of the records since the last snapshot
-        try:
-            learner = self._recover(directory)
-        except BaseException:
-            self.journal.close()
-            raise
+        learner, self.position, self.weight = self._recover()  # the weight is of the records since the last snapshot
         self.events = learner.events
-        self.skipped = 0  # rows, since the service started
-        self.follower = Follower(learner)
+        self.skipped = self.duplicates = 0  # rows and batches, since the service started
+        self.follower = Follower(learning)
+        self.follower.wake(learner)
         self._fields = set(learner.field_names)
         self._limits = limits_of(config)
         self._key_seconds = config.key_hours * 3600
+        self._repeat_seconds = config.repeat_minutes * 60 if self.settings.time_field else 0
 
-    def _recover(self, directory: Path) -> TreatmentLearner:
-        self.position, learner = read_snapshot(directory) or (0, TreatmentLearner.from_settings(self.settings))
+    def wake(self) -> None:
+        """Bring the learner back from the disk."""
+        self.follower.check()
+        learner, position, _ = self._recover()
+        if position != self.position:
+            raise DamagedError(f"cannot open {self._directory}: it holds {position:,} of {self.position:,} records")
+        self.follower.wake(learner)
+
+    def _recover(self) -> tuple[TreatmentLearner, int, int]:
+        """The learner that the files hold, its position, and the weight of the records that were replayed."""
+        directory, replayed = self._directory, 0
+        position, learner = read_snapshot(directory) or (0, TreatmentLearner.from_settings(self.settings))
         if learner.settings != self.settings:
-            raise StoreError(f"cannot open {directory}: its snapshot and journal are of different streams")
-        for record in self.journal.replay(after=self.position):
-            self.position += 1
+            raise DamagedError(f"cannot open {directory}: its snapshot and journal are of different streams")
+        for record in self.journal.replay(after=position):
+            position += 1
             try:
                 learner = record.apply(learner)
             except Exception as error:
                 log_fault(f"replaying stream {directory.name}", error)
-                raise StoreError(f"cannot open {directory}: learning failed at record {self.position}") from None
-            self.weight += weight(record)
-        return learner
+                raise DamagedError(f"cannot open {directory}: learning failed at record {position}") from None
+            replayed += weight(record)
+        return learner, position, replayed
 
     def commit(self, posts: Sequence[Post]) -> list[Accepted | Exception]:
         """Journal waiting posts with one sync, and return each one's reply or error.
 
-        Retries are handled one by one, and so is a group in which some post is refused.
+        Retries and posts with offsets are handled one by one, and so is a group in which some post is refused.
         """
         self.follower.wait_for_room()
-        fresh = self._fresh(posts)
-        try:
-            replies = dict(zip(fresh, self._append_events(fresh), strict=True))
-        except StoreError:
-            raise
-        except Exception:
-            replies = {}
+        names = {post: self._receipt_name(post) for post in posts if not post.offsets}
+        known = self.journal.receipts({*filter(None, names.values())})
+        firsts = {name or post: post for post, name in reversed(names.items()) if name not in known}
+        replies = self._commit_together(list(reversed(firsts.values())))
+        # Equal posts waited for the first of them. If it left no receipt, neither will they, and all of them count.
+        twins = {post: name for post, name in names.items() if post not in replies and post.key and not post.key.text}
+        known = self.journal.receipts({*twins.values()})
+        replies |= self._commit_together(
+            [post for post, name in twins.items() if name not in known and firsts.get(name) in replies]
+        )
         return [replies.get(post) or self._commit_alone(post) for post in posts]
 
     def merge(self, summary: bytes, other: TreatmentLearner, key: Key | None) -> Merged:
@@ -107,7 +133,7 @@ class Writer:
         name = f"\n{digest.hex()}"  # no header holds a line break, so no sender's key is the same
         if first := self._recall(key) or self.journal.receipt(name):
             return Merged(other.events, first.total_events)
-        self.follower.run(lambda learner: learner.check_merge(other)).result()
+        TreatmentLearner.from_settings(self.settings).check_merge(other)
         total = self.events + other.events
         receipts = [Receipt(name, digest, total, math.inf), *self._receipts(key, total)]
         self._append([Merge(summary)], receipts, other.field_names, total)
@@ -137,64 +163,83 @@ class Writer:
         self._append([record])
 
     def capture(self) -> tuple[int, int, Future[bytes]]:
-        """Start a snapshot: the position and weight so far, and the learner's bytes there, empty if saved already."""
-        if self.weight and not self.settings.sample_size:
+        """Start a snapshot: the position and weight so far, and the learner's bytes there."""
+        if not self.settings.sample_size:
             self._append([Reload()])
-        unsaved = self.weight
-        return self.position, unsaved, self.follower.run(lambda learner: learner.to_bytes() if unsaved else b"")
+        return self.position, self.weight, self.follower.run(TreatmentLearner.to_bytes)
 
     def trim(self, position: int, covered: int) -> None:
         """Finish a snapshot that is on disk: drop the records up to `position`, whose weight was `covered`."""
         self.journal.trim(position)
         self.weight -= covered
 
-    def _fresh(self, posts: Sequence[Post]) -> list[Post]:
-        """The posts that repeat no key, neither a stored one nor an earlier post's."""
-        fresh, seen = [], set()
-        for post in posts:
-            if not post.key or not (post.key.text in seen or self.journal.receipt(post.key.text)):
-                fresh.append(post)
-            seen.add(post.key and post.key.text)
-        return fresh
+    def _commit_together(self, posts: Sequence[Post]) -> dict[Post, Accepted | Exception]:
+        """Each post's reply, or none at all if one of them spoils the commit."""
+        try:
+            return dict(zip(posts, self._append_events(posts), strict=True)) if posts else {}
+        except StoreError:
+            raise
+        except Exception:
+            return {}
 
     def _commit_alone(self, post: Post) -> Accepted | Exception:
         try:
-            if not (first := self._recall(post.key)):
+            keyless = not (post.key and post.key.text)
+            first = self.journal.receipt(self._receipt_name(post)) if keyless else self._recall(post.key)
+            if not first:
+                self._check_offsets(post.offsets)
                 return self._append_events([post])[0]
             [reply] = self._read([post], 0)[1]  # the same bytes have the same problems, so none are stored
             if isinstance(reply, Exception):
                 return reply
-            return Accepted(reply.accepted, reply.skipped, reply.problems, first.total_events)
+            self.duplicates += keyless
+            return replace(reply, total_events=first.total_events, duplicate=keyless)
         except Exception as error:
             return error
 
+    def _check_offsets(self, offsets: Mapping[str, Advance]) -> None:
+        reached = self.journal.offsets
+        for source, advance in offsets.items():
+            if advance.start != reached.get(source):
+                place = f"at offset {reached[source]}" if source in reached else "without an offset"
+                raise OffsetConflictError(f"the batch does not follow on: the stream is {place} in {source!r}")
+        if len(reached) + sum(source not in reached for source in offsets) > MAX_SOURCES:
+            raise LimitError(f"a stream keeps the offsets of at most {MAX_SOURCES:,} sources", maximum=MAX_SOURCES)
+
     def _append_events(self, posts: Sequence[Post]) -> list[Accepted | Exception]:
-        records, replies = self._read(posts, self.events)
+        records, replies, times = self._read(posts, self.events)
         receipts = [
             receipt
             for post, reply in zip(posts, replies, strict=True)
             if post.key and isinstance(reply, Accepted)
-            for receipt in self._receipts(post.key, reply.total_events)
+            for receipt in self._receipts(post.key, reply.total_events) or self._repeat_receipts(post, reply, times)
         ]
         if records:
             fields = [name for record in records for name in record.batch.columns]
-            self._append(records, receipts, fields, self.events + round(sum(r.batch.events for r in records)))
+            offsets = {source: advance.end for post in posts for source, advance in post.offsets.items()}
+            self._append(records, receipts, fields, self.events + round(sum(r.batch.events for r in records)), offsets)
             self.skipped += sum(sum(record.skipped.values()) for record in records)
         return replies
 
-    def _read(self, posts: Sequence[Post], total: int) -> tuple[list[Events], list[Accepted | Exception]]:
-        """One record for all the small bodies and one for each other post, and every post's reply."""
+    def _read(
+        self, posts: Sequence[Post], total: int
+    ) -> tuple[list[Events], list[Accepted | Exception], dict[Post, Floats]]:
+        """One record for all the small bodies and one for each other post; each post's reply and event times."""
         records: list[Events] = []
         replies: dict[Post, Accepted | Exception] = {}
+        times: dict[Post, Floats] = {}
         if small := {post: post.events for post in posts if isinstance(post.events, bytes)}:
             batch, tallies = read_small_bodies(
                 list(small.values()), self.settings, arrival=time.time(), limits=self._limits
             )
             skipped: dict[str, int] = {}
+            row = 0
             for post, tally in zip(small, tallies, strict=True):
                 if isinstance(tally, InputError):
                     replies[post] = tally
                     continue
+                times[post] = batch.times[row : row + tally.accepted]
+                row += tally.accepted
                 total += round(tally.events)
                 replies[post] = Accepted(tally.accepted, tally.skipped, tally.problems, total)
                 for cause, count in tally.causes.items():
@@ -203,10 +248,11 @@ class Writer:
                 records.append(Events(batch, skipped))
         for post in posts:
             if isinstance(reading := post.events, Reading):
+                times[post] = reading.batch.times
                 total += round(reading.batch.events)
                 replies[post] = Accepted(len(reading.batch), reading.skipped, reading.problems, total)
                 records.append(Events(reading.batch, reading.causes))
-        return records, [replies[post] for post in posts]
+        return records, [replies[post] for post in posts], times
 
     def _append(
         self,
@@ -214,14 +260,17 @@ class Writer:
         receipts: Sequence[Receipt] = (),
         fields: Iterable[str] = (),
         total: int | None = None,
+        offsets: Mapping[str, int] | None = None,
     ) -> None:
         added = set(fields) - self._fields
         if added and len(self._fields) + len(added) > self._limits.max_fields:
             raise LimitError(
                 f"new fields such as {min(added)!r} would take the stream past its limit of "
-                f"{self._limits.max_fields:,} fields (max_fields)"
+                f"{self._limits.max_fields:,} fields (max_fields)",
+                limit="max_fields",
+                maximum=self._limits.max_fields,
             )
-        self.journal.append(self.position, records, receipts)
+        self.journal.append(self.position, records, receipts, offsets)
         self._fields |= added
         self.events = self.events if total is None else total
         for record in records:
@@ -231,13 +280,27 @@ class Writer:
             self.weight += cost
 
     def _recall(self, key: Key | None) -> Receipt | None:
-        first = self.journal.receipt(key.text) if key else None
+        first = self.journal.receipt(key.text) if key and key.text else None
         if key and first and first.digest != key.digest:
             raise KeyReusedError("this Idempotency-Key was already used for another body")
         return first
 
     def _receipts(self, key: Key | None, total: int) -> list[Receipt]:
-        return [Receipt(key.text, key.digest, total, time.time() + self._key_seconds)] if key else []
+        return [Receipt(key.text, key.digest, total, time.time() + self._key_seconds)] if key and key.text else []
+
+    def _receipt_name(self, post: Post) -> str:
+        """The name under which a post may be remembered: its key, or else its digest. It is empty if there is none."""
+        if not post.key or post.key.text:
+            return post.key.text if post.key else ""
+        return f"\r{post.key.digest.hex()}" if self._repeat_seconds and not post.offsets else ""  # unlike any key
+
+    def _repeat_receipts(self, post: Post, reply: Accepted, times: Mapping[Post, Floats]) -> list[Receipt]:
+        """A receipt for a post without a key, if its times show that the same bytes can only be a retry."""
+        if reply.accepted < MIN_TIMED_EVENTS or not (name := self._receipt_name(post)):
+            return []
+        if np.count_nonzero(~np.isnan(times[post])) < MIN_TIMED_EVENTS:
+            return []
+        return [Receipt(name, b"", reply.total_events, time.time() + self._repeat_seconds)]
 
 
 def _watch_ids(learner: TreatmentLearner) -> set[str]:

@@ -1,4 +1,4 @@
-"""What a 2xx promises: stops, kills, a full disk and damaged files."""
+"""What a 2xx promises: stops, kills and a full disk."""
 
 import resource
 import shutil
@@ -17,7 +17,6 @@ from streamtar_service.store import files
 from streamtar_service.store.directory import Store
 from tests.service.running import RefusedToStartError, Running
 from tests.service.samples import GOALS, create, events, get, metric, post, refused, until
-from tests.storage.frozen import small_data_dir
 
 QUESTIONS = ["", "/treatments", "/treatments?window=5000", "/ranges", "/watches", "/drifts"]
 
@@ -54,8 +53,9 @@ def test_a_kill_and_a_stop_both_resume_with_the_same_answers(tmp_path, sample_si
         assert [stream["name"] for stream in get(http, "/v1/streams")] == ["main"]
 
 
-def test_writers_that_retry_through_kills_count_exactly_once(tmp_path):
-    report = kills.run(tmp_path / "data", kills=3)
+@pytest.mark.parametrize("settings", [{}, {"rest_after": 0.001}], ids=["awake", "resting"])
+def test_writers_that_retry_through_kills_count_exactly_once(tmp_path, settings):
+    report = kills.run(tmp_path / "data", kills=3, **settings)
     assert report.counted == report.acknowledged
     assert report.retries > 0
 
@@ -74,8 +74,8 @@ def test_without_a_sample_a_snapshot_changes_no_answer_after_a_kill(tmp_path):
 def test_snapshots_bound_the_journal(tmp_path):
     with Running(tmp_path / "data", journal_mb=1) as service:
         path, rows = create(service.http, "a", sample_size=100, timeline_mb=1), events(5000)
-        for _ in range(60):
-            post(service.http, path, rows)
+        for batch in range(60):
+            post(service.http, path, rows, key=str(batch))
         assert 1 < metric(service.http, 'streamtar_stream_snapshots_total{stream="a"}') < 20
         before = _answers(service.http, path)
         service.kill()
@@ -104,7 +104,7 @@ def test_without_a_sample_a_stop_leaves_no_event_and_ignored_fields_never_land(t
         assert not on_disk(b"someone@")
         service.stop()
         assert not on_disk(struct.pack("<d", odd))
-        assert _size(service.data_dir) - (service.data_dir / "streams/a/snapshot").stat().st_size < 7 * 16384
+        assert _size(service.data_dir) - (service.data_dir / "streams/a/snapshot").stat().st_size < 8 * 16384
 
 
 def _inflated(encoded):
@@ -147,7 +147,7 @@ def test_a_second_process_cannot_open_the_directory(service):
         Store(Config(data_dir=service.data_dir))
 
 
-def test_a_backup_of_a_running_service_restores(tmp_path):
+def test_a_copy_whose_snapshot_is_ahead_of_its_journal_opens(tmp_path):
     copy = tmp_path / "copy/streams/a"
     copy.mkdir(parents=True)
     with Running(tmp_path / "data", journal_mb=1) as service:
@@ -165,69 +165,6 @@ def test_a_backup_of_a_running_service_restores(tmp_path):
         restored.kill()
         restored.start()
         assert get(restored.http, path)["events"] == 2001
-
-
-def _sql(statement):
-    def damage(directory):
-        with closing(sqlite3.connect(directory / "journal.sqlite")) as journal, journal:
-            journal.execute(statement)
-
-    return damage
-
-
-def _rewrite(file, change):
-    return lambda directory: (directory / file).write_bytes(change((directory / file).read_bytes()))
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (_sql("PRAGMA user_version = 99"), r"journal\.sqlite: it has format version 99"),
-        (_sql("PRAGMA application_id = 1"), "not written by streamtar"),
-        (_sql("UPDATE records SET content = substr(content, 1, length(content) - 1)"), "checksum"),
-        (
-            _sql("DELETE FROM records WHERE position = (SELECT min(position) FROM records)"),
-            "damaged at record",
-        ),
-        (_rewrite("journal.sqlite", lambda _: b""), "the file is empty"),
-        (_rewrite("journal.sqlite", lambda _: b"text" * 999), "not a database"),
-        (_rewrite("journal.sqlite", lambda whole: whole[:40_000]), "malformed"),
-        (_rewrite("snapshot", lambda whole: whole[:-9]), "snapshot: the bytes are damaged"),
-        (_rewrite("snapshot", lambda whole: b"\xff" + whole[1:]), "snapshot: its header is damaged"),
-        (lambda directory: (directory / "snapshot").unlink(), "snapshot beside it is missing"),
-        (lambda directory: (directory / "journal.sqlite").unlink(), r"journal\.sqlite: .*No such file"),
-    ],
-)
-def test_a_damaged_or_newer_store_is_refused_by_name_and_left_alone(tmp_path, damage, message):
-    directory = small_data_dir(tmp_path) / "streams/kept"
-    damage(directory)
-    before = {file: file.read_bytes() for file in directory.iterdir()}
-    with pytest.raises(StoreError, match=message):
-        Store(Config(data_dir=tmp_path / "data"))
-    assert {file: file.read_bytes() for file in directory.iterdir()} == before
-
-
-def test_a_damaged_log_is_refused_by_name_and_left_alone(tmp_path):
-    with Running(tmp_path / "odd ?#%41 name") as service:
-        path = create(service.http, "a")
-        for seed in range(4):
-            post(service.http, path, events(100, seed))
-        service.kill()
-        log = service.data_dir / "streams/a/journal.sqlite-wal"
-        whole = log.read_bytes()
-        for damaged in (whole[:-9], whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:], b"\0" + whole[1:], b""):
-            log.write_bytes(damaged)
-            with pytest.raises(StoreError, match=r"holds [03] of 4 acknowledged records, so journal\.sqlite-wal is"):
-                Store(Config(data_dir=service.data_dir))
-            assert log.read_bytes() == damaged
-        log.unlink()
-        with pytest.raises(StoreError, match="holds 0 of 4"):
-            Store(Config(data_dir=service.data_dir))
-
-        log.write_bytes(whole[:-9])
-        log.with_name("acknowledged").unlink()  # which accepts the loss
-        service.start()
-        assert get(service.http, path)["events"] == 300
 
 
 FAULTY = """
@@ -255,8 +192,9 @@ def test_a_failure_to_learn_stops_one_stream_and_loses_nothing(tmp_path):
         assert metric(http, 'streamtar_stream_failed{stream="a"}') == 1
         assert post(http, other, events(5))["total_events"] == 5
         service.stop()
-        with pytest.raises(RefusedToStartError, match=r"cannot open .*streams/a: learning failed at record 2"):
-            service.start()
+        service.start()
+        assert "streams/a: learning failed at record 2" in refused(http.get(path), 503, "damaged")
+        assert get(http, other)["events"] == 5
         assert "MemoryError" in service.log
         assert "private" not in service.log
     with Running(tmp_path / "data") as service:

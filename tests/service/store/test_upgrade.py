@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -16,6 +17,7 @@ from streamtar_service.errors import StoreError
 from streamtar_service.store import files
 from streamtar_service.store.journal import Journal
 from streamtar_service.store.records import AddWatch
+from streamtar_service.store.residents import Residents
 from streamtar_service.store.stream import OpenStream
 from streamtar_service.store.writer import Writer
 from tests.service.running import Running
@@ -35,8 +37,7 @@ def _versions(directory):
 
 def _recovered(directory):
     """The whole state and the keys that a start finds."""
-    writer = Writer(directory, Config())
-    with closing(writer.journal), closing(writer.follower):
+    with ThreadPoolExecutor(1) as learning, closing((writer := Writer(directory, Config(), learning)).journal):
         state = writer.follower.run(TreatmentLearner.to_bytes).result()
         return state, [writer.journal.receipt(key) for key in ("first", "second")]
 
@@ -57,7 +58,7 @@ def test_a_crash_at_any_step_loses_nothing(tmp_path, monkeypatch, name):
 
     async def upgrade():
         nonlocal acknowledged
-        stream = OpenStream(directory, Config())
+        stream = OpenStream(directory, Config(), Residents(Config()))
         await stream.watch(CHANGE)
         acknowledged = True
         await stream.close(save=True)
@@ -86,6 +87,22 @@ def test_opening_upgrades_nothing_and_neither_does_a_failed_change(tmp_path):
         assert _versions(directory) == (1, 1)
         journal.append(1, [CHANGE], [])
         assert _versions(directory) == (VERSION, VERSION)
+
+
+def test_offsets_arrive_with_the_upgrade(tmp_path):
+    directory = killed_data_dir(tmp_path) / "streams/young"
+    with closing(Journal(directory)) as journal:
+        assert journal.offsets == {}
+        journal.append(1, [CHANGE], [], {"topic/0": 7})
+    assert Journal(directory).offsets == {"topic/0": 7}
+
+
+def test_a_key_that_format_1_kept_in_quotes_is_found_bare(tmp_path):
+    directory = killed_data_dir(tmp_path) / "streams/young"
+    with closing(sqlite3.connect(directory / "journal.sqlite")) as old, old:
+        old.execute("INSERT INTO receipts VALUES (?, x'00', 5, 1e18)", ['"quoted"'])
+    with closing(Journal(directory)) as journal:
+        assert journal.receipt("quoted").total_events == 5
 
 
 def test_old_and_new_records_replay_together_and_then_become_a_snapshot(tmp_path):
