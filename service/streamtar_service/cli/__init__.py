@@ -2,7 +2,7 @@
 
 parser, flags              the arguments; nothing heavy is imported until a command runs
 aims, sources              the settings that the flags mean, and the files that they apply to
-asking, remote, serving    the commands
+asking, remote, serving    the commands; `consuming` is the one for Kafka
 reports, terminal          what they print
 """
 

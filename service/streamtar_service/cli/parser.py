@@ -1,6 +1,7 @@
 """The commands and their arguments. Nothing here loads the engine, so help is instant."""
 
 import argparse
+import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -89,6 +90,14 @@ def _serve(parser: ArgumentParser) -> None:
     add_flags(parser, Config)
 
 
+def _backup(parser: ArgumentParser) -> None:
+    from streamtar_service.cli.flags import add_flag
+
+    parser.epilog = "To restore, stop the service, and start it with the copy as its data directory."
+    parser.add_argument("destination", metavar="DESTINATION", help="A new or empty directory for the copy.")
+    add_flag(parser, "data_dir", "What to copy. Default: STREAMTAR_DATA_DIR, or streamtar-data.", metavar="DIR")
+
+
 def _learn(parser: ArgumentParser) -> None:
     _files(parser, f"{FILES}. TAR3's STEM.names stands alone.")
     _question(parser, "Query")
@@ -105,6 +114,23 @@ def _send(parser: ArgumentParser) -> None:
     parser.add_argument("--to", metavar="URL", required=True, help=f"Where to send them: {URL}.")
     parser.add_argument("--batch-size", type=int, default=20_000, metavar="N", help="Default: 20000 events a request.")
     _service(parser)
+
+
+def _consume(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s TOPIC... --brokers HOSTS --to URL [OPTIONS]"
+    parser.add_argument("topics", nargs="+", metavar="TOPIC", help="A topic whose messages are JSON objects.")
+    parser.add_argument("--to", metavar="URL", required=True, help=f"Where to send them: {URL}.")
+    parser.add_argument("--batch-size", type=int, default=20_000, metavar="N", help="Default: 20000 events a request.")
+    group = parser.add_argument_group("Kafka")
+    group.add_argument("--brokers", metavar="HOST:PORT,...", help="Some of the cluster's brokers.")
+    group.add_argument("--group", metavar="ID", help="The consumer group. Default: streamtar-STREAM.")
+    group.add_argument("--source", metavar="NAME", help="What the offsets are kept under. Default: the cluster's id.")
+    group.add_argument("--properties", metavar="FILE", help="librdkafka's properties, as NAME=VALUE on each line.")
+    group.add_argument(
+        "-X", dest="property", action="append", default=[], metavar="NAME=VALUE", help="One of them. Repeatable."
+    )
+    _settings(parser, "They create the stream if it is absent.")
+    _service(parser, retry_for=math.inf)
 
 
 def _top(parser: ArgumentParser) -> None:
@@ -127,14 +153,16 @@ def _report(query: str | None) -> Callable[[ArgumentParser], None]:
 
 
 def _files(parser: ArgumentParser, text: str) -> None:
-    from streamtar_service.cli.flags import add_flag
-
     parser.usage = "%(prog)s FILE... [OPTIONS]"
     parser.add_argument("files", nargs="*", metavar="FILE", help=text)
     parser.add_argument("--charset", help="The files' text encoding, such as cp1252. Default: UTF-8.")
-    group = parser.add_argument_group(
-        "goals and settings", "With no goal, a header's MOOT marks name them: Lbs-, Mpg+."
-    )
+    _settings(parser, "With no goal, a header's MOOT marks name them: Lbs-, Mpg+.")
+
+
+def _settings(parser: ArgumentParser, text: str) -> None:
+    from streamtar_service.cli.flags import add_flag
+
+    group = parser.add_argument_group("goals and settings", text)
     for name, (metavar, meaning) in REPEATABLE.items():
         add_flag(group, name, f"{meaning} Repeatable.", metavar=metavar, action="append")
     for name, (metavar, meaning) in SETTINGS.items():
@@ -153,19 +181,25 @@ def _question(parser: ArgumentParser, model: str | None) -> None:
     group.add_argument("--json", dest="format", action="store_const", const="json", help="The same as --format json.")
 
 
-def _service(parser: ArgumentParser) -> None:
+def _service(parser: ArgumentParser, retry_for: float = 120) -> None:
     group = parser.add_argument_group("a running service", "Its token, if it needs one, comes from STREAMTAR_TOKEN.")
     group.add_argument("--stream", metavar="NAME", help="The stream, if the URL names none.")
     group.add_argument(
-        "--retry-for", type=float, default=60, metavar="SECONDS", help="How long to wait out an outage. Default: 60."
+        "--retry-for",
+        type=float,
+        default=retry_for,
+        metavar="SECONDS",
+        help="How long to wait out an outage. Default: %(default)s.",
     )
 
 
 COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "demo": ("Start a service, stream real flights into it, and show the answers.", "serving:demo", _demo),
     "serve": ("Run the service and its dashboard.", "serving:serve", _serve),
+    "backup": ("Copy a service's data directory, while it runs or not.", "serving:backup", _backup),
     "learn": ("Learn files and show their top treatments.", "asking:learn", _learn),
     "send": ("Send files to a running service.", "remote:send", _send),
+    "consume": ("Feed Kafka topics to a running service.", "consuming:consume", _consume),
     "top": ("Show the top treatments of a running service.", "asking:top", _top),
     "ranges": ("Show the outcomes in each range of each attribute.", "asking:report", _report("RangesQuery")),
     "drifts": ("Show when the outcome, or what drives it, changed.", "asking:report", _report(None)),

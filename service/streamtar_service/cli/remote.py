@@ -104,6 +104,22 @@ def existing(url: str, given: Namespace) -> Iterator[RemoteStream]:
         yield stream
 
 
+@contextmanager
+def created(url: str, given: Namespace) -> Iterator[RemoteStream]:
+    """The stream at `url`, for a command without files. If it is absent, it is created from the flags."""
+    service, name = _split(url, given)
+    if not name:
+        raise UsageError("name the stream: --stream NAME")
+    with _client(service, given) as client:
+        if settings := next((entry.settings for entry in client.streams() if entry.name == name), None):
+            aims.check_agrees(given, settings, f"the stream {name}")
+            yield client.stream(name)
+        elif "goals" in (flagged := aims.flagged(given)):
+            yield client.create(name, **flagged)
+        else:
+            raise UsageError(aims.NO_GOAL)
+
+
 def _split(url: str, given: Namespace) -> tuple[str, str | None]:
     service, _, rest = url.partition("/v1/streams")
     name, *_ = rest.lstrip("/").split("/")

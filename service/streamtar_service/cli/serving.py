@@ -1,4 +1,4 @@
-"""`streamtar serve` and `streamtar demo`."""
+"""`streamtar serve`, `streamtar backup` and `streamtar demo`."""
 
 import signal
 import tempfile
@@ -12,12 +12,23 @@ from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.terminal import as_text, write
 from streamtar_service.config import Config
 from streamtar_service.demo_data import FLIGHTS
+from streamtar_service.errors import StoreError
 
 
 def serve(given: Namespace) -> None:
     """`streamtar serve`: run the service until it is stopped."""
     config = Config.of(**given_for(Config, given))
     server.serve(config, lambda url: write(f"Serving at {url} with data in {config.data_dir}"))
+
+
+def backup(given: Namespace) -> None:
+    """`streamtar backup`: copy the data directory. It fails if a stream cannot be copied, but keeps the others."""
+    outcomes = server.back_up(Config.of(**given_for(Config, given)).data_dir, Path(given.destination))
+    failures = [f"{name} ({cause})" for name, cause in outcomes.items() if cause]
+    if failures:
+        held = f"{given.destination} holds {len(outcomes) - len(failures):,} of {len(outcomes):,} streams"
+        raise StoreError(f"{held}, and lacks {', '.join(failures)}")
+    write(f"Copied {len(outcomes):,} stream{'s' * (len(outcomes) != 1)} to {given.destination}")
 
 
 def demo(given: Namespace) -> None:

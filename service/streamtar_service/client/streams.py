@@ -25,7 +25,7 @@ from streamtar.reading import Problem, Reading, read_file, read_frame
 from streamtar.reading.assembly import MAX_PROBLEMS
 from streamtar_service.client.connection import Connection, ServiceError
 from streamtar_service.client.wire import ARROW, to_arrow
-from streamtar_service.contract import NAME, SKIPPED, Accepted, Merged, StreamEntry
+from streamtar_service.contract import NAME, OFFSETS, SKIPPED, Accepted, Advance, Merged, StreamEntry
 
 BATCH_SIZE = 20_000  # events in one request: enough that its fixed costs hardly count
 MAX_BATCH_BYTES = 8 * 2**20  # wide events go in smaller batches, well under the service's default limit
@@ -52,10 +52,10 @@ class Sent:
 class Client:
     """A connection to one service. Threads may share it.
 
-    A call that gets no answer, or a transient refusal, is repeated for `retry_for` seconds.
+    A call that gets no answer, or a transient refusal, is repeated until `retry_for` seconds after it began.
     """
 
-    def __init__(self, url: str, token: str | None = None, *, timeout: float = 60, retry_for: float = 60) -> None:
+    def __init__(self, url: str, token: str | None = None, *, timeout: float = 60, retry_for: float = 120) -> None:
         self._connection = Connection(url, token, timeout, retry_for)
 
     def create(self, name: str, goals: Any, **settings: Any) -> "RemoteStream":
@@ -141,6 +141,19 @@ class RemoteStream:
                 error.add_note(f"the service had accepted the first {sent.accepted:,} events")
             raise
         return sent
+
+    def send_lines(self, ndjson: bytes, skipped: Mapping[str, int], offsets: Mapping[str, Advance]) -> Accepted:
+        """Post NDJSON as it is, with the rows that were left out of it, and move the stream's `offsets` with it.
+
+        If the stream is not at the offsets' starts, nothing changes, and the error's code is `offset_conflict`.
+        """
+        headers = {"Content-Type": "application/x-ndjson", OFFSETS: json.dumps(offsets, separators=(",", ":"))}
+        headers |= {SKIPPED: json.dumps(skipped)} if skipped else {}
+        return _parse(Accepted, self._call("POST", "/events", headers=headers, content=ndjson or b"[]"))
+
+    def offsets(self) -> dict[str, int]:
+        """For each source that `send_lines` has named, the offset to read next."""
+        return _parse(dict[str, int], self._call("GET", "/offsets"))
 
     def _post(self, path: str, events: Batch, size: int, skipped: Mapping[str, int] | None = None) -> Iterator[bytes]:
         """Post events in batches and yield each reply. A batch that is refused as too large is halved."""
