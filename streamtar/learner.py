@@ -7,10 +7,11 @@ from typing import Any, Literal, Self
 from river.base import Estimator
 
 from streamtar.answers.answer import Answer
+from streamtar.answers.explanation import Explanation
 from streamtar.answers.treatment import Treatment
 from streamtar.core.columns import Batch
 from streamtar.core.grammar import parse
-from streamtar.core.queries import ContrastQuery, ExamplesQuery, Query, RangesQuery
+from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
 from streamtar.core.settings import Settings
 from streamtar.engine.stream import Stream
@@ -121,6 +122,10 @@ class TreatmentLearner(Estimator):
         The keywords are the fields of `ExamplesQuery`. A treatment's side is the default for `toward`.
         """
         return self.view().examples(ExamplesQuery.behind(given, **query))
+
+    def explain(self, **query: Any) -> Explanation:
+        """What got worse in a window than it was before. By default: since the last detected change."""
+        return self.view().explain(ExplainQuery.of(**query))
 
     def predict(self, events: Any) -> list[Prediction]:
         """Naive Bayes' answer for each event of a frame or a list of dicts."""

@@ -123,3 +123,12 @@ PLANTED: dict[str, Callable[[Rng, int], pl.DataFrame]] = {
 
 def causes(frame: pl.DataFrame) -> list[str]:
     return [name for name in frame.columns if name.startswith(("cause", "twin"))]
+
+
+def few_failing_agents(rng: Rng, n: int) -> pl.DataFrame:
+    """Failures at 0.3%, but at 20% for 100 of 1,500 user agents in a region with 6% of the traffic."""
+    agent, region = rng.integers(1500, size=n), rng.choice(["north", "south", "west"], n, p=[0.06, 0.5, 0.44])
+    rate = np.where((agent < 100) & (region == "north"), 0.2, 0.003)
+    return pl.DataFrame(
+        {"agent": np.char.add("a", agent.astype(str)), "region": region, "y": 1.0 * (rng.random(n) < rate)}
+    )

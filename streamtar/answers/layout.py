@@ -39,7 +39,7 @@ def _context(answer: TreatmentList) -> str:
 
 
 def _heading(answer: TreatmentList) -> str:
-    aims = " and ".join(_aim(name, goal, answer.toward == "best") for name, goal in answer.goals.items())
+    aims = " and ".join(_aim(name, goal, answer.toward) for name, goal in answer.goals.items())
     events = f"{answer.events:,} events{_context(answer)}"
     if answer.treatments:
         return f"Conditions associated with {aims}, in {events}"
@@ -47,7 +47,10 @@ def _heading(answer: TreatmentList) -> str:
     return nothing + " These are tentative: chance could explain them." * bool(answer.tentative)
 
 
-def _aim(name: str, goal: Baseline, best: bool) -> str:
+def _aim(name: str, goal: Baseline, toward: str) -> str:
+    if toward == "either":
+        return f"better or worse {name}"
+    best = toward == "best"
     if goal.condition:
         return f"{goal.condition} {'less' if best == (goal.better == 'lower') else 'more'} often"
     if goal.best_class is not None:
@@ -59,18 +62,32 @@ def _table(answer: TreatmentList, listed: Sequence[Treatment]) -> Sheet:
     """A line for each treatment and goal, under the baseline's. What does not apply to this answer is left out."""
     notes = list(dict.fromkeys(note for treatment in listed for note in treatment.notes))
     baseline = [[name, _mean(goal.mean, goal, listed, name), "", ""] for name, goal in answer.goals.items()]
-    rows = _lines(["", "all events (baseline)", "", "", f"{answer.events:,}"], baseline)
+    rows = _lines(["", "all events (baseline)", "", "", f"{answer.events:,}", ""], baseline)
     for found in listed:
         marks = " [stale]" * found.stale + "".join(f" [{notes.index(note) + 1}]" for note in found.notes)
         count = f"{'' if found.exact else '~'}{found.count:,}"
         rows += _lines(
-            [str(found.rank), found.text + marks, f"{found.score:.4g}", percent(found.share), count],
+            [
+                str(found.rank),
+                found.text + marks,
+                f"{found.score:.4g}",
+                percent(found.share),
+                count,
+                percent(found.explains),
+            ],
             [[name, *_outcome(found.outcomes[name], goal)] for name, goal in answer.goals.items()],
         )
-    columns = ["#", "treatment", "score", "share", "events", "goal", "mean", "95% interval", "change"]
-    hidden = {"score": answer.method == "gain", "goal": len(answer.goals) == 1}
+    columns = ["#", "treatment", "score", "share", "events", "explains", "goal", "mean", "95% interval", "change"]
+    hidden = {"score": answer.method == "gain", "goal": len(answer.goals) == 1, "explains": answer.method != "gain"}
     kept = [at for at, name in enumerate(columns) if not hidden.get(name)]
     legend = [ESTIMATED] * any(not found.exact for found in listed) + [STALE] * any(found.stale for found in listed)
+    if answer.method == "gain" and answer.treatments and answer.explained is not None:
+        legend.append(f"Together they explain {percent(answer.explained)} of the outcome's variance.")
+    legend += [
+        f"#{found.rank} is nearly the same as: {'; '.join(found.alternatives)}"
+        for found in listed[:1]
+        if found.alternatives
+    ]
     general = [note for note in answer.notes if note not in notes]
     return Sheet(
         _heading(answer),

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import msgspec
 
 from streamtar.answers.treatment import TreatmentList
+from streamtar.core.explanations import ExplanationFields
 from streamtar.core.reports import Contrast, Example, Range, WatchReport
 from streamtar.errors import InputError
 
@@ -54,8 +55,9 @@ def of_treatments(answer: TreatmentList, goals: Sequence[str]) -> FlatTable:
     rows = []
     for treatment in answer.treatments:
         outcomes = [treatment.outcomes[goal] for goal in goals]
-        rows.append(_row(treatment, fields, ((o.mean, o.baseline, *o.interval) for o in outcomes)))
-    return FlatTable(fields + _goal_columns(goals, "mean", "baseline", "low", "high"), rows)
+        figures = [(o.mean, o.baseline, *o.interval) for o in outcomes]
+        rows.append(_row(treatment, fields, [*figures, (treatment.toward, treatment.explains)]))
+    return FlatTable(fields + _goal_columns(goals, "mean", "baseline", "low", "high") + ["toward", "explains"], rows)
 
 
 def of_ranges(ranges: list[Range], goals: Sequence[str]) -> FlatTable:
@@ -74,6 +76,16 @@ def of_series(watch: WatchReport, goals: Sequence[str]) -> FlatTable:
         for point in watch.series
     ]
     return FlatTable(fields + _goal_columns(goals, "mean", "baseline"), rows)
+
+
+def of_causes(explanation: ExplanationFields, _: Sequence[str]) -> FlatTable:
+    """A row for each cause, with its outcome's mean and its share in either window."""
+    fields, figures = ["rank", "text", "kind", "outcome", "explains", "sql"], ("mean", "share", "count")
+    rows = [
+        _row(cause, fields, ([getattr(side, name) for name in figures] for side in (cause.before, cause.after)))
+        for cause in explanation.causes
+    ]
+    return FlatTable(fields + [f"{name}_{side}" for side in ("before", "after") for name in figures], rows)
 
 
 def of_changes(contrast: Contrast, _: Sequence[str]) -> FlatTable:

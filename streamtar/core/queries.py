@@ -30,7 +30,7 @@ class Span(BaseModel):
     )
     end: str | None = Field(default=None, alias="to", description="The time to stop before, spelled like `from`.")
 
-    @field_validator("start", "end", mode="before")
+    @field_validator("start", "end", "baseline_from", "baseline_to", mode="before", check_fields=False)
     @classmethod
     def _from_datetime(cls, given: Any) -> Any:
         return given.isoformat() if hasattr(given, "isoformat") else given
@@ -127,6 +127,14 @@ class ContrastQuery(Search):
         default=None, description="Where the earlier window starts. Default: a stretch as long as the later one."
     )
     baseline_to: str | None = Field(default=None, description="Where it ends. Default: where the later one starts.")
+
+
+class ExplainQuery(OutcomeChoice, ContrastQuery):
+    """A request for what got worse in a later window than it was in an earlier one."""
+
+    toward: Literal["best", "worst"] = Field(
+        default="worst", description="Whether to explain what got worse or better."
+    )
 
 
 class Query(OutcomeChoice, Search):

@@ -85,6 +85,7 @@ class Drift:
     time: str | None
     signal: Literal["mean", "cause", "spread"]  # what moved: the outcome, a treatment's effect, or the rest
     treatment: str | None  # the top treatment before the change
+    new_treatment: str | None = None  # the cause that the events after it show, once there are enough of them
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ Guarantee: everything happens at fixed ordinals, so neither batch sizes nor poll
 Memory: one reference window, and bounded lists of eras and of changes.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -144,6 +144,8 @@ class Monitor:
         short = self.reference_size == SHORT_REFERENCE
         window = Batch.concat(self.reference) if len(self.reference) > 1 else self.reference[0]
         model = ReferenceModel.fit(settings, window, self.model, thorough=not short)
+        if self.model and self.changes and short and (cause := self.model.new_cause(settings, window, model)):
+            self.changes = (*self.changes[:-1], replace(self.changes[-1], new_treatment=cause))
         if short or not self.model or abs(model.effect) > MIN_REFIT_GAIN * abs(self.model.effect):
             self.model = model
             self._reset_detectors()

@@ -15,6 +15,8 @@ from streamtar.summary.extremes import Extremes
 CLIP = 3.0  # standard deviations at which signals are clipped, so that a skewed outcome's tail raises no alarm
 MIN_DEVIATION = 1e-9  # lets an outcome that never varied be standardized
 MIN_KEPT_EFFECT = 0.5  # a treatment that still has this share of its effect is kept, which saves a search
+MIN_ADDED = 0.05  # of the variance; a smaller rise is within the error of a short window
+MAX_OVERSHOOT = 2  # a cause that explains this many times the added variance was there before
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,21 @@ class ReferenceModel:
             if kept.effect * old.effect > MIN_KEPT_EFFECT * old.effect**2:  # false if the sign has flipped
                 return kept
         return following(top_rule(window.compact(), up, thorough))
+
+    def new_cause(self, settings: Settings, window: Batch, refitted: "ReferenceModel") -> str | None:
+        """What drives the outcome in a window after a change, and did not when this model was fitted."""
+        if refitted.treatment != self.treatment:
+            return refitted.treatment.text if refitted.treatment else None
+        # The old cause still holds. Look behind it for one that is no larger than the variance that has been added.
+        up = bore(tuple(settings.goals.values()), window.outcomes, self.lows, self.highs)
+        if self.treatment and 0 < (inside := self.treatment.mask(window)).sum() < len(up):
+            up = up - np.where(inside, up[inside].mean(), up[~inside].mean())
+        added = up.var() - self.deviation**2 * (1 - self.effect**2)
+        if not (self.treatment and added > MIN_ADDED * up.var() and (rule := top_rule(window.compact(), up, False))):
+            return None
+        inside = rule.mask(window)
+        explained = (up[inside].mean() - up.mean()) ** 2 * inside.mean() / (1 - inside.mean())
+        return rule.text if explained <= MAX_OVERSHOOT * added else None
 
     def signals(self, settings: Settings, events: Batch) -> Floats:
         """Each event's cause, mean and spread signal, as three rows. Their averages hold while nothing changes.

@@ -9,14 +9,14 @@ from streamtar.evidence.evidence import Evidence
 
 MAX_RECENT = 8192  # events; enough to judge by, and quick to tally
 MIN_RECENT = 200  # with fewer, nothing is called stale
-AROUND_A_CHANGE = 600  # a change is detected about this late, so that many events are already new
+DETECTION_LAG = 600  # a change is detected about this late, so that many events are already new
 MIN_MATCHES = 10  # recent events that must meet a treatment, for their mean to count
 SURE = 3.0  # standard errors
 
 
 def recent_events(events: int, regime: int) -> int:
     """How many of a stream's latest events count as recent."""
-    size = min(MAX_RECENT, events // 4, max(events - regime, AROUND_A_CHANGE))
+    size = min(MAX_RECENT, events // 4, max(events - regime, DETECTION_LAG))
     return size if size >= MIN_RECENT else 0
 
 

@@ -29,9 +29,9 @@ def top_rule(events: Batch, up: Floats, thorough: bool) -> Pinned | None:
     ]
     if not (attributes and np.ptp(up)):
         return None
-    target = Target.unweighted(up)
-    side = 1 if (target.deviations**2 * target.deviations).sum() >= 0 else -1  # a minority's cause skews it its own way
-    objective = Objective.of(ASK, PSEUDOCOUNT, len(events))
+    target = Target(up, events.dense_counts(), np.ones(len(up)))
+    side = 1 if (target.deviations**2 * target.excesses).sum() >= 0 else -1  # a minority's cause skews it its own way
+    objective = Objective.of(ASK, PSEUDOCOUNT, target.total)
     space = SearchSpace(events, attributes, target, objective, ASK.max_size)
     best = Round(space, RuleModel.of(target), side, Effort(1, 0, 0, pairs=thorough)).best(lambda _: True)
     return Pinned(to_text(best[1].conditions), tuple(sorted(best[1].attributes))) if best else None

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 
 from streamtar.answers.answer import Answer
+from streamtar.answers.explanation import Explanation
 from streamtar.core.columns import Batch
 from streamtar.core.conditions import Predicate
 from streamtar.core.grammar import parse_predicates, to_text
-from streamtar.core.queries import ContrastQuery, ExamplesQuery, Query, RangesQuery, Span
+from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery, Span
 from streamtar.core.reports import (
     Contrast,
     Coverage,
@@ -20,10 +21,11 @@ from streamtar.core.reports import (
     Range,
     WatchReport,
 )
-from streamtar.drift.staleness import recent_events
+from streamtar.drift.staleness import DETECTION_LAG, recent_events
 from streamtar.engine.caveats import outcome_notes, skipped_note
 from streamtar.engine.contrast import report_contrast
 from streamtar.engine.examples import list_examples
+from streamtar.engine.explanation import report_explanation
 from streamtar.engine.field_notes import field_notes, why_no_times
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
@@ -39,6 +41,7 @@ from streamtar.search import methods
 from streamtar.summary.summary import Summary
 
 TOO_FEW_KEPT = "Of the events asked about, if there are any, too few were kept to search."
+MIN_BASELINE = 6000  # events to explain a change against, however few have come since
 
 
 class View:
@@ -101,26 +104,15 @@ class View:
     def contrast(self, query: ContrastQuery) -> Contrast:
         """What sets a later window apart from an earlier one."""
         self.evidence.require_sample("a contrast")
-        history = self._history
-        later = history.window(query) or history.window(Span.of(window="regime"))
-        if not later:
-            raise QueryError(f"no change has been detected, so name the later window. {EXAMPLES}")
-        self._check_times(later)
-        earlier = later.preceding()
-        start, end = (read_time(name, getattr(query, name), history.now) for name in ("baseline_from", "baseline_to"))
-        if start is not None or end is not None:
-            if end is None and not later.by_time:
-                raise QueryError("baseline_to is needed too, since the later window is not a stretch of time")
-            earlier = between(start, later.low if end is None else end, history.now)
-        given = parse_predicates(query.given) if query.given else ()
-        (before, covered_before), (after, covered_after) = history.within(earlier), history.within(later)
-        if not (before.events and after.events):
-            return Contrast(covered_before, covered_after, "empty", [], [])
-        self.evidence.check(given, goals=True)
-        sides = [Evidence(summary, given, self.evidence) for summary in (before, after)]
+        sides, covered = self._two_windows(query)
         if not all(len(side.rows) for side in sides):
-            return Contrast(covered_before, covered_after, "no_signal", [], [])
-        return report_contrast(Comparison(*sides), query, covered_before, covered_after)
+            return Contrast(*covered, "no_signal" if all(one.events for one in covered) else "empty", [], [])
+        return report_contrast(Comparison(*sides), query, *covered)
+
+    def explain(self, query: ExplainQuery) -> Explanation:
+        """The segments that made a later window's outcome worse than an earlier one's."""
+        self.evidence.require_sample("`explain`")
+        return report_explanation(*self._two_windows(query, DETECTION_LAG), query)
 
     def describe(self) -> Description:
         """What has been seen: counts, goals and fields."""
@@ -185,6 +177,30 @@ class View:
             and not any(dates.timed for dates in self._history.dates)
         ):
             raise QueryError(f"a window of time cannot be found: {why_no_times(self.evidence)}")
+
+    def _two_windows(
+        self, query: ContrastQuery, lag: int = 0
+    ) -> tuple[tuple[Evidence, Evidence], tuple[Coverage, Coverage]]:
+        """The earlier and the later window of a comparison. Before a detected change, `lag` events are left out."""
+        history = self._history
+        later = history.window(query) or history.window(Span.of(window="regime"))
+        if not later:
+            raise QueryError(f"no change has been detected, so name the later window. {EXAMPLES}")
+        self._check_times(later)
+        earlier = later.preceding()
+        if lag and query.window in (None, "regime") and not later.by_time:
+            high = max(later.low - lag, later.low / 2)
+            earlier = replace(earlier, low=max(high - max(later.length, MIN_BASELINE), 0), high=high)
+        start, end = (read_time(name, getattr(query, name), history.now) for name in ("baseline_from", "baseline_to"))
+        if start is not None or end is not None:
+            if end is None and not later.by_time:
+                raise QueryError("baseline_to is needed too, since the later window is not a stretch of time")
+            earlier = between(start, later.low if end is None else end, history.now)
+        given = parse_predicates(query.given) if query.given else ()
+        self.evidence.check(given, goals=True)
+        (before, covered_before), (after, covered_after) = history.within(earlier), history.within(later)
+        sides = Evidence(before, given, self.evidence), Evidence(after, given, self.evidence)
+        return sides, (covered_before, covered_after)
 
     def _why_empty(self, evidence: Evidence, given: Sequence[Predicate]) -> str:
         if evidence.notes and not evidence.summary.events:

@@ -1,14 +1,17 @@
 """The sampled events of two windows, side by side."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
 from streamtar.core.conditions import Condition, matches
 from streamtar.core.queries import Selection
 from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.targets import Target
+from streamtar.evidence.totals import dispersion_over_time
 from streamtar.summary.fields import Field
 
 
@@ -25,6 +28,24 @@ class Comparison:
         whole = self.after.whole
         clock = whole.clock_attributes - set(selection.attributes)
         return [field for field in whole.attributes(selection) if field.name not in clock]
+
+    def target(self, values: Floats) -> Target:
+        """A target over the rows of both windows."""
+        return Target(values, np.concatenate([self.before.weights, self.after.weights]), self._counts)
+
+    @cached_property
+    def _counts(self) -> Floats:
+        """How many independent observations each row amounts to.
+
+        Within one window, totals are discounted by how much unlike rows differ. For a change over time, what matters
+        is how much like rows do, which the earlier window shows if it repeats them.
+        """
+        before, counts = self.before, np.concatenate([self.before.counts, self.after.counts])
+        if not (before.settings.per and before.is_yes_no(0)):
+            return counts
+        totals = before.summary.sample.events.take(np.unique(before.source))
+        dispersion = dispersion_over_time(totals, [totals.column(field.name) for field in self.attributes(Selection())])
+        return np.asarray(np.maximum(counts, self.rows.dense_counts() / dispersion))
 
     def is_later(self) -> Target:
         """1 for a row of the later window and 0 for the others, with the two windows weighing the same."""

@@ -10,6 +10,7 @@ from streamtar.core.arrays import Codes, Floats, Mask, group
 from streamtar.core.columns import Column
 from streamtar.core.conditions import Condition, Interval
 from streamtar.evidence.evidence import Evidence
+from streamtar.evidence.numbering import numbered
 from streamtar.evidence.targets import Target
 
 MIN_STEPS = 10  # so many steps in one direction are no coincidence
@@ -35,15 +36,16 @@ class RowOrder:
     def __init__(self, evidence: Evidence, target: Target) -> None:
         self._evidence, self._target = evidence, target
         self._sort_keys: dict[str, bool] = {}
+        self._is_one_moment = bool(evidence.settings.time_field and np.ptp(evidence.rows.times) == 0)
         self._steps = [_steps_if_sorted(values, MAX_STRAY_STEPS) for values in evidence.rows.outcomes.T]
 
     def is_time(self, inside: Mask) -> bool:
         """Whether the order is time, as far as the rule whose rows are `inside` can tell.
 
-        It is not if the rows are sorted by a goal. But a goal with few values may just have stepped once or twice
-        in time, and in that case the rule's rows come in runs too.
+        It is not if the rows all have one time, or are sorted by a goal. But a goal with few values may just have
+        stepped once or twice in time, and in that case the rule's rows come in runs too.
         """
-        if self.is_sweep or max(self._steps) >= MIN_STEPS:
+        if self._is_one_moment or self.is_sweep or max(self._steps) >= MIN_STEPS:
             return False
         if not any(self._steps):
             return True
@@ -80,7 +82,7 @@ class RowOrder:
         """The share of rows at which each attribute changes, for those that come in runs."""
         rates = {}
         for name, column in self._evidence.rows.columns.items():
-            codes = _numbered(column)
+            codes = numbered(column)
             if (rate := float((codes[1:] != codes[:-1]).mean())) < MIN_MIXING * _chance_of_change(codes):
                 rates[name] = rate
         return rates
@@ -97,7 +99,7 @@ class RowOrder:
         if evidence.settings.time_field or len(adjacent) < MIN_COMBINATIONS:
             return False
         few_valued = (field for field in evidence.fields.values() if 2 < field.entries[0].size <= MAX_LEVELS + 1)
-        settings = [_numbered(evidence.sampled_columns[field.name]) for field in few_valued if not field.unused]
+        settings = [numbered(evidence.sampled_columns[field.name]) for field in few_valued if not field.unused]
         if len(settings) < MIN_SETTINGS:
             return False
         changes = np.array([codes[adjacent] != codes[adjacent + 1] for codes in settings])
@@ -113,7 +115,7 @@ class RowOrder:
 
     def _is_grouped_by(self, column: Column) -> bool:
         """Whether each value has one stretch of rows, and the target jumps between stretches but not within them."""
-        codes = _numbered(column)
+        codes = numbered(column)
         edges = np.concatenate([[0], np.flatnonzero(np.diff(codes)) + 1, [column.size]])
         if len(edges) - 1 > min(column.size / MIN_ROWS_PER_GROUP, (1 + MAX_STRAY_STEPS) * (codes.max() + 1)):
             return False
@@ -140,10 +142,3 @@ def _steps_if_sorted(values: Floats, stray: float) -> int:
 def _chance_of_change(codes: Codes) -> float:
     """The chance that two random rows differ."""
     return float(1 - ((np.bincount(codes) / len(codes)) ** 2).sum())
-
-
-def _numbered(column: Column) -> Codes:
-    """A number from 0 for each distinct cell, the missing one included."""
-    numbers, texts = column.dense_numbers(), column.dense_codes()
-    cells: Floats = np.zeros(column.size) if numbers is None else group(numbers)[0].astype(float) + 1
-    return group(cells if texts is None else np.where(texts >= 0, -1.0 - texts, cells))[0]

@@ -1,11 +1,12 @@
 """What a search seeks to raise."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from streamtar.core.arrays import Floats
+from streamtar.core.arrays import Floats, Mask
 from streamtar.core.goals import bore
 from streamtar.evidence.evidence import Evidence
 from streamtar.summary.extremes import FENCE_REACH
@@ -34,6 +35,17 @@ class Target:
     def with_values(self, values: Floats) -> "Target":
         """Another target over the same rows."""
         return replace(self, values=values)
+
+    def take(self, chosen: Mask) -> "Target":
+        """The same target over some of the rows."""
+        return Target(self.values[chosen], self.weights[chosen], self.counts[chosen])
+
+    def mean_and_variance(self, chosen: Mask) -> tuple[float, float]:
+        """The mean value of some rows, and the variance of that mean. Without any, they are 0 and infinite."""
+        if not chosen.any():
+            return 0.0, math.inf
+        part = self.take(chosen)
+        return float(part.values[0] - part.deviations[0]), float((part.excesses**2 / part.counts).sum()) / part.total**2
 
     @cached_property
     def total(self) -> float:

@@ -340,11 +340,23 @@ def _load_watch(stored: v2.WatchV2) -> Watch:
 
 
 def _store_drift(drift: Drift) -> v2.DriftV2:
-    return v2.DriftV2(event=drift.event, time=drift.time, signal=drift.signal, treatment=drift.treatment)
+    return v2.DriftV2(
+        event=drift.event,
+        time=drift.time,
+        signal=drift.signal,
+        treatment=drift.treatment,
+        new_treatment=drift.new_treatment,
+    )
 
 
 def _load_drift(stored: v2.DriftV2) -> Drift:
-    return Drift(event=stored.event, time=stored.time, signal=stored.signal, treatment=stored.treatment)
+    return Drift(
+        event=stored.event,
+        time=stored.time,
+        signal=stored.signal,
+        treatment=stored.treatment,
+        new_treatment=stored.new_treatment,
+    )
 
 
 def _store_model(model: ReferenceModel) -> v2.ReferenceModelV2:

@@ -61,7 +61,7 @@ def _from_1(old: Any) -> Any:
         case v1.WatchV1():
             return become(v2.WatchV2, count_squares=(0.0, 0.0))
         case v1.DriftV1():
-            return become(v2.DriftV2)
+            return become(v2.DriftV2, new_treatment=None)
         case v1.ProbeV1():
             return become(v2.ReferenceModelV2)
         case v1.MonitorV1():

@@ -198,6 +198,7 @@ class DriftV2(PartV2):
     time: str | None  # ISO 8601
     signal: Literal["mean", "cause", "spread"]
     treatment: str | None
+    new_treatment: str | None
 
 
 class ReferenceModelV2(PartV2):

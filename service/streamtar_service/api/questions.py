@@ -6,7 +6,8 @@ from starlette.responses import Response
 
 from streamtar.answers import rows
 from streamtar.answers.answer import Answer
-from streamtar.core.queries import ContrastQuery, ExamplesQuery, Query, RangesQuery, Span
+from streamtar.answers.explanation import Explanation
+from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery, Span
 from streamtar.core.reports import Contrast, Drift, Example, Range
 from streamtar_service.api.dependencies import WRITE_TOKEN, CurrentCall, from_url
 from streamtar_service.api.polling import ReplyFormat, answer, question, stream_router
@@ -60,6 +61,14 @@ async def contrast(
 ) -> Response:
     """The conjunctions that most set a later window apart from an earlier one."""
     return await answer(call, lambda view: view.contrast(query), rows.of_changes, format, timed=True)
+
+
+@router.get("/explain", **question(Explanation, flat=True))
+async def explain(
+    call: CurrentCall, query: Annotated[ExplainQuery, from_url(ExplainQuery)], format: ReplyFormat = "json"
+) -> Response:
+    """The segments that made a later window's outcome worse than an earlier one's."""
+    return await answer(call, lambda view: view.explain(query), rows.of_causes, format, timed=True)
 
 
 @router.get("/examples", **RAW_DATA)

@@ -10,7 +10,16 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from streamtar.core.queries import OUTCOME_KINDS, ContrastQuery, ExamplesQuery, OutcomeChoice, Query, RangesQuery, Span
+from streamtar.core.queries import (
+    OUTCOME_KINDS,
+    ContrastQuery,
+    ExamplesQuery,
+    ExplainQuery,
+    OutcomeChoice,
+    Query,
+    RangesQuery,
+    Span,
+)
 from streamtar.core.settings import Settings
 from streamtar.errors import QueryError
 from streamtar.history.windows import resolve
@@ -27,6 +36,7 @@ QUERIES: dict[str, type[Span]] = {
     "treatments": Query,
     "ranges": RangesQuery,
     "contrast": ContrastQuery,
+    "explain": ExplainQuery,
     "examples": ExamplesQuery,
 }
 CLEAR_SCREEN = "\x1b[H\x1b[2J"
@@ -130,7 +140,7 @@ def _check_history(given: Namespace, sources: Sources, settings: Settings) -> No
     window = resolve(Span.of(**given_for(Span, given)), 0, 0, lambda _: time.time())
     if window and window.by_time and not (settings.time_field or sources.summaries):
         raise QueryError("a stretch of time needs --time-field, since a file's events all arrive at once")
-    needed = given.command in ("drifts", "contrast") or given_for(Span, given)
+    needed = given.command in ("drifts", "contrast", "explain") or given_for(Span, given)
     if needed and (getattr(given, "dask", None) or len(sources.summaries) > 1):
         raise QueryError("windows, drifts and contrasts need the events in order, which merged summaries do not keep")
 

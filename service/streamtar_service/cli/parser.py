@@ -204,6 +204,7 @@ COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "ranges": ("Show the outcomes in each range of each attribute.", "asking:report", _report("RangesQuery")),
     "drifts": ("Show when the outcome, or what drives it, changed.", "asking:report", _report(None)),
     "contrast": ("Show what sets a window apart from an earlier one.", "asking:report", _report("ContrastQuery")),
+    "explain": ("Show what got worse in a window, and why.", "asking:report", _report("ExplainQuery")),
     "watches": ("Show how each pinned treatment has done, and does lately.", "asking:report", _report(None)),
     "examples": ("Show kept events that meet some conditions.", "asking:report", _report("ExamplesQuery")),
     "describe": ("Show how each field was read, and which rows were skipped.", "asking:report", _report(None)),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from streamtar.answers import layout
-from streamtar.answers.rows import FlatTable, of_changes, of_examples, of_ranges, of_treatments
+from streamtar.answers.rows import FlatTable, of_causes, of_changes, of_examples, of_ranges, of_treatments
 from streamtar.answers.sheet import Sheet, figure, percent
 from streamtar.core.goals import Goal, label_of
 from streamtar.core.reports import Contrast, Description, Drift, Example, Lately, Range, WatchReport
@@ -57,9 +57,14 @@ def _examples(examples: list[Example], _: Goals) -> list[Sheet]:
 
 
 def _drifts(drifts: list[Drift], _: Goals) -> list[Sheet]:
-    rows = [[f"{d.event:,}", d.time or "", SIGNALS.get(d.signal, d.signal), d.treatment or ""] for d in drifts]
-    columns = ["after event", "time", "what moved", "top treatment until then"]
-    return [Sheet("Detected changes" if rows else "No change has been detected.", columns, rows, [], frozenset({2, 3}))]
+    rows = [
+        [f"{d.event:,}", d.time or "", SIGNALS.get(d.signal, d.signal), d.treatment or "", d.new_treatment or ""]
+        for d in drifts
+    ]
+    columns = ["after event", "time", "what moved", "top treatment until then", "new cause"]
+    return [
+        Sheet("Detected changes" if rows else "No change has been detected.", columns, rows, [], frozenset({2, 3, 4}))
+    ]
 
 
 def _watches(watches: list[WatchReport], _: Goals) -> list[Sheet]:
@@ -133,11 +138,13 @@ SHEETS: dict[str, Callable[[Any, Goals], list[Sheet]]] = {
     "drifts": _drifts,
     "watches": _watches,
     "contrast": _contrast,
+    "explain": lambda explanation, _: [explanation.sheet()],
     "describe": _description,
 }
 TABLES: dict[str, Callable[[Any, Sequence[str]], FlatTable]] = {
     "treatments": of_treatments,
     "ranges": of_ranges,
     "contrast": of_changes,
+    "explain": of_causes,
     "examples": of_examples,
 }

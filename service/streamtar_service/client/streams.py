@@ -14,9 +14,10 @@ from urllib.parse import quote
 from pydantic import TypeAdapter, ValidationError
 
 from streamtar.answers.answer import Answer
+from streamtar.answers.explanation import Explanation
 from streamtar.answers.treatment import Treatment
 from streamtar.core.columns import Batch
-from streamtar.core.queries import ContrastQuery, ExamplesQuery, Query, RangesQuery, Span
+from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery, Span
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
 from streamtar.core.settings import Settings
 from streamtar.errors import SettingsError, TooManyEventsError
@@ -182,6 +183,10 @@ class RemoteStream:
     def contrast(self, **query: Any) -> Contrast:
         """What sets a later window apart from an earlier one. The keywords are the fields of `ContrastQuery`."""
         return _parse(Contrast, self._ask("/contrast", ContrastQuery.of(**query)))
+
+    def explain(self, **query: Any) -> Explanation:
+        """What got worse in a window than it was before. The keywords are the fields of `ExplainQuery`."""
+        return _parse(Explanation, self._ask("/explain", ExplainQuery.of(**query)))
 
     def examples(self, given: str | Treatment | None = None, **query: Any) -> list[Example]:
         """Kept events that meet conditions, or a treatment. The keywords are the fields of `ExamplesQuery`.

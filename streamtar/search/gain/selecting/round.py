@@ -68,7 +68,7 @@ class Round:
         """The best candidate that would be significant if the rows were shuffled."""
         hopeful = (ranked for ranked in self.ranked if self._may_be_significant(ranked))
         for ranked, candidate in self._candidates(hopeful, is_new):
-            significant = isinstance(ranked.source, Candidate) or self._is_significant(candidate)
+            significant = isinstance(ranked.source, Candidate) or self.is_significant(candidate)
             if significant and self._has_no_idle_part(ranked, candidate):
                 return ranked, candidate
         return None
@@ -130,7 +130,8 @@ class Round:
             if is_new(candidate) and (candidate is source or self._is_on_its_side(candidate)):
                 yield ranked, candidate
 
-    def _is_significant(self, candidate: Candidate) -> bool:
+    def is_significant(self, candidate: Candidate) -> bool:
+        """Whether the sample would bear a candidate out if its rows were shuffled."""
         return self.model.null.surprise(self.space.row_sets.mask(candidate.bits), self.side) >= candidate.needed
 
     def _is_on_its_side(self, candidate: Candidate) -> bool:

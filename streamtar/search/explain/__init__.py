@@ -1,0 +1,7 @@
+"""What got worse between two windows, and why.
+
+scales        the outcome as harm: on a scale where effects add, and again for its tail alone
+expectation   what each kind of event usually gets, learned from the earlier window
+rates         segments that depart from that in the later window
+mix           segments that were always bad, and became more common
+"""

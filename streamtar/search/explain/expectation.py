@@ -1,0 +1,87 @@
+"""What each kind of event usually gets: a small model of harm, fitted on the earlier window alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from streamtar.core.arrays import Codes, Floats, group, sum_by
+from streamtar.core.columns import Batch
+from streamtar.evidence.targets import Target
+from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES, WEIGHT, tallies_of
+from streamtar.search.gain.proposing.bins import BINS, binnings_of
+from streamtar.search.gain.proposing.row_sets import Histograms, RowSets
+from streamtar.summary.fields import Attribute
+
+MAX_FIELDS = 6  # each must still improve the fit
+MIN_Z = 4  # of a field's spread between bins; every field is tried at every step
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    """The expected harm of each row of both windows, and the attributes that it depends on."""
+
+    values: Floats
+    attributes: frozenset[str]
+
+
+class Expecter:
+    """Fits expectations on the first `earlier` of some rows."""
+
+    def __init__(self, rows: Batch, attributes: Sequence[Attribute], earlier: int) -> None:
+        plain = np.tile([1.0, 0, 0, 1], (len(rows), 1))  # no excess, so the commonest values get the bins
+        self._fields = [one for field in attributes for one in binnings_of(field, rows.column(field.name), plain)]
+        self._row_sets = RowSets([replace(field, bins=field.bins[:earlier]) for field in self._fields], earlier)
+
+    def fit(self, target: Target) -> Expectation:
+        """Add the most telling field's effects, and then their interactions with the fields before it, and repeat."""
+        earlier, used = self._row_sets.rows, set[str]()
+        past = Target(target.values[:earlier], target.weights[:earlier], target.counts[:earlier])
+        expected = np.full(len(target.values), past.values[0] - past.deviations[0])
+        cells, left = np.zeros(len(expected), np.int32), np.arange(len(self._fields))
+
+        def residual() -> Target:
+            return past.with_values(past.values - expected[:earlier])
+
+        def add_effects(codes: Codes) -> None:
+            tallies = sum_by(codes[:earlier], tallies_of(residual()), int(codes.max()) + 1)[:-1]
+            expected[:] += _shrunk_means(tallies).take(codes)
+
+        for step in range(min(MAX_FIELDS, len(left))):
+            gains = [_gain(tallies) for tallies in Histograms(self._row_sets, residual(), left).under(())]
+            if not gains[best := int(np.argmax(gains))] > 0:
+                break
+            field, left = self._fields[left[best]], np.delete(left, best)
+            used.add(field.attribute)
+            add_effects(field.bins.astype(np.int32))
+            cells, _ = group(cells * float(BINS) + field.bins)
+            if step:
+                add_effects(cells)
+        return Expectation(expected, frozenset(used))
+
+
+def _spread(tallies: Floats) -> tuple[Floats, Floats, float]:
+    """Each occupied group's mean and that mean's variance by chance, and the variance of the groups' true means."""
+    weights, excesses, counts = tallies[:, WEIGHT], tallies[:, EXCESS], tallies[:, COUNT]
+    within = np.maximum(tallies[:, SQUARES] - excesses**2 / counts, 0)
+    # A small group may happen to vary little, so each borrows from the spread of them all.
+    pooled = within.sum() / max(counts.sum() - len(counts), 1)
+    means, noises = excesses / weights, np.maximum(within, pooled * counts) / weights**2
+    return means, noises, max(float((weights * (means**2 - noises)).sum() / weights.sum()), 0)
+
+
+def _gain(tallies: Floats) -> float:
+    """The variance that a field would explain, or 0 if chance could account for it."""
+    means, noises, between = _spread(tallies[tallies[:, COUNT] > NO_EVENTS])
+    chi_squared = float((means**2 / np.maximum(noises, np.finfo(float).eps * between + np.finfo(float).tiny)).sum())
+    groups = len(means)
+    return between if groups > 1 and math.sqrt(2 * chi_squared) - math.sqrt(2 * groups) > MIN_Z else 0.0
+
+
+def _shrunk_means(tallies: Floats) -> Floats:
+    """Each group's mean, drawn toward zero as far as chance could account for it (empirical Bayes)."""
+    effects, occupied = np.zeros(len(tallies)), tallies[:, COUNT] > NO_EVENTS
+    means, noises, between = _spread(tallies[occupied])
+    effects[occupied] = means * between / (between + noises) if between else 0
+    return effects

@@ -1,0 +1,142 @@
+"""Segments whose outcome got worse than their own past."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from streamtar.core.arrays import Floats, Mask
+from streamtar.core.conditions import matches
+from streamtar.core.queries import Search
+from streamtar.evidence.comparison import Comparison
+from streamtar.evidence.sorting import RowOrder
+from streamtar.evidence.targets import Target
+from streamtar.search.gain.candidates import Candidate
+from streamtar.search.gain.objective import Objective
+from streamtar.search.gain.proposing.beam import Effort
+from streamtar.search.gain.proposing.bins import AMONG, BESIDES, BinRule
+from streamtar.search.gain.proposing.conditions import Proposal
+from streamtar.search.gain.proposing.row_sets import tally
+from streamtar.search.gain.selecting.model import RuleModel
+from streamtar.search.gain.selecting.proof import holds_in_time
+from streamtar.search.gain.selecting.round import Round
+from streamtar.search.gain.space import SearchSpace
+from streamtar.summary.fields import Attribute
+
+EFFORT = Effort(4, 2, 2)  # a segment that got worse also shows in each of its conditions, so no scan of pairs is needed
+PSEUDOCOUNT = 2
+MAX_FAILURES = 3  # segments that stand out, but not from their own past, before the search gives up
+NEW = 5  # a segment is new if its share is this many times what it was
+MAX_RIVALS = 100  # of the best rules by difference, which are ranked again by ratio with all their parts
+VALUES_HANDICAP = 0.9  # for each further value or negation: one problem seldom strikes an arbitrary set of values
+
+
+@dataclass(frozen=True, slots=True)
+class Departure:
+    """A segment that did worse than expected. If it is `new`, it has too little past to compare with."""
+
+    candidate: Candidate
+    new: bool
+
+
+class RateSearch:
+    """Searches the later window for where any of some `departures` is high.
+
+    Each covers the rows of both windows. For a yes/no outcome, `rates` are the later rows' expected rates of harm.
+    """
+
+    def __init__(
+        self,
+        windows: Comparison,
+        attributes: Sequence[Attribute],
+        departures: Sequence[Target],
+        rates: Floats | None,
+        ask: Search,
+    ) -> None:
+        self.windows, self.departures, self._rates = windows, departures, rates
+        self.explained = np.zeros(len(windows.rows), bool)  # the rows of the segments found so far
+        self.always_bad: set[str] = set()  # the attributes of segments that stood out in both windows
+        self._passed = self.explained.copy()
+        first = departures[0].take(windows.later)
+        objective = Objective.of(ask, PSEUDOCOUNT, first.total, first.unseen)
+        order = RowOrder(windows.after, first)
+        self._space = SearchSpace(windows.after.rows, attributes, first, objective, ask.max_size, order=order)
+
+    def __iter__(self) -> Iterator[Departure]:
+        """Yield segments, the clearest first. Each one's events are then left out, so it casts no shadow."""
+        failures, live = 0, list(self.departures)
+        while failures < MAX_FAILURES and live:
+            found = [(*best, target) for target in live if (best := self._best(target))]
+            if not found:
+                return
+            live = [target for *_, target in found]
+            _, candidate, model, target = max(found, key=lambda best: best[0])
+            inside = matches(candidate.conditions, self.windows.rows) & ~self._passed
+            was, is_ = (target.weights[inside & side].sum() / target.weights[side].sum() for side in self._sides)
+            new = is_ > NEW * was
+            if not (self._rise(target, inside, candidate.needed, new) and holds_in_time(self._space, model, candidate)):
+                failures += 1
+                self.always_bad |= candidate.attributes
+            else:
+                self.explained |= inside
+                yield Departure(candidate, bool(new))
+            self._passed |= inside
+
+    @property
+    def _sides(self) -> tuple[Mask, Mask]:
+        return ~self.windows.later, self.windows.later
+
+    def _best(self, departures: Target) -> tuple[float, Candidate, RuleModel] | None:
+        """The best significant segment among the rows that are left, with its surprise."""
+        later, passed = departures.take(self.windows.later), self._passed[self.windows.later]
+        if passed.all():
+            return None
+        level = np.average(later.values[~passed], weights=later.weights[~passed])
+        model = replace(
+            RuleModel.of(later.with_values(np.where(passed, level, later.values))), strata=passed.astype(np.int32)
+        )
+        if np.ptp(model.target.values) == 0:
+            return None
+        search = Round(self._space, model, 1, EFFORT)
+        if not (best := search.best(lambda _: True)):
+            return None
+        candidate = best[1] if self._rates is None else self._by_ratio(search, best[1], later, self._rates, passed)
+        candidate = search.worded(candidate)
+        return model.null.surprise(self._space.row_sets.mask(candidate.bits), 1), candidate, model
+
+    def _by_ratio(self, search: Round, best: Candidate, later: Target, rates: Floats, passed: Mask) -> Candidate:
+        """Of the rules that the search met, the one whose count of harmed events is furthest from its expectation.
+
+        A problem multiplies rates, so it shows most where they were highest, and a score of differences would name
+        just that corner. Counts are compared by their square roots instead, on which scale all vary alike.
+        """
+        space, kept = self._space, later.weights * ~passed
+        sums = np.column_stack(
+            [kept * (later.values + rates), kept * np.maximum(rates, 0), kept, later.counts * ~passed]
+        )
+
+        def distance(rule: BinRule) -> float:
+            harmed, expected, weight, count = tally(sums, space.row_sets.of(rule)).tolist()
+            gap = max(math.sqrt(max(harmed, 0)) - math.sqrt(expected), 0)
+            extra_values = sum(len(one.bins) - (one.form == AMONG) for one in rule if one.form in (AMONG, BESIDES))
+            noise = search.proposer.cost(rule) * weight / count / 4 if count else math.inf  # a root's variance is 1/4
+            return gap * gap * VALUES_HANDICAP**extra_values - noise
+
+        met = [one.source.rule for one in search.ranked[:MAX_RIVALS] if isinstance(one.source, Proposal)]
+        rules = {
+            part for rule in (best.rule, *met) for size in range(len(rule)) for part in combinations(rule, size + 1)
+        }
+        chosen = space.candidate(max(sorted(rules), key=distance), 1)
+        return chosen if search.is_significant(chosen) else best
+
+    def _rise(self, departures: Target, inside: Mask, needed: float, new: bool) -> bool:
+        """Whether a segment clearly departs more than it did in the earlier window, where the model may have erred."""
+        (before, doubt), (after, _) = (departures.mean_and_variance(inside & side) for side in self._sides)
+        if new or math.isinf(doubt):
+            return after > 0
+        # Had nothing changed, the segment would vary in the later window as it did in the earlier one.
+        counts = [departures.counts[inside & side].sum() for side in self._sides]
+        doubt = max(doubt, departures.take(self._sides[0]).variance / counts[0]) * (1 + counts[0] / max(counts[1], 1))
+        return bool(after > max(before, 0) and (after - before) ** 2 >= needed * doubt)

@@ -1,0 +1,36 @@
+"""The outcome as *harm*, which is higher for worse, on the scales that `explain` searches."""
+
+import numpy as np
+
+from streamtar.core.arrays import Floats
+from streamtar.core.goals import Goal
+
+MIN_SKEW = 1.5  # an outcome is skewed if its upper tail reaches this many times as far from the median as its lower
+TAIL_SHARE = 0.005  # of events; the tail is what lies beyond all the others
+MAX_CLIPPED = 0.001  # of events at either end, so that no sentinel outweighs everything else
+MIN_TAIL_VALUES = 20  # an outcome with fewer distinct values has no tail apart from its mean
+
+
+def harm_of(goal: Goal, outcomes: Floats, worse: bool = True) -> Floats:
+    """Durations and sizes are taken as logarithms, so that a quick route's doubling counts like a slow one's."""
+    values = outcomes
+    if has_tail(outcomes):
+        lowest, low, middle, high, highest = np.quantile(outcomes, [MAX_CLIPPED, 0.01, 0.5, 0.99, 1 - MAX_CLIPPED])
+        if lowest >= 0 and high - middle > MIN_SKEW * (middle - low):
+            values = np.log(np.maximum(outcomes, 0) + np.quantile(outcomes[outcomes > 0], 0.01))
+        elif highest > lowest:
+            values = np.clip(outcomes, 2 * lowest - highest, 2 * highest - lowest)
+    return values if (goal.direction == "min") == worse else -values
+
+
+def has_tail(outcomes: Floats) -> bool:
+    """Whether the outcome is a measurement, rather than a class or a small count."""
+    return len(np.unique(outcomes)) >= MIN_TAIL_VALUES
+
+
+def tail_of(departures: Floats, weights: Floats) -> Floats:
+    """How far each event lies into the tail of the departures from what was expected; 0 for most."""
+    order = np.argsort(departures)
+    shares = np.cumsum(weights[order]) / weights.sum()
+    start, end = departures[order[np.searchsorted(shares, [1 - TAIL_SHARE, 1 - TAIL_SHARE / 10])]]
+    return np.asarray(np.clip(departures - start, 0, end - start))
