@@ -36,6 +36,7 @@ class RowOrder:
     def __init__(self, evidence: Evidence, target: Target) -> None:
         self._evidence, self._target = evidence, target
         self._sort_keys: dict[str, bool] = {}
+        self._changes: dict[str, float] = {}
         self._is_one_moment = bool(evidence.settings.time_field and np.ptp(evidence.rows.times) == 0)
         self._steps = [_steps_if_sorted(values, MAX_STRAY_STEPS) for values in evidence.rows.outcomes.T]
 
@@ -64,12 +65,12 @@ class RowOrder:
 
     def comes_in_runs(self, attribute: str) -> bool:
         """Whether an attribute changes far less often than it would among shuffled rows."""
-        return attribute in self._changes_between_runs
+        return self._run_changes(attribute) > 0
 
     def edge_density(self, conditions: Sequence[Condition], inside: Mask) -> float:
         """The share of rows at which a rule as simple as this one could have started or stopped a long run."""
         rows, clock = self._evidence.rows, self._evidence.whole.clock_attributes
-        rivals = {name: rate for name, rate in self._changes_between_runs.items() if name not in clock}
+        rivals = {name: self._run_changes(name) for name in rows.columns if name not in clock}
         for condition in conditions:
             changes = rows.column(condition.attribute).changes()
             if isinstance(condition, Interval) and changes is not None:  # its cut could lie at any of these changes
@@ -77,15 +78,13 @@ class RowOrder:
                 rivals[condition.attribute] = max(own, rivals.get(condition.attribute, 0))
         return sum(rivals.values())
 
-    @cached_property
-    def _changes_between_runs(self) -> dict[str, float]:
-        """The share of rows at which each attribute changes, for those that come in runs."""
-        rates = {}
-        for name, column in self._evidence.rows.columns.items():
-            codes = numbered(column)
-            if (rate := float((codes[1:] != codes[:-1]).mean())) < MIN_MIXING * _chance_of_change(codes):
-                rates[name] = rate
-        return rates
+    def _run_changes(self, attribute: str) -> float:
+        """The share of rows at which an attribute changes, if it comes in runs; and otherwise 0."""
+        if attribute not in self._changes:
+            codes = numbered(self._evidence.rows.column(attribute))
+            rate = np.count_nonzero(codes[1:] != codes[:-1]) / len(codes)
+            self._changes[attribute] = float(rate) if rate < MIN_MIXING * _chance_of_change(codes) else 0.0
+        return self._changes[attribute]
 
     @cached_property
     def is_sweep(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamtar.core.arrays import Codes, Floats, group, sum_by
+from streamtar.core.arrays import Codes, Floats, Rows, group, sum_by
 from streamtar.core.columns import Batch
 from streamtar.evidence.targets import Target
 from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES, WEIGHT, tallies_of
@@ -33,6 +33,7 @@ class Expecter:
         plain = np.tile([1.0, 0, 0, 1], (len(rows), 1))  # no excess, so the commonest values get the bins
         self._fields = [one for field in attributes for one in binnings_of(field, rows.column(field.name), plain)]
         self._row_sets = RowSets([replace(field, bins=field.bins[:earlier]) for field in self._fields], earlier)
+        self._later_bins = [np.bincount(field.bins[earlier:], minlength=BINS) for field in self._fields]
 
     def fit(self, target: Target) -> Expectation:
         """Add the most telling field's effects, and then their interactions with the fields before it, and repeat."""
@@ -49,7 +50,8 @@ class Expecter:
             expected[:] += _shrunk_means(tallies).take(codes)
 
         for step in range(min(MAX_FIELDS, len(left))):
-            gains = [_gain(tallies) for tallies in Histograms(self._row_sets, residual(), left).under(())]
+            histogram = Histograms(self._row_sets, residual(), left).under(())
+            gains = [_gain(tallies, self._later_bins[at]) for at, tallies in zip(left, histogram, strict=True)]
             if not gains[best := int(np.argmax(gains))] > 0:
                 break
             field, left = self._fields[left[best]], np.delete(left, best)
@@ -71,12 +73,20 @@ def _spread(tallies: Floats) -> tuple[Floats, Floats, float]:
     return means, noises, max(float((weights * (means**2 - noises)).sum() / weights.sum()), 0)
 
 
-def _gain(tallies: Floats) -> float:
-    """The variance that a field would explain, or 0 if chance could account for it."""
-    means, noises, between = _spread(tallies[tallies[:, COUNT] > NO_EVENTS])
+def _gain(tallies: Floats, later: Rows) -> float:
+    """The variance that a field would explain, or 0 if chance could account for it.
+
+    It counts only as far as the `later` rows, by bin, have values that were seen before. Pods have few of those.
+    """
+    occupied = tallies[:, COUNT] > NO_EVENTS
+    means, noises, between = _spread(tallies[occupied])
     chi_squared = float((means**2 / np.maximum(noises, np.finfo(float).eps * between + np.finfo(float).tiny)).sum())
-    groups = len(means)
-    return between if groups > 1 and math.sqrt(2 * chi_squared) - math.sqrt(2 * groups) > MIN_Z else 0.0
+    if len(means) < 2 or math.sqrt(2 * chi_squared) - math.sqrt(2 * len(means)) <= MIN_Z:
+        return 0.0
+    # The chance part is taken off twice, so that of two fields that explain the same, the coarser wins.
+    return float(
+        (between - np.average(noises, weights=tallies[occupied, WEIGHT])) * later[occupied].sum() / later.sum()
+    )
 
 
 def _shrunk_means(tallies: Floats) -> Floats:

@@ -29,6 +29,7 @@ EFFORT = Effort(4, 2, 2)  # a segment that got worse also shows in each of its c
 PSEUDOCOUNT = 2
 MAX_FAILURES = 3  # segments that stand out, but not from their own past, before the search gives up
 NEW = 5  # a segment is new if its share is this many times what it was
+MAX_SHARED = 0.5  # of a segment's departure that all the other events may have too
 MAX_RIVALS = 100  # of the best rules by difference, which are ranked again by ratio with all their parts
 VALUES_HANDICAP = 0.9  # for each further value or negation: one problem seldom strikes an arbitrary set of values
 
@@ -103,8 +104,20 @@ class RateSearch:
         if not (best := search.best(lambda _: True)):
             return None
         candidate = best[1] if self._rates is None else self._by_ratio(search, best[1], later, self._rates, passed)
+        inside = self._space.row_sets.mask(candidate.bits) & ~passed
+        lift, others = (self._lift(later, rows) for rows in (inside, ~inside & ~passed))
+        if others > MAX_SHARED * lift:  # all events got worse, and these just a little more
+            return None
         candidate = search.worded(candidate)
         return model.null.surprise(self._space.row_sets.mask(candidate.bits), 1), candidate, model
+
+    def _lift(self, later: Target, rows: Mask) -> float:
+        """How far some later rows depart on average: for a yes/no outcome, as the log of a ratio."""
+        lift, _ = later.mean_and_variance(rows)
+        if self._rates is None or lift <= 0:
+            return lift
+        expected, _ = later.with_values(self._rates).mean_and_variance(rows)
+        return math.log1p(lift / max(expected, 1 / later.total))
 
     def _by_ratio(self, search: Round, best: Candidate, later: Target, rates: Floats, passed: Mask) -> Candidate:
         """Of the rules that the search met, the one whose count of harmed events is furthest from its expectation.

@@ -17,7 +17,7 @@ def harm_of(goal: Goal, outcomes: Floats, worse: bool = True) -> Floats:
     if has_tail(outcomes):
         lowest, low, middle, high, highest = np.quantile(outcomes, [MAX_CLIPPED, 0.01, 0.5, 0.99, 1 - MAX_CLIPPED])
         if lowest >= 0 and high - middle > MIN_SKEW * (middle - low):
-            values = np.log(np.maximum(outcomes, 0) + np.quantile(outcomes[outcomes > 0], 0.01))
+            values = np.log(np.maximum(outcomes, np.quantile(outcomes[outcomes > 0], MAX_CLIPPED)))
         elif highest > lowest:
             values = np.clip(outcomes, 2 * lowest - highest, 2 * highest - lowest)
     return values if (goal.direction == "min") == worse else -values

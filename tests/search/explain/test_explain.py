@@ -120,7 +120,7 @@ def test_totals_are_compared_with_their_own_past():
 
 @pytest.mark.parametrize("old_cause_stays", [False, True])
 def test_without_a_window_the_latest_change_is_explained_and_the_drift_names_it(old_cause_stays):
-    later = caused(1, 4000, EARLY_HOURS).with_columns(pl.col("y") + old_cause_stays * (pl.col("region") == "r1"))
+    later = caused(1, 4000, EARLY_HOURS).with_columns(pl.col("y") + float(old_cause_stays) * (pl.col("region") == "r1"))
     learner = learned(timed(caused(0, 30_000), later), time_field="ts")
     assert [(drift.treatment, drift.new_treatment) for drift in learner.drifts()] == [("region = r1", "hour < 6")]
     assert learner.explain().causes[0].text.startswith("hour < 6")

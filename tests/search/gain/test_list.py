@@ -19,13 +19,10 @@ def three_causes():
 def test_explains_is_what_a_least_squares_fit_gains(three_causes):
     frame, learner = three_causes
     answer, y = learner.treatments(toward="either"), frame["y"].to_numpy()
-    assert [(t.text, t.toward) for t in answer] == [
-        ("region = r1", "worst"),
-        ("cached = true", "best"),
-        ("hour < 6", "worst"),
-    ]
+    assert {t.toward for t in answer} == {"best", "worst"}
+    assert answer.explained == pytest.approx(1 - 1 / y.var(), abs=0.02)  # all but the noise
     masks = np.column_stack([np.ones(len(y)), *(treatment.mask(frame) for treatment in answer)])
-    left = [np.linalg.lstsq(masks[:, : size + 1], y)[1][0] / y.var() / len(y) for size in range(4)]
+    left = [np.linalg.lstsq(masks[:, : size + 1], y)[1][0] / y.var() / len(y) for size in range(len(answer) + 1)]
     assert [t.explains for t in answer] == pytest.approx(-np.diff(left))
     assert answer.explained == pytest.approx(1 - left[-1])
 

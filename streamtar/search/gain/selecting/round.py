@@ -29,7 +29,8 @@ MIN_OWN_SHARE = 0.5  # of a rule's excess; with less it is mostly the shadow of 
 DOUBT = 2  # standard errors, by which the sample may understate how much of a table rule is a shadow
 # Each condition has already beaten its full cost with the rows shuffled. In time order it must keep a surprise of the
 # log of its alternatives less this slack, since many alternatives are nearly the same; and at least the minimum.
-CONDITION_SLACK, MIN_CONDITION_SURPRISE = 1.5, 3.0
+CONDITION_SLACK, MIN_CONDITION_SURPRISE = 1.5, 2.5
+RUNS_HANDICAP = 0.93  # a condition on an attribute that comes in runs has fitted more luck than its cost allows for
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,9 @@ class Round:
         allowed = [at for at in space.active.tolist() if space.row_sets.fields[at].attribute not in banned]
         self.histograms = Histograms(space.row_sets, self.residual, np.array(allowed, np.int64))
         sampled = (Ranked(one.merit, one.tally, one) for one in (self._beam(effort) if allowed else ()))
-        self.ranked = sorted([*self._table_rules(banned), *sampled], key=lambda ranked: -ranked.merit)
+        self.ranked = sorted(
+            [*self._table_rules(banned), *sampled], key=lambda ranked: -ranked.merit * self._trust(ranked)
+        )
 
     def best(self, is_new: Callable[[Candidate], bool]) -> tuple[Ranked, Candidate] | None:
         """The best candidate that would be significant if the rows were shuffled."""
@@ -83,6 +86,17 @@ class Round:
     def worded(self, candidate: Candidate) -> Candidate:
         """The candidate in its plainest words."""
         return plainest(candidate, self.histograms, self.space.candidate) if len(self.histograms.active) else candidate
+
+    def _trust(self, ranked: Ranked) -> float:
+        """The factor on a rule's merit for its conditions on attributes that come in runs."""
+        order, fields = self.space.order, self.space.row_sets.fields
+        if not order or order.is_sweep:
+            return 1.0
+        source = ranked.source
+        names = (
+            [fields[one.field].attribute for one in source.rule] if isinstance(source, Proposal) else source.attributes
+        )
+        return RUNS_HANDICAP ** sum(map(order.comes_in_runs, names))
 
     def _beam(self, effort: Effort) -> list[Proposal]:
         space, histograms = self.space, self.histograms
@@ -176,7 +190,7 @@ class Round:
         rows = rows_of(row_sets.of(rest))
         weights, excesses, inside = self.residual.weights[rows], self.residual.excesses[rows], inside[rows]
         needed = max(row_sets.fields[part.field].log_alternatives(part) - CONDITION_SLACK, MIN_CONDITION_SURPRISE)
-        return not can_measure(inside) or TimeOrder(weights, excesses, inside).holds(needed, rivals=rivals)
+        return not can_measure(inside) or TimeOrder(weights, excesses, inside).holds_as_a_part(needed, rivals)
 
     @cached_property
     def _squares(self) -> float:

@@ -70,18 +70,15 @@ class TimeOrder:
         self._variance, self._freedom, self.bunching = self._swings()
         self._near = [blocks for blocks in self._scales if len(blocks.weights) * NEIGHBOURHOOD <= self._rows]
 
-    def holds(
-        self, needed: float, surprise: float | None = None, fresh: bool = True, rivals: Callable[[], float] = lambda: 1
-    ) -> bool:
+    def holds(self, needed: float, surprise: float, fresh: bool, rivals: Callable[[], float]) -> bool:
         """Whether any kind of evidence gives the `needed` surprise.
 
-        `surprise` is what the rows would give if they were shuffled; by default values count as normal.
+        `surprise` is what the rows would give if they were shuffled.
         Unless `fresh`, other rules have failed before it, so it is one of many tries.
         `rivals` gives the share of rows at which some other rule could have had an edge.
         """
         if self.excess <= 0:
             return False
-        surprise = self.excess**2 / (2 * self._shuffled) if surprise is None else surprise
         # A rule that comes in runs has only been tried as often as it started and stopped.
         freedom = min(self._freedom, len(self._edges) + EXTRA_FREEDOM) if self._in_runs else self._freedom
         if self._beats_background(needed, surprise, freedom):
@@ -91,6 +88,13 @@ class TimeOrder:
         at_edges = self._surprise_at_edges(rivals()) if self._in_runs and len(self._edges) <= MAX_EDGES else 0
         return at_edges >= max(needed, MIN_FRESH_SURPRISE) / 2 or (
             at_edges >= EDGES_WITH_BACKGROUND and self._beats_background(needed, surprise, self._freedom)
+        )
+
+    def holds_as_a_part(self, needed: float, rivals: Callable[[], float]) -> bool:
+        """The milder test for one condition of a rule, which need not have started and stopped often by itself."""
+        as_if_normal = self.excess**2 / (2 * self._shuffled) if self.excess > 0 else 0
+        return bool(as_if_normal and self._beats_background(needed, as_if_normal, self._freedom)) or self.holds(
+            needed, as_if_normal, True, rivals
         )
 
     def _beats_background(self, needed: float, surprise: float, freedom: float) -> bool:
