@@ -47,7 +47,9 @@ async def list_damaged(call: CurrentCall) -> list[DamagedStream]:
 async def create_stream(call: CurrentCall, settings: Settings, response: Response) -> StreamEntry:
     """Create a stream. The same settings again change nothing, and others are a conflict."""
     stream, created = await call.service.store.ensure(call.name, settings)
-    if differing := [name for name, value in settings if value != getattr(stream.settings, name)]:
+    if differing := [
+        name for name in Settings.model_fields if getattr(settings, name) != getattr(stream.settings, name)
+    ]:
         raise ConflictError(f"stream {stream.name!r} exists, and differs in {', '.join(differing)}", fields=differing)
     response.status_code = 201 if created else 200
     return _entry(stream)

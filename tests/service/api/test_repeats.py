@@ -21,6 +21,17 @@ def test_a_timed_batch_without_a_key_counts_once_however_its_repeats_arrive(http
     assert metric(http, f'streamtar_stream_duplicates_total{{stream="{name}"}}') == 15
 
 
+def test_an_exporters_retry_of_spans_counts_once(http, name):
+    spans = [
+        {"name": "GET /", "startTimeUnixNano": f"170000000{n}000000000", "endTimeUnixNano": f"170000000{n}500000000"}
+        for n in range(3)
+    ]
+    for _ in range(2):
+        request = {"resourceSpans": [{"scopeSpans": [{"spans": spans}]}]}
+        http.post(f"/v1/streams/{name}/otlp/v1/traces", json=request).raise_for_status()
+    assert get(http, f"/v1/streams/{name}")["events"] == 3
+
+
 def test_a_repeat_may_be_compressed_at_another_time(http, name):
     path, body = create(http, name), ndjson(events(5))
     replies = [http.post(f"{path}/events", content=gzip.compress(body, mtime=time)).json() for time in (1, 2)]

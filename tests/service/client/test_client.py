@@ -89,7 +89,7 @@ def test_bad_rows_are_numbered_through_all_batches(stream):
     sent = stream.send([{"ms": 1}, {"ms": None}, {"ms": 2}, {"ms": "slow"}, {"ms": 3}], batch_size=1)
     assert (sent.accepted, sent.skipped, [problem.row for problem in sent.problems]) == (3, 2, [2, 4])
     assert stream.send([]).accepted == 0
-    assert stream.send_file(io.BytesIO(b"host;ms\r\na;1,5\r\n")).accepted == 1
+    assert stream.send_file(io.BytesIO(b"ts;host;ms\r\n2024-03-01;a;1,5\r\n")).accepted == 1
     assert stream.describe().outcomes[0].mean == 7.5 / 4
 
 
