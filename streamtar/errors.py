@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
@@ -41,6 +42,8 @@ class SettingsError(StreamtarError):
 
 class InputError(StreamtarError):
     """Events cannot be read at all. (A single bad row is skipped and reported instead.)"""
+
+    skipped: "Mapping[str, int]" = MappingProxyType({})  # by cause, the rows of an input in which none was usable
 
 
 class LimitError(InputError):

@@ -11,7 +11,7 @@ from streamtar.core.conditions import Condition, Interval, Values
 from streamtar.core.derived import PARTS
 from streamtar.core.settings import Settings
 from streamtar.core.spelling import read_number, spell
-from streamtar.core.times import TIME_PARTS, are_in_doubt
+from streamtar.core.times import TIME_PARTS, are_in_doubt, day_order
 from streamtar.errors import InputError, suggest
 from streamtar.evidence.evidence import Evidence
 from streamtar.history.pinned import Pinned
@@ -36,7 +36,8 @@ def _meets(condition: Condition, frame: Any) -> Mask:
     name = condition.attribute
     events, field = _read(name, frame, {})
     source, _, part = name.rpartition(".")
-    if part in TIME_PARTS and part != "hour" and not field and are_in_doubt(events.column(source).labels):
+    dates = events.column(source).labels
+    if part in TIME_PARTS and part != "hour" and day_order(dates) is None and are_in_doubt(dates):
         raise InputError(f"the dates in {source!r} may have their day or their month first; convert them to dates")
     if field and isinstance(condition, Interval) and field.type == "category":
         events, field = _read(name, frame, {name: "number"})

@@ -15,7 +15,7 @@ from streamtar.core.columns import Batch, Column
 from streamtar.core.derived import column_of
 from streamtar.core.goals import label_of
 from streamtar.core.items import holding
-from streamtar.core.numerals import as_numbers, read_duration
+from streamtar.core.numerals import as_numbers, as_spelled, is_padded, read_duration
 from streamtar.core.spelling import read_day, read_number
 
 
@@ -78,6 +78,10 @@ class Values(_OnOneAttribute):
         """Every number that counts as one of the values."""
         numbers = (read(label) for label in self.matched_labels for read in (read_number, read_duration))
         return [number for number in numbers if number is not None]
+
+    def as_spelled(self, column: Column) -> Column:
+        """Cells as they arrived, read so that a value such as `1.10` matches its own spelling alone."""
+        return as_spelled(column) if any(map(is_padded, self.labels)) else column
 
     def mask(self, column: Column) -> Mask:
         """Which cells hold one of the values or, if negated, another."""

@@ -24,6 +24,7 @@ def meets(predicates: Sequence[Predicate], columns: Mapping[str, Column], size: 
             found &= present != one.missing
         else:
             column = columns.get(one.attribute) or Column(size)
+            column = one.as_spelled(column) if isinstance(one, Values) else column
             found &= one.mask(column if isinstance(one, Values) and NA in one.labels else column.without(NA))
     return found
 

@@ -12,7 +12,7 @@ from streamtar.core.conditions import Condition, Values
 from streamtar.core.derived import column_of
 from streamtar.core.goals import label_of
 from streamtar.core.grammar import parse, to_text
-from streamtar.core.numerals import as_numbers, as_spelled, is_padded
+from streamtar.core.numerals import as_numbers
 from streamtar.summary.fields import NA, Field, without_na
 
 
@@ -50,7 +50,7 @@ class Pinned:
         cells = column_of(events, condition.attribute, self.day_first)
         if condition.attribute not in self.na_is_a_value:
             return as_numbers(without_na(cells)) if isinstance(condition, Values) else without_na(cells)
-        return as_spelled(cells) if isinstance(condition, Values) and any(map(is_padded, condition.labels)) else cells
+        return condition.as_spelled(cells) if isinstance(condition, Values) else cells
 
 
 def _as_stored(condition: Condition) -> Condition:

@@ -253,19 +253,21 @@ def readings(batches: Iterable[RawBatch], clock: Callable[[], float], whole: boo
     If the input is `whole`, as a file is and a stream's batch is not, also raise if no row had a time.
     """
     rows, usable, refusal = 0, False, None
-    timed, untimed = not whole, None
+    timed, untimed, skipped = not whole, None, Counter[str]()
     for raw in batches:
         assembly = Assembly(raw, clock())
         reading = assembly.reading(rows)
         rows, usable = rows + raw.size, usable or len(reading.batch) > 0
         if not usable:
             refusal = refusal or assembly.refusal(reading.problems)
+            skipped.update(reading.causes)
         if not timed and raw.size:
             untimed = assembly.without_times()
             timed = untimed is None
         if raw.size:
             yield reading
     if refusal and not usable:
+        refusal.skipped = dict(skipped)
         raise refusal
     if untimed:
         raise untimed

@@ -139,7 +139,9 @@ class RawBatch:
         values = array.to_pylist(maps_as_pydicts="strict")
         if self.roles.ignored_inside(name):
             values = self._redacted(name, values)
-        return [as_text(value) if type(value) is list else value for value in self._with_pairs(name, values)]
+        if pa.types.is_nested(getattr(array.type, "value_type", array.type)):
+            values = self._with_pairs(name, values)
+        return [as_text(value) if type(value) is list else value for value in values]
 
     def _with_pairs(self, name: str, values: list[Any]) -> list[Any]:
         """A list of key and value pairs is an object, unless the settings name it as a field of its own."""

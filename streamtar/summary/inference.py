@@ -26,6 +26,7 @@ MAX_NAMED_DURATIONS = 10  # so few are settings, such as 5m and 1h, and read bes
 BARE_M = r"^[0-9.]+ ?m$"  # without other units beside them, these may be metres or millicores
 VERSION_NAME = re.compile(r"(?i:(version|release|(^|[\W_])ver)$)")
 MAX_VERSIONS = 64  # in use at one time; prices and measurements take more values
+MAX_MAJOR = 9999  # a version's, which may be a year
 MAX_MINOR = 50  # a version's; a price's cents reach .50 or .99
 MAX_SUCCESSIVE = 8  # values of equal width, such as 3.10 to 3.13, that need not be a measurement
 TIME_NAME = re.compile(r"(?i:time|epoch|(^|[\W_])(t|ts|start|end|started|ended|seen)($|[\W_]))")
@@ -127,8 +128,10 @@ def _are_versions(name: str, table: FieldTable, padded: Labels) -> bool:
     """Whether decimals count up as 3.9, 3.10, 3.11 do, where prices keep to one width and fill the cents."""
     plain: Floats = table.numbers.edges if table.numbers else np.empty(0)
     values = np.concatenate([plain, padded.cast(pa.float64()).to_numpy()])
+    if len(values) > MAX_VERSIONS or (table.numbers and table.numbers.level) or (np.abs(values) > MAX_MAJOR).any():
+        return False
     hundredths = np.round(values * 100)
-    if len(values) > MAX_VERSIONS or (table.numbers and table.numbers.level) or (hundredths / 100 != values).any():
+    if (hundredths / 100 != values).any():
         return False
     if VERSION_NAME.search(name):
         return bool((hundredths % 100).any())

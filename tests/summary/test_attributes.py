@@ -4,6 +4,7 @@ import io
 import json
 import random
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 
 import pytest
 
@@ -183,3 +184,34 @@ def test_a_time_field_without_times_is_an_error_that_loses_no_event(name, messag
         learner.treatments(window="1h")
     learner.learn_one({name: "2025-05-02", "y": 1})
     assert learner.treatments(window="1h").events == 1
+
+
+def dated(outcomes):
+    return [{"day": f"{START + timedelta(days=n // 5):%F}", "y": y} for n, y in enumerate(outcomes)]
+
+
+def test_a_step_in_rows_that_come_in_order_of_date_is_found_on_its_day():
+    rng = random.Random(5)
+    assert_found(dated(rng.gauss(0, 0.5) + 5 * (n >= 5 * 43) for n in range(300)), "day.date >= 2025-06-13")
+
+
+def test_a_wandering_outcome_seldom_gets_a_date():
+    listed = 0
+    for rng in map(random.Random, range(20)):
+        levels = accumulate((rng.gauss(0, 1) for _ in range(600)), lambda level, step: 0.97 * level + step)
+        listed += bool(learned(dated(levels)).treatments(toward="worst").treatments)
+    assert listed <= 1
+
+
+@pytest.mark.parametrize(
+    ("condition", "wanted"), [("x = 1.10", [0, 1, 0]), ("x = 1.1", [1, 0, 0]), ("x > 1", [1, 1, 0])]
+)
+def test_a_goals_condition_reads_numerals_too(condition, wanted):
+    reading = read_body(b"x,pool\n1.1,a\n1.10,a\n250 ms,a\n", Settings.of(goals={"g": {"avoid": condition}}), arrival=0)
+    assert reading.batch.outcomes[:, 0].tolist() == wanted
+
+
+def test_a_question_may_choose_a_duration_as_its_outcome():
+    events = [{"wait": f"{100 + 400 * (n % 2) + n % 37} ms", "pool": "ab"[n % 2], "y": n % 3} for n in range(400)]
+    top = learned(events).treatments(minimize="wait", toward="worst")[0]
+    assert (top.text, top.outcomes["wait"].mean) == ("pool = b", pytest.approx(0.518, abs=0.002))

@@ -16,6 +16,7 @@ from starlette.responses import Response
 
 from streamtar import TreatmentLearner
 from streamtar.core.aims import goals_agree, parse_goals
+from streamtar.core.columns import Batch
 from streamtar.core.reports import Prediction
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError, LimitError
@@ -126,7 +127,12 @@ async def post_events(call: CurrentCall) -> Response:
     if wanted:
         _check_goals(stream, wanted)
     if reading is None and (skipped or not _is_small_json(call, body)):
-        reading = await _read(call, body, stream.settings)
+        try:
+            reading = await _read(call, body, stream.settings)
+        except InputError as error:
+            if error.skipped:  # a shipper drops a refused batch without a word, so the stream must show the loss
+                await stream.post(Post(Reading(Batch.empty(len(stream.settings.goals)), dict(error.skipped)), None))
+            raise
     if reading and skipped:
         reading = replace(reading, causes=dict(Counter(reading.causes) + Counter(skipped)))
     return reply(await stream.post(Post(reading or body, key, offsets)))

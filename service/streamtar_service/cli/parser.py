@@ -32,7 +32,7 @@ REPEATABLE = GOALS | {
     "ignore": ("FIELD", "A field to drop, with all nested in it."),
     "types": ("FIELD=number|category", "A type to use instead of the one that the values suggest."),
 }
-FILES = "CSV, TSV, JSON, NDJSON, Arrow or Parquet, gzipped or not; a glob; a saved summary; or - for standard input"
+FILES = "CSV, xlsx, JSON, logs, Arrow or Parquet, compressed or not; a glob; a saved summary; or - for standard input"
 URL = "a stream, as in http://127.0.0.1:8000/v1/streams/flights, or a service"
 
 

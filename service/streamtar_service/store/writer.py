@@ -3,6 +3,7 @@
 import hashlib
 import math
 import time
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
@@ -232,20 +233,20 @@ class Writer:
             batch, tallies = read_small_bodies(
                 list(small.values()), self.settings, arrival=time.time(), limits=self._limits
             )
-            skipped: dict[str, int] = {}
+            skipped: Counter[str] = Counter()
             row = 0
             for post, tally in zip(small, tallies, strict=True):
                 if isinstance(tally, InputError):
                     replies[post] = tally
+                    skipped.update(tally.skipped)
                     continue
                 times[post] = batch.times[row : row + tally.accepted]
                 row += tally.accepted
                 total += round(tally.events)
                 replies[post] = Accepted(tally.accepted, tally.skipped, tally.problems, total)
-                for cause, count in tally.causes.items():
-                    skipped[cause] = skipped.get(cause, 0) + count
-            if any(isinstance(reply, Accepted) for reply in replies.values()):
-                records.append(Events(batch, skipped))
+                skipped.update(tally.causes)
+            if skipped or any(isinstance(reply, Accepted) for reply in replies.values()):
+                records.append(Events(batch, dict(skipped)))
         for post in posts:
             if isinstance(reading := post.events, Reading):
                 times[post] = reading.batch.times

@@ -30,7 +30,7 @@ ELLIPSIS = "…"  # ends a text that was cut short
 JSON_TYPES = frozenset({type(None), bool, int, float, str, list, dict})
 
 _is_any_number = re.compile(ANY_NUMBER).fullmatch
-keeps_spelling = re.compile(KEPT_SPELLING).fullmatch
+_keeps_spelling = re.compile(KEPT_SPELLING).fullmatch
 _is_timestamp = re.compile(ISO_TIMESTAMP).fullmatch
 
 
@@ -67,7 +67,7 @@ def read_text(text: str, rule: CellRule) -> Cell:
             return text.lower()
     elif rule.declared != "category":
         if (number := read_number(text)) is not None:
-            return text if not rule.declared and keeps_spelling(text) else number
+            return text if not rule.declared and _keeps_spelling(text) else number
         if rule.declared == "number" and _is_any_number(text) and math.isfinite(float(text)):
             return float(text)
         if _is_timestamp(text) and not math.isnan((timestamp := parse_timestamp(text.encode()))[0]):

@@ -17,7 +17,6 @@ from streamtar.reading.cells.scalars import (
     MISSING,
     NUMBER_STARTS,
     CellRule,
-    keeps_spelling,
     read_text,
 )
 from streamtar.reading.cells.timestamps import ISO_TIMESTAMP, parse_timestamps
@@ -79,7 +78,7 @@ def _with_spellings(texts: Labels, numbers: Floats) -> TypedCells:
     if not len(rows):
         return TypedCells(len(texts), numbers)
     encoded = pc.dictionary_encode(texts.take(rows))
-    kept = np.array([keeps_spelling(label) is not None for label in encoded.dictionary.to_pylist()])
+    kept = matches(encoded.dictionary, KEPT_SPELLING)
     if not kept.any():
         return TypedCells(len(texts), numbers)
     codes = np.full(len(texts), -1, np.int32)

@@ -82,3 +82,12 @@ def test_a_cached_answer_is_guarded_and_ends_with_its_stream(http, name):
 def test_a_route_must_say_which_token_it_needs():
     with pytest.raises(TypeError, match="TOKEN"):
         APIRouter(route_class=ServiceRoute).get("/open")(lambda: None)
+
+
+@pytest.mark.parametrize("body", [b'{"latency": null}\n{"latency": null}', b"region,latency\neu,\nus,\n"])
+def test_a_batch_of_only_bad_rows_is_refused_and_counted(http, name, body):
+    path = create(http, name)
+    refused(http.post(f"{path}/events", content=body, headers={"Content-Type": "text/plain"}), 422, "no_usable_row")
+    refused(http.post(f"{path}/events", json={"latency": None}), 422, "no_usable_row")
+    described = http.get(path).json()
+    assert (described["events"], described["skipped"]) == (0, 3)

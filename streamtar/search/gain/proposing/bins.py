@@ -12,9 +12,9 @@ from streamtar.core.arrays import Floats, Labels, Mask, Rows, group, kernel, sum
 from streamtar.core.columns import Column
 from streamtar.core.conditions import Condition, Has, Interval, Missing, Values
 from streamtar.core.items import items_of
-from streamtar.core.spelling import spell
+from streamtar.core.spelling import DATE_SUFFIX, spell
 from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES
-from streamtar.search.gain.proposing.cuts import round_cuts
+from streamtar.search.gain.proposing.cuts import ROWS_PER_QUANTILE, round_cuts
 from streamtar.summary.fields import Attribute
 
 Bins: TypeAlias = NDArray[np.uint8]
@@ -175,6 +175,7 @@ def _interval_bins(name: str, numbers: Floats, counts: Floats, extra: Sequence[f
     else:
         values, repeats = np.unique(values, return_counts=True)
         counts = repeats.astype(float)
+    counts = counts * ROWS_PER_QUANTILE if name.endswith(DATE_SUFFIX) else counts  # a change may fall on any day
     cuts = np.unique(np.concatenate([round_cuts(values, counts) if len(values) else [], extra[:MAX_EXTRA_CUTS]]))
     bins = _locate(numbers, np.concatenate([cuts, np.full(BINS - len(cuts), np.inf)]), unlisted)
     whole = (values == np.floor(values)).all() and (values + 1 > values).all()

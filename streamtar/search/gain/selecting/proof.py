@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from streamtar.core.spelling import DATE_SUFFIX
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import EXCESS, WEIGHT
 from streamtar.search.gain.selecting.model import RuleModel
@@ -18,6 +19,9 @@ def holds_in_time(space: SearchSpace, model: RuleModel, candidate: Candidate, fr
         return True
     order, surprise = TimeOrder(residual.weights, side * residual.excesses, inside), model.null.surprise(inside, side)
     if order.holds(candidate.needed, surprise, fresh, partial(space.order.edge_density, candidate.conditions, inside)):
+        return True
+    names_dates = all(name.endswith(DATE_SUFFIX) for name in candidate.attributes)  # no coincidence with time, then
+    if names_dates and order.holds_as_a_part(candidate.needed, lambda: 1):
         return True
     if any(map(space.order.is_sorted_by, candidate.attributes)):
         return True
