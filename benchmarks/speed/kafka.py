@@ -18,7 +18,7 @@ from tests.service.samples import NDJSON
 REPEATS = 3
 COPIES = 3  # of the flights, so that a run lasts seconds
 PER_TOPIC = 40_000  # messages; the mock drops what is past 5 MB in a partition
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.05  # each look at the offsets takes time from the same cores
 
 
 def posting_rate(service: Running, lines: list[bytes]) -> float:
