@@ -12,7 +12,6 @@ import numpy as np
 
 from streamtar.core.arrays import Mask
 from streamtar.core.columns import Batch, Column
-from streamtar.core.derived import column_of
 from streamtar.core.goals import label_of
 from streamtar.core.items import holding
 from streamtar.core.numerals import as_numbers, as_spelled, is_padded, read_duration
@@ -146,5 +145,5 @@ def matches(conditions: Iterable[Predicate], events: Batch) -> Mask:
         if isinstance(condition, Not):
             found &= ~matches(condition.not_all, events)
         else:
-            found &= condition.mask(column_of(events, condition.attribute))
+            found &= condition.mask(events.column(condition.attribute))
     return found

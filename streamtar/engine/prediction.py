@@ -1,7 +1,6 @@
 """Naive Bayes on a stream's own tables: how likely each new event is to turn out best."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,12 +8,12 @@ from streamtar.answers.answer import Answer
 from streamtar.core import bayes
 from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
-from streamtar.core.conditions import matches
 from streamtar.core.queries import Selection
 from streamtar.core.reports import Prediction
 from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.ranges import Ranges
 from streamtar.evidence.updown import UpDown
+from streamtar.history.pinned import Pinned
 from streamtar.summary.measures import moments
 
 BINS = 10
@@ -58,10 +57,8 @@ def _class_counts(evidence: Evidence, sums: Floats) -> Floats:
 
 
 def _matched(evidence: Evidence, events: Batch, current: Answer) -> list[list[str]]:
-    names = {condition.attribute for treatment in current for condition in treatment.conditions}
-    events = replace(events, columns={name: evidence.fields[name].clean(events.column(name)) for name in names})
     texts: list[list[str]] = [[] for _ in range(len(events))]
     for treatment in current:
-        for row in np.flatnonzero(matches(treatment.conditions, events)).tolist():
+        for row in np.flatnonzero(Pinned.of(treatment.conditions, evidence.fields).mask(events)).tolist():
             texts[row].append(treatment.text)
     return texts

@@ -215,3 +215,9 @@ def test_a_question_may_choose_a_duration_as_its_outcome():
     events = [{"wait": f"{100 + 400 * (n % 2) + n % 37} ms", "pool": "ab"[n % 2], "y": n % 3} for n in range(400)]
     top = learned(events).treatments(minimize="wait", toward="worst")[0]
     assert (top.text, top.outcomes["wait"].mean) == ("pool = b", pytest.approx(0.518, abs=0.002))
+
+
+def test_a_prediction_names_treatments_on_derived_attributes():
+    events = events_of(lambda rng: f"{rng.randrange(24):02}:30", lambda cell: cell >= "06")
+    first, second = learned(events).predict([{"x": "03:10"}, {"x": "09:10"}])
+    assert (first.treatments, second.treatments) == (["x.hour < 6"], [])

@@ -146,8 +146,10 @@ def test_tar3_files_show_histograms_before_and_after(cli):
 
 
 def test_events_without_a_time_are_counted(cli, table):
-    assert cli("learn requests.csv --minimize ms --time-field tss").err.endswith("absent or unreadable: 3,000\n")
+    assert "did you mean 'ts'?" in cli("learn requests.csv --minimize ms --time-field tss", status=1).err
     assert not cli("learn requests.csv --minimize ms --time-field ts").err
+    table.assign(ts=table["ts"].where(table.index >= 7)).to_csv("requests.csv", index=False)
+    assert cli("learn requests.csv --minimize ms --time-field ts").err.endswith("absent or unreadable: 7\n")
 
 
 def test_a_best_value_that_never_occurs_is_pointed_out(cli, table):
