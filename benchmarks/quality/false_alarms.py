@@ -14,7 +14,7 @@ from streamtar import TreatmentLearner
 POLLS, FIRST_POLL = 100, 20
 INDEPENDENT = {200: 40, 5000: 40, 100_000: 10}  # streams, by their length
 BURSTS = {"steps": in_runs, "wandering": wandering}
-BURSTY = {10: 20_000, 100: 100_000, 1000: 300_000}  # events, by the length of a run
+BURSTY = {10: 5000, 100: 30_000, 1000: 100_000}  # events, by the length of a run
 
 
 def false_polls(frame: pl.DataFrame, lengths: Sequence[int]) -> list[tuple[int, str]]:

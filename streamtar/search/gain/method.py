@@ -21,7 +21,7 @@ from streamtar.summary.fields import Field
 
 EXTREME = 5  # standard deviations, which normal noise does not reach
 MIN_EXTREMES = 5  # fewer could not make a rule significant
-EXTREMES_EFFORT = (Effort(4, 2, 1, pairs=True), Effort(2, 1, 1))
+EXTREMES_EFFORT = (Effort(3, 1, 1, fields=16),)
 SWEEP = (
     "The rows step through combinations of settings, so their order was not taken for time. If the outcome drifted "
     "while they were measured, that can pass for an effect; set time_field to allow for it."

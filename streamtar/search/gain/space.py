@@ -21,6 +21,7 @@ from streamtar.search.gain.testing.chance import NullModel, needed_surprise
 from streamtar.summary.fields import Attribute
 
 MAX_TABLE_RULES = 32  # on each side; each is checked against the rules so far in every round
+RUNS_HANDICAP = 0.93  # a condition on an attribute that comes in runs has fitted more luck than its cost allows for
 
 
 class SearchSpace:
@@ -63,6 +64,10 @@ class SearchSpace:
         fields = self.row_sets.fields
         named = sum(fields[one.field].log_alternatives(one) for one in rule if one.form in (AMONG, BESIDES))
         return Candidate(self.row_sets.conditions(rule), side, self.row_sets.of(rule), rule, self.needed(rule), named)
+
+    def trust(self, attribute: str) -> float:
+        """The factor on a rule's merit for a condition on this attribute."""
+        return RUNS_HANDICAP if self.order and not self.order.is_sweep and self.order.comes_in_runs(attribute) else 1.0
 
     def exact_tally(self, conditions: Sequence[Condition]) -> Floats | None:
         """A rule's tally of the target over every event, if the tables hold it."""

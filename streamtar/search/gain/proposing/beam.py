@@ -21,6 +21,7 @@ class Effort(NamedTuple):
     retuned: int  # best rules whose conditions are each chosen again, given the others
     retunings: int  # the most times that this is repeated
     pairs: bool = False  # whether a scan of pairs of fields seeds it
+    fields: int = 30  # in a large sample, only this many of the most promising fields join conjunctions
 
 
 class Beam:

@@ -22,8 +22,8 @@ from streamtar.search.gain.proposing.row_sets import Histograms
 
 GROUPS = 32  # of a field: its quarters or commonest values, then the missing, then all the rest
 QUARTERS = 4  # the beam retunes the cuts, so these need only show the interaction
-MAX_VISITS = 24_000_000  # rows times pairs, which takes some tens of milliseconds; past it, rows are skipped evenly
-MAX_FIELDS = 110  # about 6,000 pairs, which leaves 4,000 rows to each
+MAX_VISITS = 12_000_000  # rows times pairs, which takes about 20 ms; past it, rows are skipped evenly
+MAX_FIELDS = 110  # about 6,000 pairs, which leaves 2,000 rows to each
 MAX_PAIRS = 3  # each sends two more rules into the beam
 MIN_Z_SQUARED = 9  # a weaker interaction is not worth growing
 

@@ -26,6 +26,7 @@ class RowSets:
         self.bins = np.array([field.bins for field in fields], np.uint8).reshape(len(fields), rows)
         self.everyone = bits_of(np.ones(rows, bool))
         self._selected: dict[BinCondition, Bits] = {}
+        self._worded: dict[BinCondition, Condition] = {}
         self._subjects = np.unique([field.subject for field in fields], return_inverse=True)[1]
 
     def of(self, rule: BinRule) -> Bits:
@@ -49,7 +50,10 @@ class RowSets:
 
     def conditions(self, rule: BinRule) -> tuple[Condition, ...]:
         """The same rule on the fields' own values."""
-        return tuple(self.fields[condition.field].condition(condition) for condition in rule)
+        for condition in rule:
+            if condition not in self._worded:
+                self._worded[condition] = self.fields[condition.field].condition(condition)
+        return tuple(self._worded[condition] for condition in rule)
 
 
 class Histograms:

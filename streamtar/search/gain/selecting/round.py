@@ -22,15 +22,13 @@ from streamtar.search.gain.space import SearchSpace
 from streamtar.search.gain.testing.order import TimeOrder, can_measure
 from streamtar.search.gain.testing.parts import has_idle_condition, is_padded
 
-MAX_EXAMINED = 60  # candidates a round; those further down are variations of these
-MAX_CELLS = 1_000_000  # rows times fields: past it, only the most promising fields join conjunctions
-MIN_FIELDS = 30
+MAX_EXAMINED = 40  # candidates a round; those further down are variations of these
+MAX_CELLS = 300_000  # rows times fields; a sample that is no larger is quick to search with every field
 MIN_OWN_SHARE = 0.5  # of a rule's excess; with less it is mostly the shadow of the rules above it
 DOUBT = 2  # standard errors, by which the sample may understate how much of a table rule is a shadow
 # Each condition has already beaten its full cost with the rows shuffled. In time order it must keep a surprise of the
 # log of its alternatives less this slack, since many alternatives are nearly the same; and at least the minimum.
 CONDITION_SLACK, MIN_CONDITION_SURPRISE = 1.5, 2.5
-RUNS_HANDICAP = 0.93  # a condition on an attribute that comes in runs has fitted more luck than its cost allows for
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +69,9 @@ class Round:
         """The best candidate that would be significant if the rows were shuffled."""
         hopeful = (ranked for ranked in self.ranked if self._may_be_significant(ranked))
         for ranked, candidate in self._candidates(hopeful, is_new):
-            significant = isinstance(ranked.source, Candidate) or self.is_significant(candidate)
-            if significant and self._has_no_idle_part(ranked, candidate):
+            if (isinstance(ranked.source, Candidate) or self.is_significant(candidate)) and self._is_sound(
+                ranked, candidate
+            ):
                 return ranked, candidate
         return None
 
@@ -80,7 +79,7 @@ class Round:
         """Yield the best candidates whether or not they are significant, but none that is mostly a shadow."""
         for ranked, candidate in self._candidates(iter(self.ranked), is_new):
             is_own = ranked.tally[EXCESS] >= MIN_OWN_SHARE * ranked.tally[WEIGHT] * self._raw_lift(candidate.bits)
-            if is_own and self._has_no_idle_part(ranked, candidate):
+            if is_own and self._is_sound(ranked, candidate):
                 yield ranked, candidate
 
     def worded(self, candidate: Candidate) -> Candidate:
@@ -89,14 +88,10 @@ class Round:
 
     def _trust(self, ranked: Ranked) -> float:
         """The factor on a rule's merit for its conditions on attributes that come in runs."""
-        order, fields = self.space.order, self.space.row_sets.fields
-        if not order or order.is_sweep:
-            return 1.0
         source = ranked.source
-        names = (
-            [fields[one.field].attribute for one in source.rule] if isinstance(source, Proposal) else source.attributes
-        )
-        return RUNS_HANDICAP ** sum(map(order.comes_in_runs, names))
+        if isinstance(source, Proposal):
+            return math.prod(self.space.trust(self.space.row_sets.fields[one.field].attribute) for one in source.rule)
+        return math.prod(map(self.space.trust, source.attributes))
 
     def _beam(self, effort: Effort) -> list[Proposal]:
         space, histograms = self.space, self.histograms
@@ -105,7 +100,7 @@ class Round:
         if space.max_size > 1:
             promising = beam.promising_fields()
             seeds = interacting(histograms, promising) if effort.pairs else []
-            kept = {*promising[: max(MIN_FIELDS, MAX_CELLS // space.row_sets.rows)], *(seed.field for seed in seeds)}
+            kept = {*promising[: max(effort.fields, MAX_CELLS // space.row_sets.rows)], *(seed.field for seed in seeds)}
             if len(kept) < len(promising):
                 histograms.narrow(np.flatnonzero(np.isin(histograms.active, list(kept))))
             beam.search(space.max_size, effort, seeds)
@@ -137,16 +132,21 @@ class Round:
     def _candidates(
         self, ranking: Iterator[Ranked], is_new: Callable[[Candidate], bool]
     ) -> Iterator[tuple[Ranked, Candidate]]:
-        """Yield candidates in rank order, skipping any that repeat a listed rule or lie on the wrong side."""
+        """Yield candidates in rank order, skipping any that repeat a listed rule."""
         for ranked in islice(ranking, MAX_EXAMINED):
             source = ranked.source
             candidate = self.space.candidate(source.rule, self.side) if isinstance(source, Proposal) else source
-            if is_new(candidate) and (candidate is source or self._is_on_its_side(candidate)):
+            if is_new(candidate):
                 yield ranked, candidate
 
     def is_significant(self, candidate: Candidate) -> bool:
         """Whether the sample would bear a candidate out if its rows were shuffled."""
         return self.model.null.surprise(self.space.row_sets.mask(candidate.bits), self.side) >= candidate.needed
+
+    def _is_sound(self, ranked: Ranked, candidate: Candidate) -> bool:
+        return candidate is ranked.source or (
+            self._is_on_its_side(candidate) and self._has_no_idle_part(ranked, candidate)
+        )
 
     def _is_on_its_side(self, candidate: Candidate) -> bool:
         """Doing better than the model expects is not enough: a listed rule must also beat the baseline."""

@@ -20,11 +20,12 @@ from streamtar.search.gain.space import SearchSpace
 from streamtar.search.leaks import LeakBudget
 
 # By rank. The first rule is the one that people act on, and each later one adds less.
-EFFORTS = (Effort(8, 4, 3, pairs=True), *[Effort(3, 2, 2)] * 4, Effort(2, 1, 1))
+EFFORTS = (Effort(8, 4, 3, pairs=True), *[Effort(3, 1, 2, fields=16)] * 4, Effort(1, 1, 1, fields=10))
 MAX_OVERLAP = 0.7  # Jaccard; a rule that is more like a listed one reads as the same rule
 MAX_TENTATIVE = 3
 MAX_FAILURES = 8  # rules that fail in time order before the search gives up
 STRIKES = 3  # failed rules before an attribute is set aside; one fewer if it comes in runs
+MIN_CLEARING = 0.05  # of the variance; a rule that explains less hardly changes the background of the others
 IN_RUNS = "Its events come in runs, so they are weaker evidence than their number suggests."
 
 
@@ -60,7 +61,8 @@ class RuleList:
             holds = holds_in_time(self.space, proven, candidate, fresh=not failures)
             candidate = won.worded(candidate)
             if holds and self._add(candidate):
-                self._retry_unproven()
+                if (self.findings[-1].explains or 0) >= MIN_CLEARING:
+                    self._retry_unproven()
                 proven = self._fitted(guide) if guide else self._model
             else:
                 self._unproven += [] if holds else [candidate]

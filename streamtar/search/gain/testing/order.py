@@ -12,11 +12,11 @@ happened to come at a bad time. So it must show one of three kinds of evidence:
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from streamtar.core.arrays import Floats, Mask
+from streamtar.search.gain.testing.scales import Scales
 
 MIN_BLOCKS = 8  # slower swings are too few to measure apart, so they are pooled with those between this many blocks
 NEIGHBOURHOOD = 32  # rows; enough to estimate the level and the spread around an event
@@ -41,34 +41,25 @@ def can_measure(inside: Mask) -> bool:
     return len(inside) >= 2 * MIN_BLOCKS and 0 < int(np.count_nonzero(inside)) < len(inside)
 
 
-class Blocks(NamedTuple):
-    """Sums over consecutive blocks of rows."""
-
-    background: Floats  # excesses without the rule's own effect
-    members: Floats | Mask  # rows of the rule
-    weights: Floats
-    held: Floats  # the weight of the rule's rows
-    excesses: Floats
-    own: Floats  # the excesses of the rule's rows
-    squares: Floats  # of the background of the other rows
-
-
 class TimeOrder:
     """The evidence that the rows `inside` are higher than the others. All arrays are in order of arrival."""
 
     def __init__(self, weights: Floats, excesses: Floats, inside: Mask) -> None:
-        total, held = weights.sum(), weights * inside
-        share, excesses = held.sum() / total, excesses - weights * (excesses.sum() / total)
-        own, members = excesses * inside, float(np.count_nonzero(inside))
-        self.excess, self._rows = float(own.sum()), len(weights)
-        background = excesses - (held - share * weights) * (self.excess / (total * share * (1 - share)))
-        self._scales = _by_scale(Blocks(background, inside, weights, held, excesses, own, background**2 * ~inside))
-        self._shuffled = members * (1 - members / self._rows) * float(np.einsum("i,i", excesses, excesses)) / self._rows
-        self._edges, self._inside = np.flatnonzero(inside[1:] != inside[:-1]) + 1, inside
-        self._in_runs = len(self._edges) < MAX_MIXING * 2 * members * (1 - members / self._rows)
-        self._over_halfway = excesses - weights * (self.excess / total * (1 / share - 1 / (1 - share)) / 2)
-        self._variance, self._freedom, self.bunching = self._swings()
-        self._near = [blocks for blocks in self._scales if len(blocks.weights) * NEIGHBOURHOOD <= self._rows]
+        rows, total = np.flatnonzero(inside), float(weights.sum())
+        share, excesses = float(weights.take(rows).sum()) / total, excesses - weights * (excesses.sum() / total)
+        self.excess, self._inside, self._weights, self._excesses = (
+            float(excesses.take(rows).sum()),
+            inside,
+            weights,
+            excesses,
+        )
+        effect, mixing = self.excess / (total * share * (1 - share)), len(rows) * (1 - len(rows) / len(inside))
+        self._halfway = effect * (0.5 - share)  # between the mean deviations inside and outside
+        self._scales = Scales.of(weights, excesses, inside, share, effect)
+        self._shuffled = mixing * float(np.einsum("i,i", excesses, excesses)) / len(inside)  # the excess's variance
+        self._edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
+        self._in_runs = len(self._edges) < MAX_MIXING * 2 * mixing
+        self._variance, self._freedom, self.bunching = self._by_luck()
 
     def holds(self, needed: float, surprise: float, fresh: bool, rivals: Callable[[], float]) -> bool:
         """Whether any kind of evidence gives the `needed` surprise.
@@ -101,28 +92,26 @@ class TimeOrder:
         # With few independent swings, their variance is uncertain. As in Student's t, more is then needed.
         half = freedom / 2
         needed = half * math.expm1(min(needed / half, MAX_EXPONENT))
-        variance, local = self._variance, max(self._local_variance(), self._variance)
-        if self.excess**2 < 2 * needed * (local - variance + self._timing() ** 2):
+        # In an incident the rule's neighbours vary more than usual, and share the part of its excess that is timing.
+        near = self._scales.blocks * NEIGHBOURHOOD <= len(self._inside)
+        variance, timing = self._variance, float(self._scales.timing[near].max(initial=0))
+        local = float(self._scales.spread[near][:1].max(initial=variance))
+        if self.excess**2 < 2 * needed * (local - variance + timing**2):
             return False
         # In a heavy tail, surprise falls with the spread of the values rather than with its square.
         return surprise * self._shuffled >= needed * math.sqrt(variance * local)
 
-    def _swings(self) -> tuple[float, float, float]:
+    def _by_luck(self) -> tuple[float, float, float]:
         """The variance of the excess by luck, its degrees of freedom, and the share of it that runs add.
 
-        At each time scale, the swings of the background meet those of membership, both taken as Haar coefficients.
+        At each time scale, the swings of the background meet those of being in the rule.
         """
-        sums = []
-        for blocks in self._scales[:-1]:
-            count = len(blocks.weights) // 2
-            swings, switches = ((x[::2] - x[1::2]) ** 2 * (count / self._rows) for x in blocks[:2])
-            sums.append([count, swings.sum(), np.einsum("i,i", swings, swings), switches.sum()])
-        scales = np.array(sums)
-        slow = scales[:, 0] < MIN_BLOCKS
+        scales = np.array(self._scales[:4]).T
+        slow = self._scales.blocks < MIN_BLOCKS
         counts, squares, fourths, switches = np.vstack([scales[~slow], scales[slow].sum(axis=0)]).T
         levels, flat = squares / counts, squares.sum() / counts.sum()
         if not (variance := float((levels * switches).sum())) > 0:
-            return 0.0, float(self._rows), 0.0
+            return 0.0, float(len(self._inside)), 0.0
         # Satterthwaite's degrees of freedom. Where swings come from a few large bursts, only those bursts count.
         bursts = np.minimum(NORMAL_KURTOSIS * squares**2 / np.maximum(fourths, np.finfo(float).tiny), counts)
         beyond = np.maximum(levels - flat, 0)
@@ -130,48 +119,24 @@ class TimeOrder:
         from_runs = max(variance - flat * switches.sum(), 0)
         return variance + LEAKAGE * from_runs, float(1 / doubt.sum()), float(from_runs / (flat * switches.sum()))
 
-    def _local_variance(self) -> float:
-        """The variance of the excess if the rule's events varied as their neighbours do, as in an incident."""
-        if not self._near:
-            return 0.0
-        blocks = self._near[0]
-        return float(np.einsum("i,i", blocks.members, blocks.squares)) * len(blocks.members) / self._rows
-
-    def _timing(self) -> float:
-        """The part of the excess that the rule's neighbours share, and that it therefore owes to its timing."""
-        return float(max([0.0, *((near.held / near.weights * near.background).sum() for near in self._near)]))
-
     def _beats_neighbours(self, needed: float, least: float) -> bool:
         """Whether the excesses within blocks, of some length, are too consistently positive for chance."""
-        for blocks in self._scales[1:]:
-            within = blocks.own - blocks.held / blocks.weights * blocks.excesses
-            lead, squares = float(within.sum()), float(np.einsum("i,i", within, within))
-            if lead > ROUNDING * self.excess:
-                # The more of the overall noise lies within blocks, the more the search has fitted that too.
-                fitted = min((squares - lead**2 / len(within)) / self._variance, 1) if self._variance else 1
-                if lead**2 >= 2 * squares * (least + math.sqrt(max(fitted, 0)) * (needed - least)):
-                    return True
-        return False
+        lead, squares = self._scales.lead, self._scales.lead_squared
+        # The more of the overall noise lies within blocks, the more the search has fitted that too.
+        fitted = np.clip((squares - lead**2 / self._scales.blocks) / self._variance, 0, 1) if self._variance else 1
+        enough = lead**2 >= 2 * squares * (least + np.sqrt(fitted) * (needed - least))
+        return bool((enough & (lead > ROUNDING * self.excess)).any())
 
     def _surprise_at_edges(self, rivals: float) -> float:
         """How unlikely it is that edges unrelated to the outcome would be placed as well as the rule's.
 
         Each edge is ranked among all the places that it could be moved to, between the edges on either side.
         """
-        below = np.append(0, np.cumsum(self._over_halfway))  # lowest where a rule should start, highest at its end
-        marks, surprise = [0, *self._edges.tolist(), self._rows], 0.0
+        # This running sum is lowest where the rule should start, and highest where it should stop.
+        below = np.append(0, np.cumsum(self._excesses - self._weights * self._halfway))
+        marks, surprise = [0, *self._edges.tolist(), len(self._inside)], 0.0
         for before, edge, after in zip(marks, marks[1:], marks[2:], strict=False):
             misfits = below[before + 1 : after] * (1 if self._inside[edge] else -1)
             rank = np.count_nonzero(misfits <= misfits[edge - before - 1])
             surprise -= math.log(min(rank * max(rivals, 1 / len(misfits)), 1)) + COST_OF_AN_EDGE
         return surprise
-
-
-def _by_scale(rows: Blocks) -> list[Blocks]:
-    """Sums over blocks of one or two rows, then over blocks twice as long, and so on up to one block."""
-    count = len(rows.weights)
-    blocks = 2 ** int(math.log2(count))
-    scales = [np.add.reduceat(np.array(rows), np.arange(blocks) * count // blocks, axis=1)]
-    while scales[-1].shape[1] > 1:
-        scales.append(scales[-1][:, ::2] + scales[-1][:, 1::2])
-    return [Blocks(*sums) for sums in scales]
