@@ -17,8 +17,13 @@ from streamtar.search.explain.causes import find_causes
 TOO_FEW_KEPT = "Too few events of the {} window were kept to search. A larger timeline_mb keeps more."
 
 
-def report_explanation(sides: Sequence[Evidence], covered: Sequence[Coverage], query: ExplainQuery) -> Explanation:
-    """Explain the chosen outcome, or else each goal in turn. `sides` are the earlier window and the later one."""
+def report_explanation(
+    sides: Sequence[Evidence], covered: Sequence[Coverage], query: ExplainQuery, strictness: float = 0
+) -> Explanation:
+    """Explain the chosen outcome, or else each goal in turn. `sides` are the earlier window and the later one.
+
+    `strictness` is the surprise that a segment needs beyond what a single question would ask of it.
+    """
     threshold = threshold_of(sides[0], query)  # a tail is what was rare before
     chosen = [for_outcome(side, query, threshold) for side in sides]
     before, after = map(_period, chosen, covered)
@@ -36,14 +41,16 @@ def report_explanation(sides: Sequence[Evidence], covered: Sequence[Coverage], q
         for name, goal in goals.items()
     ]
     pairs = [[for_outcome(side, choice) for side in chosen] for choice in choices] if len(goals) > 1 else [chosen]
-    found = sorted((cause for pair in pairs for cause in _causes(Comparison(*pair), query)), key=lambda one: one.rank)
+    found = sorted(
+        (cause for pair in pairs for cause in _causes(Comparison(*pair), query, strictness)), key=lambda one: one.rank
+    )
     causes = [replace(cause, rank=rank) for rank, cause in enumerate(found[: query.top], 1)]
     return replace(report, status="ok" if causes else "no_signal", causes=causes)
 
 
-def _causes(windows: Comparison, query: ExplainQuery) -> Iterator[Cause]:
+def _causes(windows: Comparison, query: ExplainQuery, strictness: float) -> Iterator[Cause]:
     before, after, worse = windows.before, windows.after, query.toward == "worst"
-    found, phrasing = find_causes(windows, windows.attributes(query), worse, query), Phrasing(after)
+    found, phrasing = find_causes(windows, windows.attributes(query), worse, query, strictness), Phrasing(after)
     sign = 1 if (after.goals[0].direction == "min") == worse else -1
     # Other segments may have moved the other way, and hidden some of the causes' own move.
     whole = max(sign * float(after.usual.means[0] - before.usual.means[0]), sum(max(one.move, 0) for one in found))

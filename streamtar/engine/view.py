@@ -148,6 +148,11 @@ class View:
         """Of all events."""
         return Evidence(self.summary)
 
+    @property
+    def history(self) -> History:
+        """The stream's own events, from which any window can be put together."""
+        return self._history
+
     @cached_property
     def _history(self) -> History:
         regime = self._changes[-1].event if self._changes else 0

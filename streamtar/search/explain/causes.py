@@ -36,7 +36,9 @@ class FoundCause:
     alternatives: tuple[tuple[Condition, ...], ...] = ()
 
 
-def find_causes(windows: Comparison, attributes: Sequence[Attribute], worse: bool, ask: Search) -> list[FoundCause]:
+def find_causes(
+    windows: Comparison, attributes: Sequence[Attribute], worse: bool, ask: Search, strictness: float = 0
+) -> list[FoundCause]:
     """The causes of the windows' one goal getting worse (or else better), those that moved it most first."""
     aim, outcomes = windows.after.goals[0], windows.rows.outcomes[:, 0]
     harm = windows.target(harm_of(aim, outcomes, worse))
@@ -50,7 +52,7 @@ def find_causes(windows: Comparison, attributes: Sequence[Attribute], worse: boo
         tail = harm.with_values(tail_of(departures[0].values, harm.weights))
         departures.append(tail.with_values(tail.values - expecter.fit(tail).values))
     expected_rates = usual.values[windows.later] - harm.values.min() if windows.after.is_yes_no(0) else None
-    rates = RateSearch(windows, attributes, departures, expected_rates, ask)
+    rates = RateSearch(windows, attributes, departures, expected_rates, ask, strictness)
     causes = [
         moves.of(found.candidate.conditions, "mix" if found.new else "rate", found.candidate.alternatives)
         for found in _widest(list(islice(rates, ask.top)))

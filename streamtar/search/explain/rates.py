@@ -55,7 +55,9 @@ class RateSearch:
         departures: Sequence[Target],
         rates: Floats | None,
         ask: Search,
+        strictness: float = 0,
     ) -> None:
+        self._strictness = strictness
         self.windows, self.departures, self._rates = windows, departures, rates
         self.explained = np.zeros(len(windows.rows), bool)  # the rows of the segments found so far
         self.always_bad: set[str] = set()  # the attributes of segments that stood out in both windows
@@ -102,6 +104,8 @@ class RateSearch:
             return None
         search = Round(self._space, model, 1, EFFORT)
         if not (best := search.best(lambda _: True)):
+            return None
+        if model.null.surprise(self._space.row_sets.mask(best[1].bits), 1) < best[1].needed + self._strictness:
             return None
         candidate = best[1] if self._rates is None else self._by_ratio(search, best[1], later, self._rates, passed)
         inside = self._space.row_sets.mask(candidate.bits) & ~passed
