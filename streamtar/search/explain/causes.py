@@ -15,7 +15,7 @@ from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.targets import Target
 from streamtar.search.explain.expectation import Expecter
 from streamtar.search.explain.mix import more_common
-from streamtar.search.explain.rates import Departure, RateSearch
+from streamtar.search.explain.rates import DepartingSegment, Departures, RateSearch
 from streamtar.search.explain.scales import harm_of, has_tail, tail_of
 from streamtar.search.gain.testing.chance import NullModel
 from streamtar.summary.fields import Attribute
@@ -47,12 +47,13 @@ def find_causes(
     moves = Moves(windows, windows.target(aim.shown(outcomes) * (1 if (aim.direction == "min") == worse else -1)))
     expecter = Expecter(windows.rows, attributes, len(windows.before.rows))
     usual = expecter.fit(harm)
-    departures = [harm.with_values(harm.values - usual.values)]
+    usual_rates = usual.values - harm.values.min() if windows.after.is_yes_no(0) else None
+    departures = [Departures(harm.with_values(harm.values - usual.values), usual_rates)]
     if has_tail(outcomes):
-        tail = harm.with_values(tail_of(departures[0].values, harm.weights))
-        departures.append(tail.with_values(tail.values - expecter.fit(tail).values))
-    expected_rates = usual.values[windows.later] - harm.values.min() if windows.after.is_yes_no(0) else None
-    rates = RateSearch(windows, attributes, departures, expected_rates, ask, strictness)
+        tail = harm.with_values(tail_of(departures[0].target.values, harm.weights))
+        usual_tail = expecter.fit(tail).values
+        departures.append(Departures(tail.with_values(tail.values - usual_tail), usual_tail))
+    rates = RateSearch(windows, attributes, departures, ask)
     causes = [
         moves.of(found.candidate.conditions, "mix" if found.new else "rate", found.candidate.alternatives)
         for found in _widest(list(islice(rates, ask.top)))
@@ -66,18 +67,18 @@ def find_causes(
     return sorted(causes, key=lambda cause: -cause.move)[: ask.top]
 
 
-def _widest(found: Sequence[Departure]) -> list[Departure]:
+def _widest(found: Sequence[DepartingSegment]) -> list[DepartingSegment]:
     """The segments that lie within no other. One that does only marks where the wider problem is worst."""
     rules = [set(one.candidate.conditions) for one in found]
     return [one for one, rule in zip(found, rules, strict=True) if not any(other < rule for other in rules)]
 
 
-def _overall(windows: Comparison, departures: Sequence[Target], left: Mask, moves: "Moves") -> Iterator[FoundCause]:
+def _overall(windows: Comparison, departures: Sequence[Departures], left: Mask, moves: "Moves") -> Iterator[FoundCause]:
     """Yield "all events" if those outside every segment got worse too."""
     later = windows.later[left]
     if later.all() or not later.any() or (cause := moves.of((), "rate")).move < moves.least:
         return
-    if any(_surprise(target.take(left), later) >= OVERALL_SURPRISE for target in departures):
+    if any(_surprise(one.target.take(left), later) >= OVERALL_SURPRISE for one in departures):
         yield cause
 
 

@@ -35,7 +35,15 @@ VALUES_HANDICAP = 0.9  # for each further value or negation: one problem seldom 
 
 
 @dataclass(frozen=True, slots=True)
-class Departure:
+class Departures:
+    """How far each row of both windows lies from what was expected. If it is like a count, `rates` are the expected."""
+
+    target: Target
+    rates: Floats | None
+
+
+@dataclass(frozen=True, slots=True)
+class DepartingSegment:
     """A segment that did worse than expected. If it is `new`, it has too little past to compare with."""
 
     candidate: Candidate
@@ -43,39 +51,35 @@ class Departure:
 
 
 class RateSearch:
-    """Searches the later window for where any of some `departures` is high.
-
-    Each covers the rows of both windows. For a yes/no outcome, `rates` are the later rows' expected rates of harm.
-    """
+    """Searches the later window for where any of some `departures` is high."""
 
     def __init__(
         self,
         windows: Comparison,
         attributes: Sequence[Attribute],
-        departures: Sequence[Target],
-        rates: Floats | None,
+        departures: Sequence[Departures],
         ask: Search,
         strictness: float = 0,
     ) -> None:
-        self._strictness = strictness
-        self.windows, self.departures, self._rates = windows, departures, rates
+        self.windows, self.departures = windows, departures
         self.explained = np.zeros(len(windows.rows), bool)  # the rows of the segments found so far
         self.always_bad: set[str] = set()  # the attributes of segments that stood out in both windows
         self._passed = self.explained.copy()
-        first = departures[0].take(windows.later)
+        first = departures[0].target.take(windows.later)
         objective = Objective.of(ask, PSEUDOCOUNT, first.total, first.unseen)
         order = RowOrder(windows.after, first)
         self._space = SearchSpace(windows.after.rows, attributes, first, objective, ask.max_size, order=order)
 
-    def __iter__(self) -> Iterator[Departure]:
+    def __iter__(self) -> Iterator[DepartingSegment]:
         """Yield segments, the clearest first. Each one's events are then left out, so it casts no shadow."""
         failures, live = 0, list(self.departures)
         while failures < MAX_FAILURES and live:
-            found = [(*best, target) for target in live if (best := self._best(target))]
+            found = [(*best, scale) for scale in live if (best := self._best(scale))]
             if not found:
                 return
-            live = [target for *_, target in found]
-            _, candidate, model, target = max(found, key=lambda best: best[0])
+            live = [scale for *_, scale in found]
+            _, candidate, model, scale = max(found, key=lambda best: best[0])
+            target = scale.target
             inside = matches(candidate.conditions, self.windows.rows) & ~self._passed
             was, is_ = (target.weights[inside & side].sum() / target.weights[side].sum() for side in self._sides)
             new = is_ > NEW * was
@@ -84,16 +88,17 @@ class RateSearch:
                 self.always_bad |= candidate.attributes
             else:
                 self.explained |= inside
-                yield Departure(candidate, bool(new))
+                yield DepartingSegment(candidate, bool(new))
             self._passed |= inside
 
     @property
     def _sides(self) -> tuple[Mask, Mask]:
         return ~self.windows.later, self.windows.later
 
-    def _best(self, departures: Target) -> tuple[float, Candidate, RuleModel] | None:
+    def _best(self, departures: Departures) -> tuple[float, Candidate, RuleModel] | None:
         """The best significant segment among the rows that are left, with its surprise."""
-        later, passed = departures.take(self.windows.later), self._passed[self.windows.later]
+        later, passed = departures.target.take(self.windows.later), self._passed[self.windows.later]
+        rates = None if departures.rates is None else departures.rates[self.windows.later]
         if passed.all():
             return None
         level = np.average(later.values[~passed], weights=later.weights[~passed])
@@ -105,23 +110,13 @@ class RateSearch:
         search = Round(self._space, model, 1, EFFORT)
         if not (best := search.best(lambda _: True)):
             return None
-        if model.null.surprise(self._space.row_sets.mask(best[1].bits), 1) < best[1].needed + self._strictness:
-            return None
-        candidate = best[1] if self._rates is None else self._by_ratio(search, best[1], later, self._rates, passed)
+        candidate = best[1] if rates is None else self._by_ratio(search, best[1], later, rates, passed)
         inside = self._space.row_sets.mask(candidate.bits) & ~passed
-        lift, others = (self._lift(later, rows) for rows in (inside, ~inside & ~passed))
+        lift, others = (_lift(later, rates, rows) for rows in (inside, ~inside & ~passed))
         if others > MAX_SHARED * lift:  # all events got worse, and these just a little more
             return None
         candidate = search.worded(candidate)
         return model.null.surprise(self._space.row_sets.mask(candidate.bits), 1), candidate, model
-
-    def _lift(self, later: Target, rows: Mask) -> float:
-        """How far some later rows depart on average: for a yes/no outcome, as the log of a ratio."""
-        lift, _ = later.mean_and_variance(rows)
-        if self._rates is None or lift <= 0:
-            return lift
-        expected, _ = later.with_values(self._rates).mean_and_variance(rows)
-        return math.log1p(lift / max(expected, 1 / later.total))
 
     def _by_ratio(self, search: Round, best: Candidate, later: Target, rates: Floats, passed: Mask) -> Candidate:
         """Of the rules that the search met, the one whose count of harmed events is furthest from its expectation.
@@ -157,3 +152,12 @@ class RateSearch:
         counts = [departures.counts[inside & side].sum() for side in self._sides]
         doubt = max(doubt, departures.take(self._sides[0]).variance / counts[0]) * (1 + counts[0] / max(counts[1], 1))
         return bool(after > max(before, 0) and (after - before) ** 2 >= needed * doubt)
+
+
+def _lift(departures: Target, rates: Floats | None, rows: Mask) -> float:
+    """How far some rows depart on average: where there are rates, as the log of a ratio."""
+    lift, _ = departures.mean_and_variance(rows)
+    if rates is None or lift <= 0:
+        return lift
+    expected, _ = departures.with_values(rates).mean_and_variance(rows)
+    return math.log1p(lift / max(expected, 1 / departures.total))

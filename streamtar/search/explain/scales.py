@@ -29,8 +29,8 @@ def has_tail(outcomes: Floats) -> bool:
 
 
 def tail_of(departures: Floats, weights: Floats) -> Floats:
-    """How far each event lies into the tail of the departures from what was expected; 0 for most."""
+    """How far each event lies into the tail of the departures from what was expected: 0 for most, and up to 1."""
     order = np.argsort(departures)
     shares = np.cumsum(weights[order]) / weights.sum()
     start, end = departures[order[np.searchsorted(shares, [1 - TAIL_SHARE, 1 - TAIL_SHARE / 10])]]
-    return np.asarray(np.clip(departures - start, 0, end - start))
+    return np.asarray(np.clip((departures - start) / (end - start or 1), 0, 1))

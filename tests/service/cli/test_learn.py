@@ -18,7 +18,7 @@ def test_the_table_shows_a_recount(cli, table):
     assert heading == "Conditions associated with higher ms, in 3,000 events"
     assert baseline.split()[-2] == "3,000"
     assert float(baseline.split()[-1]) == pytest.approx(table.ms.mean(), abs=0.5)
-    rank, *text, share, count, mean, low, _, high, change = first.split()
+    rank, *text, share, count, _, mean, low, _, high, change = first.split()
     assert (rank, " ".join(text[:3]), share, count) == ("1", "host = b", f"{len(slow) / 3000:.1%}", str(len(slow)))
     assert float(low) < slow.ms.mean() < float(high)
     assert (float(mean), float(change)) == pytest.approx((slow.ms.mean(), slow.ms.mean() - table.ms.mean()), abs=0.5)
