@@ -15,14 +15,15 @@ from streamtar.evidence.outcomes import for_outcome, threshold_of
 from streamtar.search.explain.causes import find_causes
 
 TOO_FEW_KEPT = "Too few events of the {} window were kept to search. A larger timeline_mb keeps more."
+ONE_QUESTION = -3.0  # a treatment's threshold allows for a hundred polls of one stream; a window is asked about once
 
 
 def report_explanation(
-    sides: Sequence[Evidence], covered: Sequence[Coverage], query: ExplainQuery, strictness: float = 0
+    sides: Sequence[Evidence], covered: Sequence[Coverage], query: ExplainQuery, strictness: float = ONE_QUESTION
 ) -> Explanation:
     """Explain the chosen outcome, or else each goal in turn. `sides` are the earlier window and the later one.
 
-    `strictness` is the surprise that a segment needs beyond what a single question would ask of it.
+    `strictness` is the surprise that a segment needs beyond what a treatment would.
     """
     threshold = threshold_of(sides[0], query)  # a tail is what was rare before
     chosen = [for_outcome(side, query, threshold) for side in sides]

@@ -37,7 +37,7 @@ class FoundCause:
 
 
 def find_causes(
-    windows: Comparison, attributes: Sequence[Attribute], worse: bool, ask: Search, strictness: float = 0
+    windows: Comparison, attributes: Sequence[Attribute], worse: bool, ask: Search, strictness: float
 ) -> list[FoundCause]:
     """The causes of the windows' one goal getting worse (or else better), those that moved it most first."""
     aim, outcomes = windows.after.goals[0], windows.rows.outcomes[:, 0]
@@ -53,7 +53,7 @@ def find_causes(
         tail = harm.with_values(tail_of(departures[0].target.values, harm.weights))
         usual_tail = expecter.fit(tail).values
         departures.append(Departures(tail.with_values(tail.values - usual_tail), usual_tail))
-    rates = RateSearch(windows, attributes, departures, ask)
+    rates = RateSearch(windows, attributes, departures, ask, strictness)
     causes = [
         moves.of(found.candidate.conditions, "mix" if found.new else "rate", found.candidate.alternatives)
         for found in _widest(list(islice(rates, ask.top)))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 
@@ -13,12 +12,10 @@ from streamtar.core.queries import Search
 from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.targets import Target
+from streamtar.search.explain.ratios import best_by_ratio
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import Objective
 from streamtar.search.gain.proposing.beam import Effort
-from streamtar.search.gain.proposing.bins import AMONG, BESIDES, BinRule
-from streamtar.search.gain.proposing.conditions import Proposal
-from streamtar.search.gain.proposing.row_sets import tally
 from streamtar.search.gain.selecting.model import RuleModel
 from streamtar.search.gain.selecting.proof import holds_in_time
 from streamtar.search.gain.selecting.round import Round
@@ -30,8 +27,7 @@ PSEUDOCOUNT = 2
 MAX_FAILURES = 3  # segments that stand out, but not from their own past, before the search gives up
 NEW = 5  # a segment is new if its share is this many times what it was
 MAX_SHARED = 0.5  # of a segment's departure that all the other events may have too
-MAX_RIVALS = 100  # of the best rules by difference, which are ranked again by ratio with all their parts
-VALUES_HANDICAP = 0.9  # for each further value or negation: one problem seldom strikes an arbitrary set of values
+DOUBT = 2  # standard errors by which the other events may seem to share in it
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +55,7 @@ class RateSearch:
         attributes: Sequence[Attribute],
         departures: Sequence[Departures],
         ask: Search,
-        strictness: float = 0,
+        strictness: float,
     ) -> None:
         self.windows, self.departures = windows, departures
         self.explained = np.zeros(len(windows.rows), bool)  # the rows of the segments found so far
@@ -68,7 +64,9 @@ class RateSearch:
         first = departures[0].target.take(windows.later)
         objective = Objective.of(ask, PSEUDOCOUNT, first.total, first.unseen)
         order = RowOrder(windows.after, first)
-        self._space = SearchSpace(windows.after.rows, attributes, first, objective, ask.max_size, order=order)
+        self._space = SearchSpace(
+            windows.after.rows, attributes, first, objective, ask.max_size, None, order, strictness
+        )
 
     def __iter__(self) -> Iterator[DepartingSegment]:
         """Yield segments, the clearest first. Each one's events are then left out, so it casts no shadow."""
@@ -108,40 +106,17 @@ class RateSearch:
         if np.ptp(model.target.values) == 0:
             return None
         search = Round(self._space, model, 1, EFFORT)
-        if not (best := search.best(lambda _: True)):
+        if rates is None:
+            candidate = best[1] if (best := search.best(lambda _: True)) else None
+        else:
+            candidate = best_by_ratio(search, later, rates, ~passed)
+        if not candidate:
             return None
-        candidate = best[1] if rates is None else self._by_ratio(search, best[1], later, rates, passed)
         inside = self._space.row_sets.mask(candidate.bits) & ~passed
-        lift, others = (_lift(later, rates, rows) for rows in (inside, ~inside & ~passed))
-        if others > MAX_SHARED * lift:  # all events got worse, and these just a little more
-            return None
+        if _lift(later, rates, ~inside & ~passed, DOUBT) > MAX_SHARED * _lift(later, rates, inside, 0):
+            return None  # all events got worse, and these just a little more
         candidate = search.worded(candidate)
         return model.null.surprise(self._space.row_sets.mask(candidate.bits), 1), candidate, model
-
-    def _by_ratio(self, search: Round, best: Candidate, later: Target, rates: Floats, passed: Mask) -> Candidate:
-        """Of the rules that the search met, the one whose count of harmed events is furthest from its expectation.
-
-        A problem multiplies rates, so it shows most where they were highest, and a score of differences would name
-        just that corner. Counts are compared by their square roots instead, on which scale all vary alike.
-        """
-        space, kept = self._space, later.weights * ~passed
-        sums = np.column_stack(
-            [kept * (later.values + rates), kept * np.maximum(rates, 0), kept, later.counts * ~passed]
-        )
-
-        def distance(rule: BinRule) -> float:
-            harmed, expected, weight, count = tally(sums, space.row_sets.of(rule)).tolist()
-            gap = max(math.sqrt(max(harmed, 0)) - math.sqrt(expected), 0)
-            extra_values = sum(len(one.bins) - (one.form == AMONG) for one in rule if one.form in (AMONG, BESIDES))
-            noise = search.proposer.cost(rule) * weight / count / 4 if count else math.inf  # a root's variance is 1/4
-            return gap * gap * VALUES_HANDICAP**extra_values - noise
-
-        met = [one.source.rule for one in search.ranked[:MAX_RIVALS] if isinstance(one.source, Proposal)]
-        rules = {
-            part for rule in (best.rule, *met) for size in range(len(rule)) for part in combinations(rule, size + 1)
-        }
-        chosen = space.candidate(max(sorted(rules), key=distance), 1)
-        return chosen if search.is_significant(chosen) else best
 
     def _rise(self, departures: Target, inside: Mask, needed: float, new: bool) -> bool:
         """Whether a segment clearly departs more than it did in the earlier window, where the model may have erred."""
@@ -154,9 +129,10 @@ class RateSearch:
         return bool(after > max(before, 0) and (after - before) ** 2 >= needed * doubt)
 
 
-def _lift(departures: Target, rates: Floats | None, rows: Mask) -> float:
-    """How far some rows depart on average: where there are rates, as the log of a ratio."""
-    lift, _ = departures.mean_and_variance(rows)
+def _lift(departures: Target, rates: Floats | None, rows: Mask, doubt: float) -> float:
+    """How far some rows depart on average, less `doubt` standard errors. With rates, it is the log of a ratio."""
+    mean, variance = departures.mean_and_variance(rows)
+    lift = mean - doubt * math.sqrt(variance) if rows.any() else 0.0
     if rates is None or lift <= 0:
         return lift
     expected, _ = departures.with_values(rates).mean_and_variance(rows)

@@ -29,8 +29,11 @@ def has_tail(outcomes: Floats) -> bool:
 
 
 def tail_of(departures: Floats, weights: Floats) -> Floats:
-    """How far each event lies into the tail of the departures from what was expected: 0 for most, and up to 1."""
+    """How far each event lies into the tail of the departures from what was expected: 0 for most, and up to 1.
+
+    It is squared, since the start of the tail is mostly ordinary bad luck.
+    """
     order = np.argsort(departures)
     shares = np.cumsum(weights[order]) / weights.sum()
     start, end = departures[order[np.searchsorted(shares, [1 - TAIL_SHARE, 1 - TAIL_SHARE / 10])]]
-    return np.asarray(np.clip((departures - start) / (end - start or 1), 0, 1))
+    return np.asarray(np.clip((departures - start) / (end - start or 1), 0, 1) ** 2)

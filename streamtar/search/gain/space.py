@@ -29,6 +29,7 @@ class SearchSpace:
 
     `target` decides which values and cuts are on offer. `tables`, by side, bring in the exact tallies.
     With an `order`, rules must also hold up against the luck of time order.
+    `strictness` is added to the surprise that a rule needs.
     """
 
     def __init__(
@@ -40,9 +41,11 @@ class SearchSpace:
         max_size: int,
         tables: Mapping[int, TableProposer] | None = None,
         order: RowOrder | None = None,
+        strictness: float = 0,
     ) -> None:
         self.events, self.attributes, self.target, self.objective = events, attributes, target, objective
         self.max_size, self.tables, self.order = max_size, tables or {}, order
+        self._strictness = strictness
         self.table_rules = {side: self._significant_in_tables(side) for side in self.tables}
         tallies, cuts = tallies_of(target), self._table_cuts()
         fields = [
@@ -57,7 +60,8 @@ class SearchSpace:
     def needed(self, rule: BinRule) -> float:
         """The surprise that makes a rule significant."""
         fields = self.row_sets.fields
-        return needed_surprise([fields[one.field].log_alternatives(one) for one in rule], len(self.attributes))
+        alternatives = [fields[one.field].log_alternatives(one) for one in rule]
+        return needed_surprise(alternatives, len(self.attributes)) + self._strictness
 
     def candidate(self, rule: BinRule, side: int) -> Candidate:
         """A rule of bins, as conditions and rows."""

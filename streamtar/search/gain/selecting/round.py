@@ -11,7 +11,7 @@ import numpy as np
 from streamtar.core.arrays import Floats, Mask
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import BALANCE, EXCESS, SQUARES, WEIGHT
-from streamtar.search.gain.proposing.beam import Beam, Effort, without_each
+from streamtar.search.gain.proposing.beam import CHILDREN, Beam, Effort, without_each
 from streamtar.search.gain.proposing.bins import BinCondition, BinRule
 from streamtar.search.gain.proposing.conditions import Proposal
 from streamtar.search.gain.proposing.pairs import interacting
@@ -81,6 +81,16 @@ class Round:
             is_own = ranked.tally[EXCESS] >= MIN_OWN_SHARE * ranked.tally[WEIGHT] * self._raw_lift(candidate.bits)
             if is_own and self._is_sound(ranked, candidate):
                 yield ranked, candidate
+
+    def extensions(self, rule: BinRule) -> list[BinRule]:
+        """The best rules with one more condition, whether or not that adds merit."""
+        if len(rule) >= self.space.max_size:
+            return []
+        active = self.histograms.active
+        free = self.space.row_sets.may_join(rule, active)
+        return [
+            one.rule for one in self.proposer.propose(self.histograms.under(rule)[free], active[free], rule, CHILDREN)
+        ]
 
     def worded(self, candidate: Candidate) -> Candidate:
         """The candidate in its plainest words."""

@@ -53,16 +53,16 @@ def _by_scale(weights: Floats, excesses: Floats, inside: Mask, share: float, eff
         blocks //= 2
         per_row = blocks / rows
         swings = swings_squared = switches = timing = spread = lead = lead_squared = 0.0
-        for at in range(blocks):
-            swing = (sums[2 * at, BACKGROUND] - sums[2 * at + 1, BACKGROUND]) ** 2 * per_row
+        for block in range(blocks):
+            swing = (sums[2 * block, BACKGROUND] - sums[2 * block + 1, BACKGROUND]) ** 2 * per_row
             swings, swings_squared = swings + swing, swings_squared + swing * swing
-            switches += (sums[2 * at, MEMBERS] - sums[2 * at + 1, MEMBERS]) ** 2 * per_row
+            switches += (sums[2 * block, MEMBERS] - sums[2 * block + 1, MEMBERS]) ** 2 * per_row
             for column in range(7):
-                sums[at, column] = sums[2 * at, column] + sums[2 * at + 1, column]
-            held = sums[at, HELD] / sums[at, WEIGHT]
-            timing += held * sums[at, BACKGROUND]
-            spread += sums[at, MEMBERS] * sums[at, SQUARES] * per_row
-            within = sums[at, OWN] - held * sums[at, EXCESS]
+                sums[block, column] = sums[2 * block, column] + sums[2 * block + 1, column]
+            held = sums[block, HELD] / sums[block, WEIGHT]
+            timing += held * sums[block, BACKGROUND]
+            spread += sums[block, MEMBERS] * sums[block, SQUARES] * per_row
+            within = sums[block, OWN] - held * sums[block, EXCESS]
             lead, lead_squared = lead + within, lead_squared + within * within
         for row, value in enumerate(
             (1.0 * blocks, swings, swings_squared, switches, timing, spread, lead, lead_squared)

@@ -1,0 +1,61 @@
+"""Chooses among rules by how far a count of harmed events is from its expectation.
+
+A problem multiplies rates, so it shows most where they were highest, and a score of differences would name just that
+corner. Counts are compared by their square roots instead, on which scale all vary alike.
+"""
+
+import math
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from streamtar.core.arrays import Floats, Mask
+from streamtar.evidence.targets import Target
+from streamtar.search.gain.candidates import Candidate
+from streamtar.search.gain.proposing.bins import AMONG, BESIDES, BinRule
+from streamtar.search.gain.proposing.conditions import Proposal
+from streamtar.search.gain.proposing.row_sets import tally
+from streamtar.search.gain.selecting.round import Round
+
+MAX_RIVALS = 100  # of the best rules by difference, which are ranked again with all their parts
+VALUES_HANDICAP = 0.95  # for each further value or negation: one problem seldom strikes an arbitrary set of values
+ROOT_ERROR = 0.5  # the standard error of the square root of a count
+MAX_TRIED = 5  # of the best by ratio, before there is taken to be none
+
+
+class Rival(NamedTuple):
+    """One rule's count of harmed events against its expectation."""
+
+    rule: BinRule
+    gap: float  # between their square roots
+    error: float  # of that gap
+    evidence: float  # Poisson's deviance, less the cost of the rule's choices
+
+
+def best_by_ratio(search: Round, departures: Target, rates: Floats, left: Mask) -> Candidate | None:
+    """The significant rule with the widest gap among the rows that are `left`.
+
+    Where counts are too small to tell the widest gaps apart, the one with the most evidence for its length wins.
+    """
+    space, weights, harm = search.space, departures.weights * left, departures.values + rates
+    sums = np.column_stack([weights * harm, weights * np.maximum(rates, 0), weights, departures.counts * harm * left])
+    met = [one.source.rule for one in search.ranked[:MAX_RIVALS] if isinstance(one.source, Proposal)]
+    # With few harmed events the search is slow to add a condition, so its best rule's extensions are tried as well.
+    met += search.extensions(met[0]) if met else []
+    rivals = []
+    for rule in sorted({part for one in met for size in range(len(one)) for part in combinations(one, size + 1)}):
+        harmed, expected, weight, observed = tally(sums, space.row_sets.of(rule)).tolist()
+        expected = max(expected, weight / departures.total)  # one event in all, since a rate of 0 is only an estimate
+        if harmed > expected > 0 and observed > 0 and weight >= space.objective.min_weight:
+            further = sum(len(one.bins) - (one.form == AMONG) for one in rule if one.form in (AMONG, BESIDES))
+            handicap, each = VALUES_HANDICAP**further, harmed / observed
+            gap = handicap * (math.sqrt(harmed) - math.sqrt(expected))
+            deviance = handicap**2 * 2 * (harmed * math.log(harmed / expected) - harmed + expected) / each
+            rivals.append(Rival(rule, gap, ROOT_ERROR * math.sqrt(each), deviance - search.proposer.cost(rule)))
+    if not rivals:
+        return None
+    widest = max(rivals, key=lambda rival: rival.gap)
+    contenders = [rival for rival in rivals if rival.gap >= widest.gap - widest.error]
+    ranked = sorted(contenders, key=lambda rival: -rival.evidence)[:MAX_TRIED]
+    return next(filter(search.is_significant, (space.candidate(rival.rule, 1) for rival in ranked)), None)
