@@ -1,7 +1,7 @@
 """The library's front door."""
 
 import time
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from typing import Any, Literal, Self
 
 from river.base import Estimator
@@ -13,7 +13,8 @@ from streamtar.core.columns import Batch
 from streamtar.core.grammar import parse
 from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
-from streamtar.core.settings import Settings
+from streamtar.core.settings import Settings, SettingsChange
+from streamtar.engine.reconfiguring import Reconfiguration
 from streamtar.engine.stream import Stream
 from streamtar.engine.view import View
 from streamtar.errors import InputError, QueryError
@@ -98,6 +99,25 @@ class TreatmentLearner(Estimator):
         stream.add(events)
         if skipped:
             stream.skip(skipped)
+
+    def reconfigure(
+        self, ignore: Sequence[str] | None = None, types: Mapping[str, Literal["number", "category"]] | None = None
+    ) -> Settings:
+        """Replace `ignore`, `types` or both, and return the new settings.
+
+        All that is stored of an ignored field is removed for good, with the watches on it. Stored values are read
+        again under their new types.
+
+        >>> learner = TreatmentLearner(goals={"latency": "min"})
+        >>> learner.learn_one({"region": "A", "card": "4111-1111", "latency": 20})
+        >>> learner.reconfigure(ignore=["card"]).ignore, learner.field_names
+        (('card',), {'region'})
+        """
+        settings = self.settings.changed(SettingsChange.of(ignore=ignore, types=types))
+        if settings != self.settings:
+            self._stream = Reconfiguration(self.settings, settings).apply(self._changing())
+            self.settings, self.ignore, self.types = settings, list(settings.ignore) or None, dict(settings.types)
+        return self.settings
 
     # Asking
 

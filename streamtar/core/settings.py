@@ -1,4 +1,4 @@
-"""What is fixed when a stream is created."""
+"""A stream's settings. All but `ignore` and `types` are fixed when it is created."""
 
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -114,6 +114,28 @@ class Settings(BaseModel):
         """The same settings with one other goal, for a single question. They are not checked again."""
         fields: dict[str, Any] = {field: getattr(self, field) for field in Settings.model_fields}
         return Settings.model_construct(None, **fields | {"goals": {name: goal}})
+
+    def changed(self, change: "SettingsChange") -> Self:
+        """These settings with the values that `change` gives. Raises `SettingsError` if they do not fit the rest."""
+        return self.of(**self.model_dump(mode="json") | change.model_dump(exclude_none=True))
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """Validate keywords. Raises `SettingsError`, which names the one at fault."""
+        return validated(cls, given, SettingsError)
+
+
+class SettingsChange(BaseModel):
+    """New values for the settings that can change. Each replaces the old value; one that is absent leaves it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    ignore: tuple[FieldName, ...] | None = Field(
+        default=None, description="All the fields to drop on arrival. What is stored of them is removed."
+    )
+    types: dict[FieldName, Literal["number", "category"]] | None = Field(
+        default=None, description="All the types to use instead of those that the values suggest."
+    )
 
     @classmethod
     def of(cls, **given: Any) -> Self:

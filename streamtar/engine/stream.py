@@ -14,6 +14,7 @@ from streamtar.drift.monitor import Monitor
 from streamtar.errors import MergeError
 from streamtar.history.timeline import Slice, Timeline
 from streamtar.history.watches import Watch
+from streamtar.summary.revision import Revision
 from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
 
@@ -61,7 +62,7 @@ class Stream:
 
     @property
     def settings(self) -> Settings:
-        """What was fixed when the stream was created."""
+        """Its goals, and how its events are read and kept."""
         return self.summary.settings
 
     @property
@@ -117,6 +118,14 @@ class Stream:
         self.tail, self._open, self._open_events = Batch.empty(len(self.summary.goals)), 0, 0
         fitting = max(MIN_BLOCK, int(BLOCK_BYTES / max(self.summary.bytes_per_event, 1)))
         self.block = min(fitting, MAX_BLOCK) if self.settings.sample_size else UNSAMPLED_BLOCK
+
+    def revise(self, revision: Revision) -> None:
+        """Remove or rewrite fields in the summary, the tail and the timeline. No event may be waiting."""
+        self.summary, self.tail = revision.summary(self.summary), revision.batch(self.tail)
+        self.entrants = tuple(map(revision.sample, self.entrants))
+        slices = (replace(old, summary=revision.summary(old.summary)) for old in self.timeline.slices)
+        self.timeline = replace(self.timeline, slices=tuple(slices))
+        self.field_names = {*self.summary.field_names, *self.tail.columns}
 
     def without_events(self) -> "Stream":
         """A copy that holds no raw event, to store a stream whose `sample_size` is 0. Its block closes early."""

@@ -282,6 +282,14 @@ class ReloadRecordV2(PartV2):
     tag: Literal["Reload"]
 
 
+class ReconfigureRecordV2(PartV2):
+    """New values for the settings that can change. What is stored is revised to match."""
+
+    tag: Literal["Reconfigure"]
+    ignore: tuple[str, ...]
+    types: dict[str, Literal["number", "category"]]
+
+
 RECORDS: dict[str, type[Struct]] = {
     "Stream": StreamV2,
     "Settings": SettingsV2,
@@ -290,4 +298,5 @@ RECORDS: dict[str, type[Struct]] = {
     "Watch": WatchRecordV2,
     "Unwatch": UnwatchRecordV2,
     "Reload": ReloadRecordV2,
+    "Reconfigure": ReconfigureRecordV2,
 }

@@ -92,6 +92,11 @@ class AnswerCache:
             if fresh:
                 return entry.task.result()
 
+    def forget(self, stream: OpenStream) -> None:
+        """Drop a stream's answers from memory. Outdated ones are never served, but they may quote erased values."""
+        self._entries.get(stream, OrderedDict()).clear()
+        self._sizes.pop(stream, None)
+
     async def _compute(
         self, entry: CacheEntry, stream: OpenStream, share: Share, render: Callable[[View], Rendered], timed: bool
     ) -> Rendered:

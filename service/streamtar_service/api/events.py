@@ -117,7 +117,7 @@ async def post_events(call: CurrentCall) -> Response:
     body = await call.body()
     key = await key_of(call.headers.get("idempotency-key"), body)
     skipped, offsets = _skipped_by_sender(call), _offsets(call)
-    reading = None
+    reading, settings = None, wanted
     if wanted and call.name not in store:
         reading = await _read(call, body, wanted)  # first, since a refused body must create nothing
         stream, created = await store.ensure(call.name, wanted)
@@ -128,14 +128,14 @@ async def post_events(call: CurrentCall) -> Response:
         _check_goals(stream, wanted)
     if reading is None and (skipped or not _is_small_json(call, body)):
         try:
-            reading = await _read(call, body, stream.settings)
+            reading = await _read(call, body, settings := stream.settings)
         except InputError as error:
             if error.skipped:  # a shipper drops a refused batch without a word, so the stream must show the loss
                 await stream.post(Post(Reading(Batch.empty(len(stream.settings.goals)), dict(error.skipped)), None))
             raise
     if reading and skipped:
         reading = replace(reading, causes=dict(Counter(reading.causes) + Counter(skipped)))
-    return reply(await stream.post(Post(reading or body, key, offsets)))
+    return reply(await stream.post(Post(reading or body, key, offsets, settings)))
 
 
 router.add_api_route(

@@ -93,8 +93,8 @@ async def _export(call: Call, signal: Signal) -> Response:
         return Response(encoding.success, media_type=encoding.media_type)
     stream = call.stream if call.name in store.streams else (await store.ensure(call.name, signal.settings))[0]
     if stream.settings != settings:  # another call made or changed the stream meanwhile
-        reading = await read(stream.settings) or reading
-    await stream.post(Post(reading, key))
+        reading = await read(settings := stream.settings) or reading
+    await stream.post(Post(reading, key, read_with=settings))
     if not reading.skipped:
         return Response(encoding.success, media_type=encoding.media_type)
     why = "; ".join(f"{cause} ({count:,})" for cause, count in reading.causes.items())

@@ -1,4 +1,4 @@
-"""The calls that list, create, describe and delete streams."""
+"""The calls that list, create, describe, change and delete streams."""
 
 from dataclasses import dataclass, fields
 
@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from streamtar import View
 from streamtar.core.reports import Description
-from streamtar.core.settings import Settings
+from streamtar.core.settings import Settings, SettingsChange
 from streamtar_service.api.dependencies import READ_TOKEN, WRITE_TOKEN, CurrentCall
 from streamtar_service.api.polling import answer, question, stream_router
 from streamtar_service.api.replies import body_example
@@ -63,9 +63,20 @@ async def describe_stream(call: CurrentCall) -> Response:
     def describe(view: View) -> StreamDescription:
         seen = view.describe()
         parts = {part.name: getattr(seen, part.name) for part in fields(seen)}
-        return StreamDescription(name=stream.name, settings=stream.settings, **parts)
+        return StreamDescription(name=stream.name, settings=view.settings, **parts)
 
     return await answer(call, describe)
+
+
+@router.patch("", dependencies=[WRITE_TOKEN], openapi_extra=body_example({"ignore": ["dep_delay", "tailnum"]}))
+async def reconfigure_stream(call: CurrentCall, change: SettingsChange) -> StreamEntry:
+    """Replace `ignore`, `types` or both. All that is stored of an ignored field is erased before the reply."""
+    stream = call.stream
+    try:
+        await stream.reconfigure(change)
+    finally:
+        call.service.answers.forget(stream)
+    return _entry(stream)
 
 
 @router.delete("", dependencies=[WRITE_TOKEN], status_code=204, response_class=Response)

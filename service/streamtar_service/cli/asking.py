@@ -3,7 +3,6 @@
 import logging
 import os
 import sys
-import tempfile
 import time
 from argparse import Namespace
 from contextlib import ExitStack, closing
@@ -29,7 +28,7 @@ from streamtar_service.cli import aims
 from streamtar_service.cli.flags import given_for
 from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.reports import render
-from streamtar_service.cli.sources import Sources, is_on_disk, is_summary
+from streamtar_service.cli.sources import Sources, is_on_disk, is_summary, save
 from streamtar_service.cli.terminal import progress, tell, write
 
 QUERIES: dict[str, type[Span]] = {
@@ -60,7 +59,7 @@ def learn(given: Namespace) -> None:
         _check_history(given, sources, learner.settings)
         _learn(learner, sources, given)
         if given.save:  # before the question, which may yet be refused
-            _save(learner, Path(given.save))
+            save(learner, Path(given.save))
         answer = learner.treatments(**query)  # before the merge, so that a refused command can be run again
         if given.into:
             target.merge(learner)
@@ -187,16 +186,3 @@ def _check_saving(path: Path) -> None:
         raise UsageError(f"--save would overwrite {path}, which is no summary")
     if not os.access(path.parent, os.W_OK):
         raise UsageError(f"--save cannot write in {path.parent}")
-
-
-def _save(learner: TreatmentLearner, path: Path) -> None:
-    """In one step, since the old summary may be the only record of its events. Only its owner may read it."""
-    with tempfile.NamedTemporaryFile(dir=path.resolve().parent, prefix=".streamtar-", delete=False) as draft:
-        try:
-            draft.write(learner.to_bytes())
-            draft.flush()
-            os.fsync(draft.fileno())
-            Path(draft.name).replace(path.resolve())
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
-    tell(f"Saved the summary of {learner.events:,} events to {path}")

@@ -62,7 +62,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
         "streamtar",
         "streamtar COMMAND [ARGUMENTS]",
         "The shortest conditions under which outcomes are best or worst.\n\ncommands:\n"
-        + "\n".join(f"  {command:<10}{summary}" for command, (summary, *_) in COMMANDS.items()),
+        + "\n".join(f"  {command:<13}{summary}" for command, (summary, *_) in COMMANDS.items()),
         "example:\n  streamtar learn flights.csv --minimize arr_delay\n\nEach command has its own --help.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -133,6 +133,18 @@ def _consume(parser: ArgumentParser) -> None:
     _service(parser, retry_for=math.inf)
 
 
+def _reconfigure(parser: ArgumentParser) -> None:
+    from streamtar_service.cli.flags import add_flag
+
+    parser.usage = "%(prog)s URL|FILE [OPTIONS]"
+    parser.epilog = "Each list replaces the old one, and '' empties it. What is stored of an ignored field is erased."
+    parser.add_argument("target", metavar="URL|FILE", help=f"What to change: {URL}; or a saved summary.")
+    for name in ("ignore", "types"):
+        metavar, meaning = REPEATABLE[name]
+        add_flag(parser, name, f"{meaning} Repeatable.", metavar=metavar, action="append", dest=f"new_{name}")
+    _service(parser)
+
+
 def _top(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s [URL] [OPTIONS]"
     parser.add_argument(
@@ -200,6 +212,7 @@ COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "learn": ("Learn files and show their top treatments.", "asking:learn", _learn),
     "send": ("Send files to a running service.", "remote:send", _send),
     "consume": ("Feed Kafka topics to a running service.", "consuming:consume", _consume),
+    "reconfigure": ("Change which fields are ignored, and their types.", "managing:reconfigure", _reconfigure),
     "top": ("Show the top treatments of a running service.", "asking:top", _top),
     "ranges": ("Show the outcomes in each range of each attribute.", "asking:report", _report("RangesQuery")),
     "drifts": ("Show when the outcome, or what drives it, changed.", "asking:report", _report(None)),

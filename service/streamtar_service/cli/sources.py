@@ -2,7 +2,9 @@
 
 import glob
 import io
+import os
 import sys
+import tempfile
 import time
 from argparse import Namespace
 from collections import Counter
@@ -140,6 +142,19 @@ def load(path: Path) -> TreatmentLearner:
     """The learner that a saved summary holds."""
     with naming(path, StreamtarError):
         return TreatmentLearner.from_bytes(path.read_bytes())
+
+
+def save(learner: TreatmentLearner, path: Path) -> None:
+    """In one step, since the old summary may be the only record of its events. Only its owner may read it."""
+    with tempfile.NamedTemporaryFile(dir=path.resolve().parent, prefix=".streamtar-", delete=False) as draft:
+        try:
+            draft.write(learner.to_bytes())
+            draft.flush()
+            os.fsync(draft.fileno())
+            Path(draft.name).replace(path.resolve())
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
+    tell(f"Saved the summary of {learner.events:,} events to {path}")
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from streamtar.answers.treatment import Treatment
 from streamtar.core.columns import Batch
 from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery, Span
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
-from streamtar.core.settings import Settings
+from streamtar.core.settings import Settings, SettingsChange
 from streamtar.errors import SettingsError, TooManyEventsError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import Problem, Reading, read_file, read_frame
@@ -97,6 +97,14 @@ class RemoteStream:
     def settings(self) -> Settings:
         """The stream's settings, fetched at first use."""
         return _parse(StreamEntry, self._call("GET", "")).settings
+
+    def reconfigure(
+        self, ignore: Sequence[str] | None = None, types: Mapping[str, Literal["number", "category"]] | None = None
+    ) -> Settings:
+        """Replace `ignore`, `types` or both, and return the new settings. What is stored of an ignored field goes."""
+        change = SettingsChange.of(ignore=ignore, types=types).model_dump(mode="json", exclude_none=True)
+        self.settings = _parse(StreamEntry, self._call("PATCH", "", json=change)).settings
+        return self.settings
 
     # Sending
 

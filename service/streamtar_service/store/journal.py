@@ -11,11 +11,13 @@ from streamtar.core.settings import Settings
 from streamtar.errors import FormatError
 from streamtar.storage import codec
 from streamtar.storage.migrations import VERSION
+from streamtar_service.errors import StoreError
 from streamtar_service.store.files import Mark, reading, writing
-from streamtar_service.store.records import FORMS, KINDS, Record
+from streamtar_service.store.records import FORMS, KINDS, Reconfigure, Record
 
 JOURNAL = "journal.sqlite"
 APPLICATION = int.from_bytes(b"star")  # SQLite's application id, which tells a journal from any other database
+RECONFIGURE = FORMS[Reconfigure].tag
 
 # Since format 2.
 OFFSETS_TABLE = "CREATE TABLE offsets (source TEXT PRIMARY KEY, next INTEGER NOT NULL) WITHOUT ROWID"
@@ -68,7 +70,10 @@ class Journal:
         with self._reader() as database:
             self._version = self._check(database)
             [(settings,)] = database.execute("SELECT settings FROM stream")
-            self.settings = codec.decode(settings, Settings)
+            self.settings = codec.decode(settings, Settings)  # as the stream was created
+            # The position of the last change of settings whose removals have not reached the files, or 0.
+            query = "SELECT coalesce(max(position), 0) FROM records WHERE kind = ?"
+            self.unscrubbed: int = database.execute(query, [RECONFIGURE]).fetchone()[0]
             # By source, the offset to read next. It is replaced and never changed, so any thread may read it.
             self.offsets: Mapping[str, int] = dict(
                 database.execute("SELECT * FROM offsets") if self._version > 1 else ()
@@ -115,6 +120,7 @@ class Journal:
             if offsets:
                 self._database.executemany("REPLACE INTO offsets VALUES (?, ?)", offsets.items())
         self._mark.write(after + len(records))
+        self.unscrubbed = max([self.unscrubbed, *(position for position, kind, _ in rows if kind == RECONFIGURE)])
         if offsets:
             self.offsets = {**self.offsets, **offsets}
 
@@ -134,16 +140,27 @@ class Journal:
             }
 
     def trim(self, position: int) -> None:
-        """Drop the records that a snapshot on disk covers, and the expired keys."""
+        """Drop the records that a snapshot on disk covers, and the expired keys.
+
+        A change of settings goes last, after a scrub. So if a crash comes between, it shows that one is still due.
+        """
         with self._transaction():
-            self._database.execute("DELETE FROM records WHERE position <= ?", [position])
+            self._database.execute("DELETE FROM records WHERE position <= ? AND kind != ?", [position, RECONFIGURE])
             self._database.execute("DELETE FROM receipts WHERE expires <= ?", [time.time()])
             self._database.execute("UPDATE stream SET trimmed = ?", [position])
+        if 0 < self.unscrubbed <= position:
+            if not self.scrub():
+                raise StoreError("another program is reading the journal, so ignored values are not yet erased")
+            with self._transaction():
+                self._database.execute("DELETE FROM records WHERE position <= ?", [position])
+            self.unscrubbed = 0
 
-    def scrub(self) -> None:
-        """Rebuild the file, so that no trace of a trimmed record stays in it."""
+    def scrub(self) -> bool:
+        """Rebuild the file, so that no trace of a trimmed record stays in it. False if a reader prevents that."""
         with writing():
-            self._database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+            self._database.execute("VACUUM")
+            [(busy, _, _)] = self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return not busy
 
     def close(self) -> None:
         """Close the files. SQLite then folds its log into the journal."""
@@ -198,7 +215,9 @@ class Journal:
         codec.check_version(version)
         if database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
             raise FormatError("it is damaged: SQLite's check of its pages failed")
-        [(last,)] = database.execute("SELECT coalesce((SELECT max(position) FROM records), trimmed) FROM stream")
+        [(last,)] = database.execute(
+            "SELECT max(coalesce((SELECT max(position) FROM records), 0), trimmed) FROM stream"
+        )
         if last < (acknowledged := self._mark.read()):
             raise FormatError(
                 f"it holds {last:,} of {acknowledged:,} acknowledged records, so {self._log.name} is damaged or missing"

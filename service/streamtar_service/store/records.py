@@ -74,7 +74,20 @@ class Reload:
         return TreatmentLearner.from_bytes(learner.to_bytes())
 
 
-Record: TypeAlias = Events | Merge | AddWatch | Unwatch | Reload
+@dataclass(frozen=True, slots=True)
+class Reconfigure:
+    """New values for `ignore` and `types`. While a journal has this record, its files may hold what is ignored."""
+
+    ignore: tuple[str, ...]
+    types: dict[str, Literal["number", "category"]]
+
+    def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        """Change the learner's settings and revise what it stores, and return it."""
+        learner.reconfigure(self.ignore, self.types)
+        return learner
+
+
+Record: TypeAlias = Events | Merge | AddWatch | Unwatch | Reload | Reconfigure
 
 # How each kind is stored. The tags are part of the format, whatever the classes are called.
 FORMS: dict[type, Form] = {
@@ -99,6 +112,11 @@ FORMS: dict[type, Form] = {
         lambda stored: Unwatch(id=stored.id),
     ),
     Reload: Form("Reload", lambda _: v2.ReloadRecordV2(tag="Reload"), lambda _: Reload()),
+    Reconfigure: Form(
+        "Reconfigure",
+        lambda record: v2.ReconfigureRecordV2(tag="Reconfigure", ignore=record.ignore, types=record.types),
+        lambda stored: Reconfigure(ignore=stored.ignore, types=stored.types),
+    ),
 }
 KINDS: dict[str, type[Record]] = {form.tag: kind for kind, form in FORMS.items()}
 

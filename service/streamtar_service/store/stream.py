@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from streamtar import TreatmentLearner, View
 from streamtar.core.reports import WatchReport
+from streamtar.core.settings import Settings, SettingsChange
 from streamtar_service.config import MB, Config
 from streamtar_service.contract import Accepted, Merged
 from streamtar_service.errors import DamagedError, NotFoundError, StoreError, log_damage, log_fault
@@ -40,9 +41,11 @@ class OpenStream:
         self.damage: str | None = None  # why it could not wake, after which it refuses everything
         self._directory, self._residents = directory, residents
         self._writer = Writer(directory, config, residents.workers.learning)
-        self.settings = self._writer.settings
         with suppress(OSError):
             (directory / DRAFT).unlink()  # a crash cut it short
+        if self._writer.journal.unscrubbed:
+            with suppress(StoreError):  # `tidy` tries again
+                self._writer.erase()
         self._follower = self._writer.follower
         self._queue = SerialQueue(residents.workers.writing)
         self._users = 0  # the calls that need the learner now
@@ -54,6 +57,11 @@ class OpenStream:
         self._saving: asyncio.Task[None] | None = None
         self._journal_limit = self._save_at = config.journal_mb * MB
         self._open, self._stopping = True, False
+
+    @property
+    def settings(self) -> Settings:
+        """Its settings, with every change that is on disk."""
+        return self._writer.settings
 
     @property
     def events(self) -> int:
@@ -113,6 +121,18 @@ class OpenStream:
         """Merge in a summary: its bytes, and the learner that they hold. The same bytes count once."""
         return await self._change(lambda: self._writer.merge(summary, other, key))
 
+    async def reconfigure(self, change: SettingsChange) -> None:
+        """Change its settings, and return once no file holds anything of the fields that they ignore."""
+        await self._change(lambda: self._writer.reconfigure(change))
+        journal = self._writer.journal
+        if self._saving:  # it may have begun before the change
+            await asyncio.wait([self._saving])
+        if journal.unscrubbed:
+            self._require_open()
+            await asyncio.shield(self._start_saving())
+        if journal.unscrubbed:
+            raise StoreError("the settings have changed, but the files could not be rewritten yet; send this again")
+
     async def watch(self, record: AddWatch) -> tuple[WatchReport, bool]:
         """Pin a treatment. Return its report, and whether it is new."""
         self._require_open()
@@ -127,7 +147,8 @@ class OpenStream:
 
     async def tidy(self) -> None:
         """Snapshot a stream that is too slow to fill its journal soon, but has enough in it to matter."""
-        if self._open and not self.damage and self.unsaved_bytes > self._journal_limit * TIDY_SHARE:
+        is_due = self.unsaved_bytes > self._journal_limit * TIDY_SHARE or self._writer.journal.unscrubbed
+        if self._open and not self.damage and is_due:
             await asyncio.shield(self._start_saving())
 
     def rest(self) -> asyncio.Future[None]:

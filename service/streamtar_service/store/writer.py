@@ -13,7 +13,10 @@ import numpy as np
 
 from streamtar import TreatmentLearner
 from streamtar.core.arrays import Floats
+from streamtar.core.columns import Batch
 from streamtar.core.reports import WatchReport
+from streamtar.core.settings import Settings, SettingsChange
+from streamtar.engine.reconfiguring import Reconfiguration
 from streamtar.errors import InputError, LimitError
 from streamtar.reading import Limits, Reading, read_small_bodies
 from streamtar_service.config import MB, Config
@@ -26,10 +29,10 @@ from streamtar_service.errors import (
     StoreError,
     log_fault,
 )
-from streamtar_service.store.files import read_snapshot
+from streamtar_service.store.files import read_snapshot, write_snapshot
 from streamtar_service.store.follower import Follower
 from streamtar_service.store.journal import Journal, Receipt
-from streamtar_service.store.records import AddWatch, Events, Merge, Record, Reload, Unwatch, weight
+from streamtar_service.store.records import AddWatch, Events, Merge, Reconfigure, Record, Reload, Unwatch, weight
 
 MIN_TIMED_EVENTS = 2  # in a batch that is recognised by its bytes; one event may well be the twin of another
 MAX_SOURCES = 10_000  # offsets that a stream keeps; far more than a topic has partitions
@@ -50,6 +53,7 @@ class Post:
     events: Reading | bytes
     key: Key | None
     offsets: Mapping[str, Advance] = field(default_factory=dict)  # by source
+    read_with: Settings | None = None  # the stream's settings may change while its events wait
 
 
 def limits_of(config: Config) -> Limits:
@@ -74,9 +78,8 @@ class Writer:
     def __init__(self, directory: Path, config: Config, learning: Executor) -> None:
         self._directory = directory
         self.journal = Journal(directory)
-        self.settings = self.journal.settings
         learner, self.position, self.weight = self._recover()  # the weight is of the records since the last snapshot
-        self.events = learner.events
+        self.settings, self.events = learner.settings, learner.events
         self.skipped = self.duplicates = 0  # rows and batches, since the service started
         self.follower = Follower(learning)
         self.follower.wake(learner)
@@ -95,9 +98,9 @@ class Writer:
 
     def _recover(self) -> tuple[TreatmentLearner, int, int]:
         """The learner that the files hold, its position, and the weight of the records that were replayed."""
-        directory, replayed = self._directory, 0
-        position, learner = read_snapshot(directory) or (0, TreatmentLearner.from_settings(self.settings))
-        if learner.settings != self.settings:
+        directory, created, replayed = self._directory, self.journal.settings, 0
+        position, learner = read_snapshot(directory) or (0, TreatmentLearner.from_settings(created))
+        if learner.settings.changed(SettingsChange(ignore=created.ignore, types=created.types)) != created:
             raise DamagedError(f"cannot open {directory}: its snapshot and journal are of different streams")
         for record in self.journal.replay(after=position):
             position += 1
@@ -140,6 +143,14 @@ class Writer:
         self._append([Merge(summary)], receipts, other.field_names, total)
         return Merged(other.events, total)
 
+    def reconfigure(self, change: SettingsChange) -> None:
+        """Journal a change of settings, or raise `SettingsError`. The next snapshot erases what it ignores."""
+        self.follower.wait_for_room()
+        if (settings := self.settings.changed(change)) != self.settings:
+            self._append([Reconfigure(settings.ignore, settings.types)])
+            self._fields -= Reconfiguration(self.settings, settings).revision(self._fields).removed
+            self.settings = settings
+
     def watch(self, record: AddWatch) -> tuple[WatchReport, bool]:
         """Pin a treatment, and say whether it is new. Only the learner can check one, so it goes first."""
 
@@ -173,6 +184,12 @@ class Writer:
         """Finish a snapshot that is on disk: drop the records up to `position`, whose weight was `covered`."""
         self.journal.trim(position)
         self.weight -= covered
+
+    def erase(self) -> None:
+        """Write a snapshot and trim the journal at once, to finish a change of settings that a crash cut short."""
+        position, covered, state = self.capture()
+        write_snapshot(self._directory, position, state.result())
+        self.trim(position, covered)
 
     def _commit_together(self, posts: Sequence[Post]) -> dict[Post, Accepted | Exception]:
         """Each post's reply, or none at all if one of them spoils the commit."""
@@ -252,8 +269,13 @@ class Writer:
                 times[post] = reading.batch.times
                 total += round(reading.batch.events)
                 replies[post] = Accepted(len(reading.batch), reading.skipped, reading.problems, total)
-                records.append(Events(reading.batch, reading.causes))
+                records.append(Events(self._up_to_date(reading.batch, post.read_with), reading.causes))
         return records, [replies[post] for post in posts], times
+
+    def _up_to_date(self, events: Batch, read_with: Settings | None) -> Batch:
+        if read_with is None or read_with is self.settings:
+            return events
+        return Reconfiguration(read_with, self.settings).revision(events.columns).batch(events)
 
     def _append(
         self,
