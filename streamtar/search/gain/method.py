@@ -13,6 +13,7 @@ from streamtar.search.findings import SIDES, Finding, Findings
 from streamtar.search.gain.independence import from_tables_alone
 from streamtar.search.gain.objective import Objective
 from streamtar.search.gain.proposing.beam import Effort
+from streamtar.search.gain.proposing.screening import promising
 from streamtar.search.gain.proposing.tables import TableProposer
 from streamtar.search.gain.selecting.rule_list import RuleList
 from streamtar.search.gain.space import SearchSpace
@@ -52,7 +53,10 @@ def _from_sample(evidence: Evidence, query: Query, attributes: Sequence[Field], 
         side: TableProposer(evidence, side, objective) for side in sides if tables_apply and not evidence.complete
     }
     order = RowOrder(evidence, target)
-    space = SearchSpace(evidence.rows, attributes, target, objective, query.max_size, tables, order)
+    kept = promising(evidence, attributes)
+    space = SearchSpace(
+        evidence.rows, kept, target, objective, query.max_size, tables, order, 0, len(attributes) - len(kept)
+    )
     rules = RuleList(space, sides, leaks)
     rules.extend(query.top)
     if len(rules.findings) < query.top and (extremes := _extremes(target, sides)):

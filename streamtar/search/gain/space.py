@@ -29,7 +29,7 @@ class SearchSpace:
 
     `target` decides which values and cuts are on offer. `tables`, by side, bring in the exact tallies.
     With an `order`, rules must also hold up against the luck of time order.
-    `strictness` is added to the surprise that a rule needs.
+    `strictness` is added to the surprise that a rule needs. It also allows for the attributes `screened_out`.
     """
 
     def __init__(
@@ -42,10 +42,11 @@ class SearchSpace:
         tables: Mapping[int, TableProposer] | None = None,
         order: RowOrder | None = None,
         strictness: float = 0,
+        screened_out: int = 0,
     ) -> None:
         self.events, self.attributes, self.target, self.objective = events, attributes, target, objective
         self.max_size, self.tables, self.order = max_size, tables or {}, order
-        self._strictness = strictness
+        self._strictness, self._considered = strictness, len(attributes) + screened_out
         self.table_rules = {side: self._significant_in_tables(side) for side in self.tables}
         tallies, cuts = tallies_of(target), self._table_cuts()
         fields = [
@@ -54,14 +55,14 @@ class SearchSpace:
             for binned in binnings_of(field, events.column(field.name), tallies, cuts.get(field.name, ()))
         ]
         self.row_sets = RowSets(fields, len(events))
-        self.proposer = Proposer(fields, objective, len(attributes))
+        self.proposer = Proposer(fields, objective, self._considered)
         self.active = np.arange(len(fields))  # the fields that join conjunctions; a wide search narrows them once
 
     def needed(self, rule: BinRule) -> float:
         """The surprise that makes a rule significant."""
         fields = self.row_sets.fields
         alternatives = [fields[one.field].log_alternatives(one) for one in rule]
-        return needed_surprise(alternatives, len(self.attributes)) + self._strictness
+        return needed_surprise(alternatives, self._considered) + self._strictness
 
     def candidate(self, rule: BinRule, side: int) -> Candidate:
         """A rule of bins, as conditions and rows."""
@@ -94,7 +95,7 @@ class SearchSpace:
     def _significant_in_tables(self, side: int) -> list[tuple[TableRule, Candidate]]:
         found = []
         for rule in self.tables[side].propose(self.attributes):
-            needed = needed_surprise([rule.log_alternatives], len(self.attributes))
+            needed = needed_surprise([rule.log_alternatives], self._considered)
             if self.is_significant_in_tables(side, rule.tally[WEIGHT], rule.tally[EXCESS], needed):
                 bits = bits_of(matches([rule.condition], self.events))
                 named = rule.log_alternatives if isinstance(rule.condition, Values | Has) else 0.0

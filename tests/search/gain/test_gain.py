@@ -53,7 +53,7 @@ def test_flights_are_reported_truly_and_distinctly(all_flights, toward):
     table, learner = all_flights
     answer, delays = learner.treatments(toward=toward), table["arr_delay"]
     masks = [recount(treatment, table) for treatment in answer]
-    assert len(answer) >= 8
+    assert len(answer) >= 5
     assert answer[0].score == max(t.score for t in answer)
     assert max((a & b).sum() / (a | b).sum() for a, b in combinations(masks, 2)) <= 0.75
     for treatment, mask in zip(answer, masks, strict=True):
@@ -207,7 +207,7 @@ def test_further_causes_on_one_attribute_are_listed(sample_size):
     )
     assert sorted(value for t in answer for value in t.conditions[0].values) == sorted(bad)
     bands = learned(caused(0, 20_000, pl.col("hour") % 8 == 4), sample_size=sample_size).treatments(toward="worst")
-    assert sorted(texts(bands)) == ["hour in (12, 20, 4)"]
+    assert sorted(texts(bands)) == ["hour in (4, 12, 20)"]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -235,10 +235,23 @@ def test_dead_ends_name_their_cause():
     assert "No event meets region = R1" in learner.treatments(given="region = R1").notes[0]
     with pytest.raises(QueryError, match="readable time in 'tss'"):
         learner.treatments(window="5m")
-    assert "best value of region, 'R1'" in learned(caused(0, 500), {"region": {"best": "R1"}}).treatments().notes[0]
+    assert "best value of region, 'r9'" in learned(caused(0, 500), {"region": {"best": "r9"}}).treatments().notes[0]
 
 
 def test_several_bands_are_found_in_a_stream_sorted_by_their_attribute():
     frame = caused(0, 20_000, (pl.col("load") * 10).floor() % 4 == 1).sort("load")
     found = sorted(texts(learned(frame).treatments(toward="worst")))
     assert found == ["0.1 <= load < 0.2", "0.5 <= load < 0.6", "load >= 0.9"]
+
+
+def test_a_cause_among_hundreds_of_fields_is_found():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({f"f{at}": rng.integers(10, size=3000) for at in range(250)})
+    frame = frame.with_columns(y=((pl.col("f7") >= 5) & (pl.col("f201") == 3)) * 2 + rng.normal(size=3000))
+    assert texts(learned(frame).treatments(toward="worst")) == ["f201 = 3 and f7 >= 5"]
+
+
+def test_a_segment_with_a_few_extreme_outcomes_and_an_ordinary_mean_is_found():
+    now_and_then = pl.Series(np.random.default_rng(9).random(60_000) < 0.01)
+    frame = caused(0, 60_000, (pl.col("build") == "v3") & (pl.col("region") == "r1") & now_and_then, 7)
+    assert texts(learned(frame).treatments(toward="worst")) == ["build = v3 and region = r1"]

@@ -31,6 +31,13 @@ def test_a_new_slow_host_is_named_alone_and_rests_on_one_stretch(events, by, sha
     assert not any("host" in found.text for found in answer.tentative)
 
 
+def test_one_new_host_does_not_hide_another():
+    rng, at = np.random.default_rng(1), np.arange(600) / 600
+    hosts = np.where(at > 0.9, "new2", np.where((at > 0.4) & (at < 0.5), "new1", rng.choice(list("abcd"), 600)))
+    frame = pl.DataFrame({"host": hosts, "y": rng.normal(size=600) + 8 * (hosts == "new2") + 4 * (hosts == "new1")})
+    assert sorted(texts(learned(frame).treatments(toward="worst"))) == ["host = new1", "host = new2"]
+
+
 def test_a_steady_cause_rests_on_no_stretch():
     assert learned(caused(0, 20_000)).treatments(toward="worst")[0].notes == []
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
 
 import numpy as np
 
@@ -20,9 +19,9 @@ from streamtar.search.gain.selecting.model import RuleModel
 from streamtar.search.gain.selecting.wording import plainest
 from streamtar.search.gain.space import SearchSpace
 from streamtar.search.gain.testing.order import TimeOrder, can_measure
-from streamtar.search.gain.testing.parts import has_idle_condition, is_padded
+from streamtar.search.gain.testing.parts import has_idle_condition
 
-MAX_EXAMINED = 40  # candidates a round; those further down are variations of these
+MAX_EXAMINED = 40  # candidates a round; conjunctions further down are variations of these, and are passed over
 MAX_CELLS = 300_000  # rows times fields; a sample that is no larger is quick to search with every field
 MIN_OWN_SHARE = 0.5  # of a rule's excess; with less it is mostly the shadow of the rules above it
 DOUBT = 2  # standard errors, by which the sample may understate how much of a table rule is a shadow
@@ -143,8 +142,10 @@ class Round:
         self, ranking: Iterator[Ranked], is_new: Callable[[Candidate], bool]
     ) -> Iterator[tuple[Ranked, Candidate]]:
         """Yield candidates in rank order, skipping any that repeat a listed rule."""
-        for ranked in islice(ranking, MAX_EXAMINED):
+        for place, ranked in enumerate(ranking):
             source = ranked.source
+            if place >= MAX_EXAMINED and isinstance(source, Proposal) and len(source.rule) > 1:
+                continue
             candidate = self.space.candidate(source.rule, self.side) if isinstance(source, Proposal) else source
             if is_new(candidate):
                 yield ranked, candidate
@@ -178,7 +179,7 @@ class Round:
         if not isinstance(proposal := ranked.source, Proposal) or len(proposal.rule) == 1:
             return True
         space = self.space
-        if any(check(proposal, self.histograms, self.proposer) for check in (has_idle_condition, is_padded)):
+        if has_idle_condition(proposal, self.histograms, self.proposer):
             return False
         # A reader takes each condition to help, so it must do so on the raw target too, and not only on the residual.
         raw_lifts = [self._raw_lift(space.row_sets.of(rule)) for rule in (proposal.rule, *without_each(proposal.rule))]
