@@ -13,6 +13,7 @@ from streamtar.core.columns import Batch
 from streamtar.core.grammar import parse
 from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
+from streamtar.core.series import Series, SeriesQuery
 from streamtar.core.settings import Settings, SettingsChange
 from streamtar.engine.reconfiguring import Reconfiguration
 from streamtar.engine.stream import Stream
@@ -146,6 +147,10 @@ class TreatmentLearner(Estimator):
     def explain(self, **query: Any) -> Explanation:
         """What got worse in a window than it was before. By default: since the last detected change."""
         return self.view().explain(ExplainQuery.of(**query))
+
+    def series(self, **query: Any) -> Series:
+        """The outcome in equal steps of time, or of events. The keywords are the fields of `SeriesQuery`."""
+        return self.view().series(SeriesQuery.of(**query))
 
     def predict(self, events: Any) -> list[Prediction]:
         """Naive Bayes' answer for each event of a frame or a list of dicts."""

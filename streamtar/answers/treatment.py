@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from streamtar.core.arrays import Mask
 from streamtar.core.conditions import Condition
-from streamtar.core.reports import Coverage
+from streamtar.core.reports import Coverage, Leak
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +89,8 @@ class TreatmentList:
     given: str | None = None  # shares, counts and baselines are within this context
     notes: list[str] = field(default_factory=list)
     explained: float | None = None  # the share of the outcome's variance that the treatments explain together
+    leaks: list[Leak] = field(default_factory=list)
+    given_sql: str | None = None  # `given` as a filter, for where `full_sql` is None
 
     def __len__(self) -> int:
         return len(self.treatments)

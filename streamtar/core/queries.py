@@ -23,7 +23,9 @@ class Span(BaseModel):
     )
 
     window: str | None = Field(
-        default=None, description="The latest stretch: a duration (15m), a number of events (50000), or regime."
+        default=None,
+        description="The latest stretch: a duration (15m), a number of events (50000), or regime. "
+        "Or events by their order of arrival: 1000..3000.",
     )
     start: str | None = Field(
         default=None, alias="from", description="The earliest time: ISO 8601 or epoch milliseconds."

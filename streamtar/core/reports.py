@@ -55,6 +55,16 @@ class Description:
 
 
 @dataclass(frozen=True, slots=True)
+class Leak:
+    """An attribute that nearly determines an outcome: its cause, or else the outcome by another name."""
+
+    attribute: str
+    outcome: str
+    explains: float  # its share of the outcome's variance
+    note: str  # the same in words, as it stands among the answer's notes
+
+
+@dataclass(frozen=True, slots=True)
 class Range:
     """One row of the up/down tables."""
 

@@ -21,14 +21,17 @@ from streamtar.core.reports import (
     Range,
     WatchReport,
 )
+from streamtar.core.series import Series, SeriesQuery
 from streamtar.drift.staleness import DETECTION_LAG, recent_events
 from streamtar.engine.caveats import outcome_notes, skipped_note
 from streamtar.engine.contrast import report_contrast
 from streamtar.engine.examples import list_examples
 from streamtar.engine.explanation import report_explanation
 from streamtar.engine.field_notes import field_notes, why_no_times
+from streamtar.engine.phrasing import Phrasing
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
+from streamtar.engine.series import report_series
 from streamtar.engine.stream import Stream
 from streamtar.errors import QueryError
 from streamtar.evidence.comparison import Comparison
@@ -81,13 +84,28 @@ class View:
             tentative=reporter.treatments(found.tentative),
             goals=reporter.baselines(),
             notes=[*caveats, *found.notes, *field_notes(evidence, query, is_empty=not found.listed)],
+            leaks=found.leaks,
+            given_sql=reporter.phrasing.sql(given) if given else None,
             explained=min(sum(parts), 1.0) if len(parts) == len(found.listed) else None,
         )
 
     def ranges(self, query: RangesQuery) -> list[Range]:
         """The up/down tables."""
         evidence = for_outcome(self._evidence(query)[0], query)
-        return list_ranges(evidence, query) if evidence.events else []
+        found, phrasing = list_ranges(evidence, query) if evidence.events else [], Phrasing(evidence)
+        return [replace(one, text=phrasing.text([one.condition])) for one in found]
+
+    def series(self, query: SeriesQuery) -> Series:
+        """The outcome in equal steps along the stream."""
+        given = parse_predicates(query.given) if query.given else ()
+        if given:
+            self.evidence.require_sample("`given`")
+            self.evidence.check(given, goals=True)
+        threshold = threshold_of(self._evidence(query, given)[0], query) if query.percentile else None
+        window = self._history.window(query) or Window(False, 0, self._history.events, self._history.events)
+        self._check_times(window)
+        parts = [(part, Evidence(part.summary, given, self.evidence)) for part in self._history.parts(window)]
+        return report_series([(part, for_outcome(one, query, threshold)) for part, one in parts], query)
 
     def examples(self, query: ExamplesQuery) -> list[Example]:
         """Kept events that meet some conditions, the most extreme first."""

@@ -45,13 +45,18 @@ class History:
         """The window that a question asks for, or None for every event."""
         return resolve(span, self.events, self.regime, self.now)
 
-    def within(self, window: Window) -> tuple[Summary, Coverage]:
-        """The summary of the events in a window, and what it covers."""
+    def parts(self, window: Window) -> list[Slice]:
+        """What each slice, and then the tail, has in a window."""
         parts = [part for old in self.slices if (part := old.within(window))]
         ordinals = self.tail.ordinals(self.tail_start)
         rows, inside = window.cut(self.tail, ordinals)
         if len(rows):
             parts.append(Slice.of(inside.compact(), int(ordinals[rows[0]]), self.whole))
+        return parts
+
+    def within(self, window: Window) -> tuple[Summary, Coverage]:
+        """The summary of the events in a window, and what it covers."""
+        parts = self.parts(window)
         summaries = [part.summary for part in parts] or [Summary.empty(self.whole.settings)]
         summary = Summary.merge(summaries, samples=self._samples(window, summaries))
         return summary, coverage_of([part.dates for part in parts], summary)

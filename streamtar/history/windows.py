@@ -71,6 +71,8 @@ def resolve(span: Span, events: int, regime: int, now: Callable[[float], float])
         return Window(False, regime, events, events - regime) if regime else None
     if re.fullmatch("[0-9]{1,18}", word) and int(word):
         return Window(False, max(events - int(word), 0), events, int(word))
+    if (ends := re.fullmatch(r"([0-9]{1,18})\.\.([0-9]{1,18})", word)) and int(ends[1]) < int(ends[2]):
+        return Window(False, int(ends[1]), int(ends[2]), int(ends[2]) - int(ends[1]))
     length = sum(float(number) * SECONDS[unit] for number, unit in re.findall(DURATION, word))
     if not (timed and length):
         raise QueryError(f"window: {span.window!r} is no duration, number of events or 'regime'. {EXAMPLES}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from streamtar.core.conditions import Condition
+from streamtar.core.reports import Leak
 
 SIDES = {"best": (1,), "worst": (-1,), "either": (1, -1)}  # by `toward`: whether up is to be raised or lowered
 
@@ -27,3 +28,4 @@ class Findings:
     listed: list[Finding] = field(default_factory=list)  # in rank order
     tentative: list[Finding] = field(default_factory=list)  # the best of what chance could explain
     notes: list[str] = field(default_factory=list)
+    leaks: list[Leak] = field(default_factory=list)

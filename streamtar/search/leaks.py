@@ -6,6 +6,7 @@ import numpy as np
 
 from streamtar.core.arrays import Floats
 from streamtar.core.grammar import quoted
+from streamtar.core.reports import Leak
 from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.variance import Anova, total_squares
 from streamtar.summary.fields import Field
@@ -33,10 +34,10 @@ class LeakBudget:
         self._left -= not self._leaks.isdisjoint(attributes)
 
 
-def leak_notes(evidence: Evidence, attributes: Sequence[Field]) -> dict[str, str]:
-    """A note for each attribute that nearly determines a goal among the evidence's events."""
+def find_leaks(evidence: Evidence, attributes: Sequence[Field]) -> dict[str, Leak]:
+    """By name, each attribute that nearly determines a goal among the evidence's events."""
     total, fields = evidence.observed
-    columns, notes = 1 + np.array(evidence.measures.shown), {}
+    columns, leaks = 1 + np.array(evidence.measures.shown), {}
     squares = total_squares(total, columns)
     for attribute in attributes:
         anova = Anova.of(_groups(fields[attribute.name]), columns)
@@ -45,12 +46,14 @@ def leak_notes(evidence: Evidence, attributes: Sequence[Field]) -> dict[str, str
         left = np.divide(squares - anova.between, squares, out=np.ones_like(squares), where=squares > 0)
         explained = 1 - left * (anova.events - 1) / (anova.events - anova.groups)  # adjusted R squared
         if explained.max() >= NEARLY_ALL:
-            name, goal = quoted(attribute.name), quoted(evidence.summary.goals[int(explained.argmax())])
-            notes[attribute.name] = (
-                f"{name} nearly determines {goal} ({min(explained.max(), 1):.0%} of its variance). It may be the "
-                f"cause, or a leak that is only known afterwards; if so, ask again with exclude={attribute.name}."
+            name, goal = attribute.name, evidence.summary.goals[int(explained.argmax())]
+            share = min(float(explained.max()), 1.0)
+            note = (
+                f"{quoted(name)} nearly determines {quoted(goal)} ({share:.0%} of its variance). It may be the "
+                f"cause, or a leak that is only known afterwards; if so, ask again with exclude={name}."
             )
-    return notes
+            leaks[name] = Leak(name, goal, share, note)
+    return leaks
 
 
 def _groups(field: Field) -> Floats:

@@ -61,7 +61,7 @@ def test_bore_on_the_weather_table():
 def test_a_field_with_one_number_or_stray_words_is_covered():
     events = [{"flag": 1 if n % 2 else None, "size": "big" if n % 9 == 0 else n % 2, "y": n} for n in range(90)]
     texts = [found.text for found in learned(events, {"y": "min"}).ranges()]
-    assert texts == ["flag >= 1", "flag is missing", "size < 1", "size >= 1", "size = big"]
+    assert texts == ["flag = 1", "flag is missing", "size = 0", "size = 1", "size = big"]
 
 
 def naive_bayes(weights, masks):

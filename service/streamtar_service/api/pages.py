@@ -1,6 +1,7 @@
-"""The calls that concern no stream: health, metrics, the dashboard's files and the API's description."""
+"""The calls that concern no stream: health, rights, metrics, the dashboard's files and the API's description."""
 
 import asyncio
+from dataclasses import dataclass
 from pathlib import Path
 
 from fastapi import APIRouter, Request
@@ -8,10 +9,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.responses import PlainTextResponse, Response
 
 from streamtar_service.api import reference
+from streamtar_service.api.access import Right
 from streamtar_service.api.dependencies import NO_TOKEN, READ_TOKEN, CurrentCall
 from streamtar_service.api.replies import JSON, example, reply
 from streamtar_service.api.routing import ServiceRoute
-from streamtar_service.errors import NotFoundError, StoreError
+from streamtar_service.errors import ForbiddenError, NotFoundError, StoreError
 
 router = APIRouter(route_class=ServiceRoute)
 
@@ -30,6 +32,23 @@ DASHBOARD_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Rights:
+    """What a caller may do besides reading."""
+
+    write: bool
+
+
+@router.get("/v1/rights", dependencies=[READ_TOKEN], responses=example({"write": False}))
+async def rights(call: CurrentCall) -> Rights:
+    """Whether this call's token may also write. Without tokens, any caller may."""
+    try:
+        call.service.access.check(call.headers, Right.WRITE)
+    except ForbiddenError:
+        return Rights(write=False)
+    return Rights(write=True)
 
 
 @router.get("/healthz", dependencies=[NO_TOKEN], responses=example({"status": "ok"}))

@@ -9,6 +9,7 @@ from streamtar.answers.answer import Answer
 from streamtar.answers.explanation import Explanation
 from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery, Span
 from streamtar.core.reports import Contrast, Drift, Example, Range
+from streamtar.core.series import Series, SeriesQuery
 from streamtar_service.api.dependencies import WRITE_TOKEN, CurrentCall, from_url
 from streamtar_service.api.polling import ReplyFormat, answer, question, stream_router
 
@@ -69,6 +70,12 @@ async def explain(
 ) -> Response:
     """The segments that made a later window's outcome worse than an earlier one's."""
     return await answer(call, lambda view: view.explain(query), rows.of_causes, format, timed=True)
+
+
+@router.get("/series", **question(Series))
+async def series(call: CurrentCall, query: Annotated[SeriesQuery, from_url(SeriesQuery)]) -> Response:
+    """The outcome in equal steps of time, or of events."""
+    return await answer(call, lambda view: view.series(query), timed=_is_timed(query))
 
 
 @router.get("/examples", **RAW_DATA)

@@ -19,6 +19,7 @@ from streamtar.answers.treatment import Treatment
 from streamtar.core.columns import Batch
 from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery, Span
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
+from streamtar.core.series import Series, SeriesQuery
 from streamtar.core.settings import Settings, SettingsChange
 from streamtar.errors import SettingsError, TooManyEventsError
 from streamtar.learner import TreatmentLearner
@@ -202,6 +203,10 @@ class RemoteStream:
         It needs the write token.
         """
         return _parse(list[Example], self._ask("/examples", ExamplesQuery.behind(given, **query)))
+
+    def series(self, **query: Any) -> Series:
+        """The outcome in equal steps of time, or of events. The keywords are the fields of `SeriesQuery`."""
+        return _parse(Series, self._ask("/series", SeriesQuery.of(**query)))
 
     def predict(self, events: Any) -> list[Prediction]:
         """A prediction for each event, in order. It takes what `send` takes, needs no goals, and learns nothing."""

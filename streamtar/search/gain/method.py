@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from streamtar.core.queries import Query
+from streamtar.core.reports import Leak
 from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.targets import Target, up_target
@@ -17,7 +18,7 @@ from streamtar.search.gain.proposing.screening import promising
 from streamtar.search.gain.proposing.tables import TableProposer
 from streamtar.search.gain.selecting.rule_list import RuleList
 from streamtar.search.gain.space import SearchSpace
-from streamtar.search.leaks import leak_notes
+from streamtar.search.leaks import find_leaks
 from streamtar.summary.fields import Field
 
 EXTREME = 5  # standard deviations, which normal noise does not reach
@@ -37,10 +38,10 @@ def find(evidence: Evidence, query: Query) -> Findings:
     lows, highs = evidence.extremes(winsorized=True)
     if not attributes or (lows == highs).all():
         return Findings(notes=[_why_nothing_varies(evidence) if attributes else "No attribute varies."])
-    leaks = leak_notes(evidence, attributes)
+    leaks = find_leaks(evidence, attributes)
     found = (_from_sample if evidence.has_sample else from_tables_alone)(evidence, query, attributes, leaks)
     listed, tentative = ([_noted(finding, leaks) for finding in some] for some in (found.listed, found.tentative))
-    return Findings(listed, tentative, [*leaks.values(), *found.notes])
+    return Findings(listed, tentative, [*(leak.note for leak in leaks.values()), *found.notes], list(leaks.values()))
 
 
 def _from_sample(evidence: Evidence, query: Query, attributes: Sequence[Field], leaks: Collection[str]) -> Findings:
@@ -74,8 +75,8 @@ def _extremes(target: Target, sides: Sequence[int]) -> Target | None:
     return target.with_values(marks) if target.counts[marks != 0].sum() >= MIN_EXTREMES else None
 
 
-def _noted(finding: Finding, leaks: Mapping[str, str]) -> Finding:
-    notes = [leaks[condition.attribute] for condition in finding.conditions if condition.attribute in leaks]
+def _noted(finding: Finding, leaks: Mapping[str, Leak]) -> Finding:
+    notes = [leaks[condition.attribute].note for condition in finding.conditions if condition.attribute in leaks]
     return replace(finding, notes=(*finding.notes, *dict.fromkeys(notes)))
 
 

@@ -54,6 +54,7 @@ def test_a_stream_answers_with_the_objects_of_a_local_learner(stream, learner, f
     since = datetime(2024, 3, 1, 0, 30, tzinfo=UTC)
     assert stream.treatments(start=since) == learner.treatments(start=since)
     assert stream.ranges() == learner.ranges()
+    assert stream.series(by="event") == learner.series(by="event")
     assert {type(found.condition) for found in stream.ranges()} == {Interval, Values, Missing}
     assert stream.contrast(window=1000) == learner.contrast(window=1000)
     assert (stream.describe(), stream.drifts()) == (learner.describe(), learner.drifts())
