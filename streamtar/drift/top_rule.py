@@ -17,7 +17,6 @@ from streamtar.summary.fields import Attribute
 
 MIN_CHANGES = 10  # a field that changes less often within a reference window only names a moment
 ASK = Search(top=1, max_size=2)
-PSEUDOCOUNT = 2  # the default; fitting one would take longer than the search
 
 
 def top_rule(events: Batch, up: Floats, thorough: bool) -> Pinned | None:
@@ -31,7 +30,7 @@ def top_rule(events: Batch, up: Floats, thorough: bool) -> Pinned | None:
         return None
     target = Target(up, events.dense_counts(), np.ones(len(up)))
     side = 1 if (target.deviations**2 * target.excesses).sum() >= 0 else -1  # a minority's cause skews it its own way
-    objective = Objective.of(ASK, PSEUDOCOUNT, target.total)
+    objective = Objective.of(ASK, target.total)
     space = SearchSpace(events, attributes, target, objective, ASK.max_size)
     best = Round(space, RuleModel.of(target), side, Effort(1, 0, 0, pairs=thorough)).best(lambda _: True)
     return Pinned(to_text(best[1].conditions), tuple(sorted(best[1].attributes))) if best else None

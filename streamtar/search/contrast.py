@@ -14,13 +14,12 @@ from streamtar.search.leaks import MAX_LEAKY_RULES
 from streamtar.summary.fields import Field
 
 NEARLY_ALL = 0.9  # a rule whose share rises by this much tells the windows apart, as a counter does
-PSEUDOCOUNT = 2  # the default; a stream's own is fitted to its outcome, which is not the target here
 
 
 def contrast(windows: Comparison, attributes: Sequence[Field], ask: Search) -> Findings:
     """The conjunctions that are more common in the later window."""
     target = windows.is_later()
-    objective, listed = Objective.of(ask, PSEUDOCOUNT, target.total), list[Finding]()
+    objective, listed = Objective.of(ask, target.total), list[Finding]()
     while attributes:
         rules = RuleList(SearchSpace(windows.rows, attributes, target, objective, ask.max_size))
         rules.extend(ask.top - len(listed))

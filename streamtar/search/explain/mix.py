@@ -17,7 +17,6 @@ from streamtar.summary.fields import Attribute
 
 MIN_Z = 4  # of the rise in expected harm. Without one, bad segments only replaced each other, as pods do.
 EFFORTS = (Effort(3, 2, 1),)
-PSEUDOCOUNT = 2
 
 
 def more_common(windows: Comparison, attributes: Sequence[Attribute], expected: Floats, ask: Search) -> list[Finding]:
@@ -30,7 +29,7 @@ def more_common(windows: Comparison, attributes: Sequence[Attribute], expected: 
     if not attributes or after - before <= MIN_Z * math.sqrt(doubt + more_doubt):
         return []
     target = sides.with_values(np.where(windows.later, 1, -1) * np.maximum(expected - before, 0))
-    objective = Objective.of(ask, PSEUDOCOUNT, target.total)
+    objective = Objective.of(ask, target.total)
     rules = RuleList(SearchSpace(windows.rows, attributes, target, objective, ask.max_size))
     rules.extend(ask.top, EFFORTS)
     return rules.findings

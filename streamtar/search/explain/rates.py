@@ -23,7 +23,6 @@ from streamtar.search.gain.space import SearchSpace
 from streamtar.summary.fields import Attribute
 
 EFFORT = Effort(4, 2, 2)  # a segment that got worse also shows in each of its conditions, so no scan of pairs is needed
-PSEUDOCOUNT = 2
 MAX_FAILURES = 3  # segments that stand out, but not from their own past, before the search gives up
 NEW = 5  # a segment is new if its share is this many times what it was
 MAX_SHARED = 0.5  # of a segment's departure that all the other events may have too
@@ -62,7 +61,7 @@ class RateSearch:
         self.always_bad: set[str] = set()  # the attributes of segments that stood out in both windows
         self._passed = self.explained.copy()
         first = departures[0].target.take(windows.later)
-        objective = Objective.of(ask, PSEUDOCOUNT, first.total, first.unseen)
+        objective = Objective.of(ask, first.total, first.unseen)
         order = RowOrder(windows.after, first)
         self._space = SearchSpace(
             windows.after.rows, attributes, first, objective, ask.max_size, None, order, strictness

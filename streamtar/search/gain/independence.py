@@ -44,7 +44,7 @@ def from_tables_alone(
     evidence: Evidence, query: Query, attributes: Sequence[Field], leaks: Collection[str]
 ) -> Findings:
     """The list for a stream that keeps no events."""
-    objective = Objective.of(query, evidence.pseudocount, evidence.events)
+    objective = Objective.of(query, evidence.events, pseudocount=evidence.pseudocount)
     tables = {side: TableProposer(evidence, side, objective) for side in SIDES[query.toward]}
     sure, unsure = _causes(tables, attributes)
     listed = _select(sure, tables, query, LeakBudget(leaks))

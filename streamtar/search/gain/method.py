@@ -46,7 +46,7 @@ def find(evidence: Evidence, query: Query) -> Findings:
 
 def _from_sample(evidence: Evidence, query: Query, attributes: Sequence[Field], leaks: Collection[str]) -> Findings:
     target, tables_agree = up_target(evidence)
-    sides, objective = SIDES[query.toward], Objective.of(query, evidence.pseudocount, evidence.events, target.unseen)
+    sides, objective = SIDES[query.toward], Objective.of(query, evidence.events, target.unseen, evidence.pseudocount)
     tables_apply = tables_agree and evidence.summary.exact and evidence.tables_know_up and not evidence.given
     tables_apply &= not evidence.settings.per  # they do not tell how much totals vary
     # A complete sample knows all that the tables do.

@@ -12,15 +12,15 @@ import numpy as np
 
 from streamtar.core.arrays import Floats, kernel
 from streamtar.core.queries import Search
+from streamtar.evidence.intervals import NATS_PER_UNSEEN
 from streamtar.evidence.targets import Target
 
 # A tally holds four sums over rows: weight, excess, each observed event's squared excess, and observed events.
 WEIGHT, EXCESS, SQUARES, COUNT = range(4)
 NO_EVENTS = 1e-6  # a count below this is rounding error
 IMAGINED_EVENTS = 4  # a few events that happen to agree still have noise, as if this many more lay at the baseline
-# A search can pick the values whose ordinary events happened not to be sampled. So a rule is ranked as if one more
-# ordinary event had been sampled for this much cost, which is about that of picking one value among a thousand.
-COST_PER_UNSEEN = 16
+COST_PER_UNSEEN = 2 * NATS_PER_UNSEEN  # a rule is ranked with the same unseen events as its estimates will allow for
+PSEUDOCOUNT = 2.0  # for a target that is not the stream's own outcome, to which the stream's setting belongs
 # The first rule is ranked by its score. Later ones are ranked by the variance that they explain, which is the squared
 # score over `1 - share`. Stopping short of that keeps a rule for all but a handful of events from winning.
 BALANCE = 0.95
@@ -38,7 +38,7 @@ class Objective(NamedTuple):
     handicap: float = 1.0  # a factor on the squared merit
 
     @classmethod
-    def of(cls, ask: Search, pseudocount: float, total: float, unseen: float = 0.0) -> "Objective":
+    def of(cls, ask: Search, total: float, unseen: float = 0.0, pseudocount: float = PSEUDOCOUNT) -> "Objective":
         """The objective of a question about `total` events."""
         return cls(float(ask.breadth), float(pseudocount), float(total), float(ask.min_share * total), unseen)
 

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
 from streamtar.core.conditions import Condition, Has, Interval, Values, matches
@@ -56,7 +54,6 @@ class SearchSpace:
         ]
         self.row_sets = RowSets(fields, len(events))
         self.proposer = Proposer(fields, objective, self._considered)
-        self.active = np.arange(len(fields))  # the fields that join conjunctions; a wide search narrows them once
 
     def needed(self, rule: BinRule) -> float:
         """The surprise that makes a rule significant."""

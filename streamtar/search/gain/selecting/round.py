@@ -3,31 +3,27 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Mask
+from streamtar.core.arrays import Floats
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import BALANCE, EXCESS, SQUARES, WEIGHT
-from streamtar.search.gain.proposing.beam import CHILDREN, Beam, Effort, without_each
-from streamtar.search.gain.proposing.bins import BinCondition, BinRule
+from streamtar.search.gain.proposing.beam import CHILDREN, Beam, Effort
+from streamtar.search.gain.proposing.bins import BinRule
 from streamtar.search.gain.proposing.conditions import Proposal
 from streamtar.search.gain.proposing.pairs import interacting
-from streamtar.search.gain.proposing.row_sets import Bits, Histograms, rows_of
+from streamtar.search.gain.proposing.row_sets import Histograms
 from streamtar.search.gain.selecting.model import RuleModel
+from streamtar.search.gain.selecting.parts import Parts
 from streamtar.search.gain.selecting.wording import plainest
 from streamtar.search.gain.space import SearchSpace
-from streamtar.search.gain.testing.order import TimeOrder, can_measure
-from streamtar.search.gain.testing.parts import has_idle_condition
 
 MAX_EXAMINED = 40  # candidates a round; conjunctions further down are variations of these, and are passed over
 MAX_CELLS = 300_000  # rows times fields; a sample that is no larger is quick to search with every field
 MIN_OWN_SHARE = 0.5  # of a rule's excess; with less it is mostly the shadow of the rules above it
 DOUBT = 2  # standard errors, by which the sample may understate how much of a table rule is a shadow
-# Each condition has already beaten its full cost with the rows shuffled. In time order it must keep a surprise of the
-# log of its alternatives less this slack, since many alternatives are nearly the same; and at least the minimum.
-CONDITION_SLACK, MIN_CONDITION_SURPRISE = 1.5, 2.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,32 +48,29 @@ class Round:
         is_first: bool = True,
     ) -> None:
         self.space, self.model, self.side = space, model, side
-        self.objective = space.objective._replace(
-            balance=0.0 if is_first else BALANCE * min(2 * space.objective.breadth, 1)
-        )
+        balance = 0.0 if is_first else BALANCE * min(2 * space.objective.breadth, 1)
+        self.objective = space.objective._replace(balance=balance)
         self.proposer = space.proposer.aiming_at(self.objective)
         self.residual = model.residual if side > 0 else model.residual.with_values(-model.residual.deviations)
-        allowed = [at for at in space.active.tolist() if space.row_sets.fields[at].attribute not in banned]
+        allowed = [at for at, field in enumerate(space.row_sets.fields) if field.attribute not in banned]
         self.histograms = Histograms(space.row_sets, self.residual, np.array(allowed, np.int64))
         sampled = (Ranked(one.merit, one.tally, one) for one in (self._beam(effort) if allowed else ()))
-        self.ranked = sorted(
-            [*self._table_rules(banned), *sampled], key=lambda ranked: -ranked.merit * self._trust(ranked)
-        )
+        self.ranked = sorted([*self._table_rules(banned), *sampled], key=self._trusted_merit, reverse=True)
+        self._parts = Parts(space, self.histograms, self.proposer, model.target, side)
 
     def best(self, is_new: Callable[[Candidate], bool]) -> tuple[Ranked, Candidate] | None:
         """The best candidate that would be significant if the rows were shuffled."""
         hopeful = (ranked for ranked in self.ranked if self._may_be_significant(ranked))
         for ranked, candidate in self._candidates(hopeful, is_new):
-            if (isinstance(ranked.source, Candidate) or self.is_significant(candidate)) and self._is_sound(
-                ranked, candidate
-            ):
+            significant = isinstance(ranked.source, Candidate) or self.is_significant(candidate)
+            if significant and self._is_sound(ranked, candidate):
                 return ranked, candidate
         return None
 
     def runners_up(self, is_new: Callable[[Candidate], bool]) -> Iterator[tuple[Ranked, Candidate]]:
         """Yield the best candidates whether or not they are significant, but none that is mostly a shadow."""
         for ranked, candidate in self._candidates(iter(self.ranked), is_new):
-            is_own = ranked.tally[EXCESS] >= MIN_OWN_SHARE * ranked.tally[WEIGHT] * self._raw_lift(candidate.bits)
+            is_own = ranked.tally[EXCESS] >= MIN_OWN_SHARE * ranked.tally[WEIGHT] * self._parts.raw_lift(candidate.bits)
             if is_own and self._is_sound(ranked, candidate):
                 yield ranked, candidate
 
@@ -93,14 +86,15 @@ class Round:
 
     def worded(self, candidate: Candidate) -> Candidate:
         """The candidate in its plainest words."""
-        return plainest(candidate, self.histograms, self.space.candidate) if len(self.histograms.active) else candidate
+        return plainest(candidate, self.histograms, self.space) if len(self.histograms.active) else candidate
 
-    def _trust(self, ranked: Ranked) -> float:
-        """The factor on a rule's merit for its conditions on attributes that come in runs."""
-        source = ranked.source
-        if isinstance(source, Proposal):
-            return math.prod(self.space.trust(self.space.row_sets.fields[one.field].attribute) for one in source.rule)
-        return math.prod(map(self.space.trust, source.attributes))
+    def _trusted_merit(self, ranked: Ranked) -> float:
+        """A rule's merit, discounted for its conditions on attributes that come in runs."""
+        source, fields = ranked.source, self.space.row_sets.fields
+        names = (
+            [fields[one.field].attribute for one in source.rule] if isinstance(source, Proposal) else source.attributes
+        )
+        return ranked.merit * math.prod(map(self.space.trust, names))
 
     def _beam(self, effort: Effort) -> list[Proposal]:
         space, histograms = self.space, self.histograms
@@ -155,8 +149,10 @@ class Round:
         return self.model.null.surprise(self.space.row_sets.mask(candidate.bits), self.side) >= candidate.needed
 
     def _is_sound(self, ranked: Ranked, candidate: Candidate) -> bool:
-        return candidate is ranked.source or (
-            self._is_on_its_side(candidate) and self._has_no_idle_part(ranked, candidate)
+        if not isinstance(proposal := ranked.source, Proposal):
+            return True
+        return self._is_on_its_side(candidate) and (
+            len(proposal.rule) == 1 or self._parts.all_matter(proposal, candidate)
         )
 
     def _is_on_its_side(self, candidate: Candidate) -> bool:
@@ -164,44 +160,12 @@ class Round:
         space = self.space
         exact = space.exact_tally(candidate.conditions) if self.model.target is space.target else None
         if exact is None:
-            return self._raw_lift(candidate.bits) > 0
+            return self._parts.raw_lift(candidate.bits) > 0
         # Before any rule is fitted, the tables have proposed this attribute's best conditions, and they know better.
         outdone = not len(self.model.basis) and any(
             other.attributes == candidate.attributes for _, other in space.table_rules.get(self.side, ())
         )
         return self.side * exact[EXCESS] > 0 and exact[WEIGHT] >= space.objective.min_weight and not outdone
-
-    def _raw_lift(self, bits: Bits) -> float:
-        rows, target = rows_of(bits), self.model.target
-        return self.side * float(target.excesses.take(rows).sum() / target.weights.take(rows).sum()) if len(rows) else 0
-
-    def _has_no_idle_part(self, ranked: Ranked, candidate: Candidate) -> bool:
-        if not isinstance(proposal := ranked.source, Proposal) or len(proposal.rule) == 1:
-            return True
-        space = self.space
-        if has_idle_condition(proposal, self.histograms, self.proposer):
-            return False
-        # A reader takes each condition to help, so it must do so on the raw target too, and not only on the residual.
-        raw_lifts = [self._raw_lift(space.row_sets.of(rule)) for rule in (proposal.rule, *without_each(proposal.rule))]
-        if raw_lifts[0] <= max(raw_lifts[1:]):
-            return False
-        inside = space.row_sets.mask(candidate.bits)
-        if not (space.order and space.order.is_time(inside)):
-            return True
-        parts = zip(proposal.rule, without_each(proposal.rule), candidate.conditions, strict=True)
-        return all(
-            self._keeps_its_part(part, rest, inside, partial(space.order.edge_density, [condition], inside))
-            or space.order.is_sorted_by(condition.attribute)
-            for part, rest, condition in parts
-        )
-
-    def _keeps_its_part(self, part: BinCondition, rest: BinRule, inside: Mask, rivals: Callable[[], float]) -> bool:
-        """Whether one condition holds in time order, among the rows that meet the others."""
-        row_sets = self.space.row_sets
-        rows = rows_of(row_sets.of(rest))
-        weights, excesses, inside = self.residual.weights[rows], self.residual.excesses[rows], inside[rows]
-        needed = max(row_sets.fields[part.field].log_alternatives(part) - CONDITION_SLACK, MIN_CONDITION_SURPRISE)
-        return not can_measure(inside) or TimeOrder(weights, excesses, inside).holds_as_a_part(needed, rivals)
 
     @cached_property
     def _squares(self) -> float:

@@ -1,7 +1,7 @@
 """Other ways to select nearly the same events as a rule, and the plainest of them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -26,6 +26,7 @@ from streamtar.search.gain.proposing.bins import (
 )
 from streamtar.search.gain.proposing.conditions import MAX_EXCLUDED, MAX_VALUES
 from streamtar.search.gain.proposing.row_sets import Histograms
+from streamtar.search.gain.space import SearchSpace
 
 MIN_OVERLAP = 0.9  # Jaccard, for "nearly the same events"
 MAX_ALTERNATIVES = 3
@@ -34,13 +35,14 @@ MAX_Z = 2.5  # a plainer rule gives way only if the events on which the two diff
 NEGATION = 0.5  # of a term, so that naming the guilty wins over excusing as many of the healthy
 
 
-def plainest(winner: Candidate, histograms: Histograms, candidate_of: Callable[[BinRule, int], Candidate]) -> Candidate:
+def plainest(winner: Candidate, histograms: Histograms, space: SearchSpace) -> Candidate:
     """The plainest rule that does as well as `winner` on nearly the same events, with the others as alternatives."""
     events = histograms.tally(winner.bits)[COUNT]
     rivals = {winner.conditions: winner}
     for rule in _paraphrases(winner, histograms):
-        rival = candidate_of(rule, winner.side)
-        if events >= MIN_EVENTS_PER_TERM * _length(rival.conditions)[1]:
+        rival = space.candidate(rule, winner.side)
+        is_broad_enough = histograms.tally(rival.bits)[WEIGHT] >= space.objective.min_weight
+        if is_broad_enough and events >= MIN_EVENTS_PER_TERM * _length(rival.conditions)[1]:
             rivals.setdefault(rival.conditions, rival)
     ranked = sorted(rivals.values(), key=lambda rival: _length(rival.conditions))
     best = next(rival for rival in ranked if rival is winner or _does_as_well(rival, winner, histograms))

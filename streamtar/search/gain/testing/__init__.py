@@ -1,1 +1,1 @@
-"""Whether a candidate rule, and each of its conditions, is more than luck."""
+"""Whether a set of events is more than luck: among shuffled rows, and in time order."""
