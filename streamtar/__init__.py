@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamtar.answers.answer import Answer
+    from streamtar.answers.explanation import Explanation
     from streamtar.answers.treatment import Treatment
     from streamtar.classifier import SawtoothClassifier
     from streamtar.core.averages import RunningAverage, implied_pseudocount, laplace
     from streamtar.core.conditions import Has, Interval, Missing, Values
+    from streamtar.core.explanations import Cause
     from streamtar.core.queries import Query
     from streamtar.core.settings import Settings
     from streamtar.engine.view import View
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Answer",
+    "Cause",
+    "Explanation",
     "FormatError",
     "Has",
     "InputError",
@@ -54,10 +58,12 @@ __all__ = [
 
 _HOMES = {
     "answers.answer": ("Answer",),
+    "answers.explanation": ("Explanation",),
     "answers.treatment": ("Treatment",),
     "classifier": ("SawtoothClassifier",),
     "core.averages": ("RunningAverage", "implied_pseudocount", "laplace"),
     "core.conditions": ("Has", "Interval", "Missing", "Values"),
+    "core.explanations": ("Cause",),
     "core.queries": ("Query",),
     "core.settings": ("Settings",),
     "engine.view": ("View",),

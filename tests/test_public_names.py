@@ -1,12 +1,14 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import streamtar
 
 NAMES = """
-    Answer FormatError Has InputError Interval LimitError MergeError Missing Query QueryError RunningAverage
+    Answer Cause Explanation FormatError Has InputError Interval LimitError MergeError Missing Query QueryError
+    RunningAverage
     SawtoothClassifier Settings SettingsError StreamtarError Treatment TreatmentLearner Values View
     implied_pseudocount laplace warm_up
 """
@@ -17,6 +19,11 @@ def test_the_public_names():
     for name in streamtar.__all__:
         found = getattr(streamtar, name)
         assert (found.__name__, found.__module__.split(".")[0]) == (name, "streamtar")
+
+
+def test_the_reference_lists_each():
+    reference = (Path(__file__).parents[1] / "docs" / "reference.md").read_text()
+    assert [name for name in streamtar.__all__ if f"`{name}`" not in reference] == []
 
 
 def test_other_names_are_absent():

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from streamtar.core.arrays import Floats, Mask
-from streamtar.core.conditions import Condition, Interval, Values
+from streamtar.core.conditions import Condition, Has, Interval, Values
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import COUNT, EXCESS, WEIGHT
 from streamtar.search.gain.proposing.bins import (
@@ -33,6 +33,7 @@ MAX_ALTERNATIVES = 3
 MIN_EVENTS_PER_TERM = 4  # a few sampled events can be described in many ways by coincidence
 MAX_Z = 2.5  # a plainer rule gives way only if the events on which the two differ clearly speak against it
 NEGATION = 0.5  # of a term, so that naming the guilty wins over excusing as many of the healthy
+WITHIN = 0.25  # of a term, so that a whole value wins over one of its words
 
 
 def plainest(winner: Candidate, histograms: Histograms, space: SearchSpace) -> Candidate:
@@ -56,6 +57,8 @@ def _length(conditions: Sequence[Condition]) -> tuple[int, float]:
     def terms(condition: Condition) -> float:
         if isinstance(condition, Interval) and condition.low is not None and condition.high is not None:
             return 1 if condition.high - condition.low == 1 else 2
+        if isinstance(condition, Has):
+            return 1 + WITHIN
         return len(condition.values) + NEGATION * condition.negated if isinstance(condition, Values) else 1
 
     return len(conditions), sum(map(terms, conditions))
