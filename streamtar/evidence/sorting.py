@@ -15,6 +15,7 @@ from streamtar.evidence.targets import Target
 
 MIN_STEPS = 10  # so many steps in one direction are no coincidence
 MAX_STRAY_STEPS = 0.05  # of all steps: a table sorted within a few groups, or with some rows appended, is still sorted
+MIN_MOMENTS = 16  # aggregated rows with fewer distinct times are mostly in the order of their grouping
 MIN_MIXING = 0.2  # of the switches in and out of a rule that shuffled rows would have
 
 MIN_GROUPS = 4  # with fewer, the evidence at a rule's own edges says as much
@@ -37,16 +38,22 @@ class RowOrder:
         self._evidence, self._target = evidence, target
         self._sort_keys: dict[str, bool] = {}
         self._changes: dict[str, float] = {}
-        self._is_one_moment = bool(evidence.settings.time_field and np.ptp(evidence.rows.times) == 0)
+        # A row that stands for many events has gathered them from any time, unless it says when.
+        moments = len(np.unique(evidence.rows.times)) if evidence.settings.time_field else 0
+        self._is_timeless = (
+            moments < MIN_MOMENTS
+            if evidence.rows.counts is not None
+            else moments == 1 and not np.isnan(evidence.rows.times[0])
+        )
         self._steps = [_steps_if_sorted(values, MAX_STRAY_STEPS) for values in evidence.rows.outcomes.T]
 
     def is_time(self, inside: Mask) -> bool:
         """Whether the order is time, as far as the rule whose rows are `inside` can tell.
 
-        It is not if the rows all have one time, or are sorted by a goal. But a goal with few values may just have
+        It is not if the rows have no times apart, or are sorted by a goal. But a goal with few values may just have
         stepped once or twice in time, and in that case the rule's rows come in runs too.
         """
-        if self._is_one_moment or self.is_sweep or max(self._steps) >= MIN_STEPS:
+        if self._is_timeless or self.is_sweep or max(self._steps) >= MIN_STEPS:
             return False
         if not any(self._steps):
             return True
@@ -65,7 +72,7 @@ class RowOrder:
 
     def comes_in_runs(self, attribute: str) -> bool:
         """Whether an attribute changes far less often than it would among shuffled rows."""
-        return self._run_changes(attribute) > 0
+        return not self._is_timeless and self._run_changes(attribute) > 0
 
     def edge_density(self, conditions: Sequence[Condition], inside: Mask) -> float:
         """The share of rows at which a rule as simple as this one could have started or stopped a long run."""

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.quality.totals import totals
 from streamtar import TreatmentLearner
 from streamtar.errors import MergeError, QueryError
-from tests.support import learned, texts
+from tests.support import START, learned, texts
 
 
 def aggregated(rows, seed=0):
@@ -40,6 +40,21 @@ def test_an_answer_is_that_of_the_rows_written_out(pair, query):
     for ours, theirs in zip(found, wanted, strict=True):
         assert (ours.count, ours.score, ours.exact) == (theirs.count, pytest.approx(theirs.score), True)
         assert ours.outcomes["y"].interval == pytest.approx(theirs.outcomes["y"].interval)
+
+
+@pytest.mark.parametrize("by_minute", [False, True])
+def test_a_grouped_table_gives_the_whole_list_of_its_events(by_minute):
+    rng, n = np.random.default_rng(0), 20_000
+    events = pl.DataFrame({"ts": START + 60 * (np.arange(n) // 1000 * by_minute), "a": rng.choice(list("abcd"), n)})
+    events = events.with_columns(b=rng.choice(list("xyz"), n), h=rng.integers(12, size=n))
+    rate = pl.when(a="a", b="x").then(0.4).when(pl.col("h") >= 9).then(0.15).otherwise(0.05)
+    events = events.with_columns(y=(rate > pl.Series(rng.random(n))).cast(int))
+    grouped, settings = (
+        events.group_by(events.columns).len().sort(events.columns),
+        {"time_field": "ts"} if by_minute else {},
+    )
+    for learner in (learned(events, **settings), learned(grouped, weight_field="len", **settings)):
+        assert texts(learner.treatments(toward="worst")) == ["a = a and b = x", "h >= 9"]
 
 
 def test_ranges_are_those_of_the_rows_written_out(pair):
