@@ -167,6 +167,12 @@ class View:
         return Evidence(self.summary)
 
     @property
+    def latest_time(self) -> float | None:
+        """The latest time among the open block's events, stray or not. Unlike `history`, it takes no summarizing."""
+        times = self._tail.times
+        return float(known.max()) if len(known := times[times == times]) else None
+
+    @property
     def history(self) -> History:
         """The stream's own events, from which any window can be put together."""
         return self._history
