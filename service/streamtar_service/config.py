@@ -1,15 +1,17 @@
 """The service's settings. Each is a `STREAMTAR_*` variable, and a flag of `streamtar serve`."""
 
+import base64
 import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import AnyHttpUrl, Field, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from streamtar.errors import SettingsError, validated
 
 MB = 2**20
+MIN_KEY_BYTES = 24  # of a webhook's secret, as Standard Webhooks asks
 
 
 class Config(BaseSettings):
@@ -50,6 +52,29 @@ class Config(BaseSettings):
     )
     journal_mb: int = Field(256, ge=1, description="How much a stream journals, before compression, between snapshots.")
 
+    check_share: float = Field(
+        0.05, ge=0, le=1, description="The share of one core that checks for incidents may take. 0 turns them off."
+    )
+    alertmanager_url: SecretStr | None = Field(None, description="The Alertmanager that incidents are sent to.")
+    webhook_url: SecretStr | None = Field(
+        None, description="An address that incidents are posted to, such as a chat's."
+    )
+    webhook_secret: SecretStr | None = Field(None, description="The secret that signs those posts.")
+    public_url: str | None = Field(None, description="The service's address in links. Default: where it listens.")
+
+    @property
+    def webhook_key(self) -> bytes:
+        """The bytes of `webhook_secret`: what follows `whsec_` as base64, or else its own text."""
+        secret = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+        return base64.b64decode(secret.removeprefix("whsec_")) if secret.startswith("whsec_") else secret.encode()
+
+    @field_validator("alertmanager_url", "webhook_url", "public_url")
+    @classmethod
+    def _is_a_url(cls, given: SecretStr | str | None) -> SecretStr | str | None:
+        if given is not None:
+            AnyHttpUrl(given.get_secret_value() if isinstance(given, SecretStr) else given)
+        return given
+
     @field_validator("port", mode="before")
     @classmethod
     def _not_a_service_link(cls, given: Any) -> Any:
@@ -79,6 +104,8 @@ class Config(BaseSettings):
             raise ValueError("a read_token needs a different write_token beside it")
         if "*" in self.cors_origins and not self.write_token:
             raise ValueError("cors_origins * would open the service to every web page: set a write_token too")
+        if self.webhook_url and len(self.webhook_key) < MIN_KEY_BYTES:
+            raise ValueError(f"a webhook_url needs a webhook_secret of at least {MIN_KEY_BYTES} bytes beside it")
         if self.max_in_flight_mb < 2 * self.max_body_mb:
             raise ValueError("max_in_flight_mb must be at least twice max_body_mb")
         return self

@@ -41,14 +41,15 @@ def serve(config: Config, on_ready: Callable[[str], None] | None = None) -> None
     with _listen(config) as listener:
         store = Store(config)
         threading.Thread(target=streamtar.warm_up, name="streamtar-warm-up").start()
-        announce = threading.Thread(target=on_ready, args=[_url_of(listener)], daemon=True)
-        _Server(config, store, announce).run([listener])
+        url = _url_of(listener)
+        _Server(config, store, url, threading.Thread(target=on_ready, args=[url], daemon=True)).run([listener])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: Config, store: Store, announce: threading.Thread) -> None:
+    def __init__(self, config: Config, store: Store, url: str, announce: threading.Thread) -> None:
+        service = Service(config, store)
         options = uvicorn.Config(
-            create_app(Service(config, store)),
+            create_app(service),
             ws="none",
             lifespan="off",
             log_level="warning",
@@ -59,17 +60,19 @@ class _Server(uvicorn.Server):
             timeout_graceful_shutdown=GRACE_SECONDS,
         )
         super().__init__(options)
-        self._store, self._announce = store, announce
+        self._store, self._alerting, self._url, self._announce = store, service.alerting, url, announce
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(POOL_THREADS, "streamtar"))
         await super().startup(sockets)
         self._maintaining = asyncio.create_task(self._store.maintain())
+        self._checking = asyncio.create_task(self._alerting.run(self._url))
         self._announce.start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await super().shutdown(sockets)
         self._maintaining.cancel()
+        self._checking.cancel()
         await self._store.close()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

@@ -8,7 +8,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from streamtar_service.api import events, otlp, pages, questions, reference, streams, watches
+from streamtar_service.api import events, incidents, otlp, pages, questions, reference, streams, watches
 from streamtar_service.api.call import Service
 from streamtar_service.api.replies import refusal
 from streamtar_service.api.routing import ServiceRoute
@@ -16,7 +16,16 @@ from streamtar_service.contract import OFFSETS, SKIPPED
 from streamtar_service.errors import MethodNotAllowedError, NotFoundError
 
 # Routes are tried in order, so the busiest stand first.
-ROUTERS = [events.router, otlp.router, questions.router, streams.router, streams.listing, watches.router, pages.router]
+ROUTERS = [
+    events.router,
+    otlp.router,
+    questions.router,
+    streams.router,
+    streams.listing,
+    watches.router,
+    incidents.router,
+    pages.router,
+]
 ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, ServiceRoute)]
 
 

@@ -14,6 +14,7 @@ from streamtar_service.api.metrics import Metrics
 from streamtar_service.config import MB, Config
 from streamtar_service.contract import NAME
 from streamtar_service.errors import StalledError
+from streamtar_service.incidents import Alerting
 from streamtar_service.store.directory import Store
 from streamtar_service.store.stream import OpenStream
 from streamtar_service.store.writer import limits_of
@@ -32,7 +33,8 @@ class Service:
         self.access = Access(config)
         self.admission = Admission(config, store.residents.memory)
         self.answers = AnswerCache()
-        self.metrics = Metrics(store, self.admission, self.answers)
+        self.alerting = Alerting(config, store)
+        self.metrics = Metrics(store, self.admission, self.answers, self.alerting)
 
 
 class Call:

@@ -1,4 +1,4 @@
-"""Prometheus metrics. A label is a route's name, a status or a live stream's name, never a caller's text."""
+"""Prometheus metrics. A label is a live stream's name, a watch's id or a fixed word, never a caller's text."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from prometheus_client.registry import Collector
 
 from streamtar_service.api.admission import Admission
 from streamtar_service.api.answers import AnswerCache
+from streamtar_service.incidents import Alerting
 from streamtar_service.store.directory import Store
 
 LATENCY_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)  # seconds, from a cached poll to a large upload
@@ -28,8 +29,8 @@ BY_STREAM = [
 class Metrics(Collector):
     """The service's metrics, in a `registry` of their own."""
 
-    def __init__(self, store: Store, admission: Admission, answers: AnswerCache) -> None:
-        self._store, self._admission, self._answers = store, admission, answers
+    def __init__(self, store: Store, admission: Admission, answers: AnswerCache, alerting: Alerting) -> None:
+        self._store, self._admission, self._answers, self._alerting = store, admission, answers, alerting
         self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(namespace="streamtar", registry=self.registry)
@@ -61,3 +62,30 @@ class Metrics(Collector):
             for stream in streams:
                 family.add_metric([stream.name], getattr(stream, figure))
             yield family
+        yield from self._of_incidents()
+        yield from self._of_deliveries()
+
+    def _of_incidents(self) -> Iterator[Metric]:
+        checker = self._alerting.checker
+        yield CounterMetricFamily("streamtar_check_seconds", "Time spent checking for incidents.", checker.seconds)
+        yield CounterMetricFamily("streamtar_check_failures", "Checks that met a fault.", checker.failures)
+        incidents = GaugeMetricFamily("streamtar_stream_incidents", "Incidents listed.", labels=["stream", "state"])
+        verdicts = GaugeMetricFamily(
+            "streamtar_watch_verdict", "1 for each watch's verdict.", labels=["stream", "watch", "verdict"]
+        )
+        for stream, ledger in self._alerting.ledgers.known():
+            resolved = sum(problem.end is not None for problem in ledger.detector.problems)
+            incidents.add_metric([stream.name, "open"], len(ledger.detector.problems) - resolved)
+            incidents.add_metric([stream.name, "resolved"], resolved)
+            for watch, verdict in ledger.verdicts.items():
+                verdicts.add_metric([stream.name, watch, verdict], 1)
+        yield from (incidents, verdicts)
+
+    def _of_deliveries(self) -> Iterator[Metric]:
+        attempts = CounterMetricFamily("streamtar_deliveries", "Attempts to deliver.", labels=["receiver", "result"])
+        owed = GaugeMetricFamily("streamtar_deliveries_owed", "Notices that wait.", labels=["receiver"])
+        for courier in self._alerting.couriers:
+            owed.add_metric([courier.receiver.name], courier.owed)
+            for result, count in courier.attempts.items():
+                attempts.add_metric([courier.receiver.name, result], count)
+        yield from (attempts, owed)

@@ -76,6 +76,7 @@ async def reconfigure_stream(call: CurrentCall, change: SettingsChange) -> Strea
         await stream.reconfigure(change)
     finally:
         call.service.answers.forget(stream)
+    await call.service.alerting.ledgers.erase_ignored(stream)
     return _entry(stream)
 
 

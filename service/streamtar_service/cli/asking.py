@@ -92,7 +92,7 @@ def top(given: Namespace) -> None:
     if given.every is not None and not 0 < given.every < MAX_INTERVAL:
         raise UsageError("--every takes a positive number of seconds")
     query, shown = _query("treatments", given), None
-    with remote.existing(given.url or os.environ.get("STREAMTAR_URL") or "http://127.0.0.1:8000", given) as stream:
+    with remote.existing(_url(given), given) as stream:
         while True:
             output = render("treatments", stream.treatments(**query), stream.settings.goals, given.format)
             if output != shown:
@@ -102,6 +102,18 @@ def top(given: Namespace) -> None:
             if not given.every:
                 return
             time.sleep(given.every)
+
+
+def incidents(given: Namespace) -> None:
+    """`streamtar incidents`: show the problems that a running service has noticed."""
+    from streamtar_service.cli import remote
+
+    with remote.existing(_url(given), given) as stream:
+        write(render("incidents", stream.incidents(), stream.settings.goals, given.format))
+
+
+def _url(given: Namespace) -> str:
+    return given.url or os.environ.get("STREAMTAR_URL") or "http://127.0.0.1:8000"
 
 
 def _remark(learner: TreatmentLearner, sources: Sources) -> None:

@@ -79,6 +79,7 @@ def _version() -> str:
 
 def _demo(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000, help="The port to use if it is free. Default: 8000.")
+    parser.add_argument("--incident", action="store_true", help="Send made-up live traffic with a bad release instead.")
 
 
 def _serve(parser: ArgumentParser) -> None:
@@ -145,13 +146,23 @@ def _reconfigure(parser: ArgumentParser) -> None:
     _service(parser)
 
 
-def _top(parser: ArgumentParser) -> None:
+def _running(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s [URL] [OPTIONS]"
     parser.add_argument(
         "url", nargs="?", metavar="URL", help=f"Whom to ask: {URL}. Default: STREAMTAR_URL, or http://127.0.0.1:8000."
     )
+
+
+def _top(parser: ArgumentParser) -> None:
+    _running(parser)
     parser.add_argument("--every", type=float, metavar="SECONDS", help="Keep asking, and show each new answer.")
     _question(parser, "Query")
+    _service(parser)
+
+
+def _incidents(parser: ArgumentParser) -> None:
+    _running(parser)
+    _question(parser, None)
     _service(parser)
 
 
@@ -218,6 +229,7 @@ COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "drifts": ("Show when the outcome, or what drives it, changed.", "asking:report", _report(None)),
     "contrast": ("Show what sets a window apart from an earlier one.", "asking:report", _report("ContrastQuery")),
     "explain": ("Show what got worse in a window, and why.", "asking:report", _report("ExplainQuery")),
+    "incidents": ("Show the problems that a running service has noticed.", "asking:incidents", _incidents),
     "watches": ("Show how each pinned treatment has done, and does lately.", "asking:report", _report(None)),
     "examples": ("Show kept events that meet some conditions.", "asking:report", _report("ExamplesQuery")),
     "describe": ("Show how each field was read, and which rows were skipped.", "asking:report", _report(None)),

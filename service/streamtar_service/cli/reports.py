@@ -7,6 +7,7 @@ from streamtar.answers import layout
 from streamtar.answers.rows import FlatTable, of_causes, of_changes, of_examples, of_ranges, of_treatments
 from streamtar.answers.sheet import Sheet, figure, percent
 from streamtar.core.goals import Goal, label_of
+from streamtar.core.incidents import Incident
 from streamtar.core.reports import Contrast, Description, Drift, Example, Lately, Range, WatchReport
 from streamtar_service.cli.terminal import as_text
 from streamtar_service.contract import to_json
@@ -65,6 +66,12 @@ def _drifts(drifts: list[Drift], _: Goals) -> list[Sheet]:
     return [
         Sheet("Detected changes" if rows else "No change has been detected.", columns, rows, [], frozenset({2, 3, 4}))
     ]
+
+
+def _incidents(incidents: list[Incident], _: Goals) -> list[Sheet]:
+    rows = [[one.state, one.start, one.end or "", one.text] for one in incidents]
+    heading = "Incidents" if rows else "There has been no incident."
+    return [Sheet(heading, ["state", "start", "end", "what got worse"], rows, [], frozenset({3}))]
 
 
 def _watches(watches: list[WatchReport], _: Goals) -> list[Sheet]:
@@ -136,6 +143,7 @@ SHEETS: dict[str, Callable[[Any, Goals], list[Sheet]]] = {
     "ranges": _ranges,
     "examples": _examples,
     "drifts": _drifts,
+    "incidents": _incidents,
     "watches": _watches,
     "contrast": _contrast,
     "explain": lambda explanation, _: [explanation.sheet()],

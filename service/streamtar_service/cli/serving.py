@@ -2,6 +2,7 @@
 
 import signal
 import tempfile
+import time
 from argparse import Namespace
 from pathlib import Path
 
@@ -11,8 +12,10 @@ from streamtar_service.cli.flags import given_for
 from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.terminal import as_text, write
 from streamtar_service.config import Config
-from streamtar_service.demo_data import FLIGHTS
+from streamtar_service.demo_data import FLIGHTS, traffic
 from streamtar_service.errors import StoreError
+
+DEMO_CHECK_SHARE = 0.25  # of a core; a demo has one stream, and somebody waits for it
 
 
 def serve(given: Namespace) -> None:
@@ -32,14 +35,14 @@ def backup(given: Namespace) -> None:
 
 
 def demo(given: Namespace) -> None:
-    """`streamtar demo`: run a service in a temporary directory, send it the bundled flights, and show the answers."""
+    """`streamtar demo`: run a service in a temporary directory, send it events, and show the answers."""
     if not 0 <= given.port <= 65535:
         raise UsageError("--port is between 0 and 65535")
     failures: list[Exception] = []
 
     def on_ready(url: str) -> None:
         try:
-            _tour(url)
+            (_incident_tour if given.incident else _tour)(url)
         except Exception as error:
             failures.append(error)
             signal.raise_signal(signal.SIGTERM)
@@ -49,7 +52,7 @@ def demo(given: Namespace) -> None:
     signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with tempfile.TemporaryDirectory(prefix="streamtar-demo-") as data_dir:
         # Not from the environment, whose variables may describe a real service.
-        config = Config.model_construct(port=given.port, data_dir=Path(data_dir))
+        config = Config.model_construct(port=given.port, data_dir=Path(data_dir), check_share=DEMO_CHECK_SHARE)
         try:
             server.serve(config, on_ready)
         except SettingsError:  # the port is taken
@@ -74,3 +77,25 @@ def _tour(url: str) -> None:
         f"Try:        curl '{url}{flights.path}/treatments?toward=worst&given=origin=JFK&top=3'\n"
         "Still serving. Ctrl-C stops it and removes its data."
     )
+
+
+def _incident_tour(url: str) -> None:
+    from streamtar import warm_up
+    from streamtar.answers.sheet import printable
+    from streamtar_service.client import Client
+
+    write("A shop's requests, all MADE UP by this demo, are about to be sent live. A first run compiles the engine.")
+    warm_up()
+    with Client(url) as client:
+        shop = client.create(traffic.STREAM, goals=traffic.GOALS, time_field="time")
+        write(f"\nDashboard:  {url}/?stream={shop.name}\nCtrl-C stops the demo and removes its data.\n")
+        began, states = time.time(), dict[str, str]()
+        for second, requests in enumerate(traffic.seconds(began)):
+            time.sleep(max(began + second + 1 - time.time(), 0))
+            shop.send(requests)
+            if second in traffic.STORY:
+                write(f"{second:4} s  {traffic.STORY[second]}")
+            for incident in shop.incidents():
+                if states.get(incident.id) != incident.state:
+                    write(f"{second:4} s  INCIDENT {incident.state}: {printable(incident.text)}")
+                    states[incident.id] = incident.state

@@ -17,6 +17,7 @@ from streamtar.answers.answer import Answer
 from streamtar.answers.explanation import Explanation
 from streamtar.answers.treatment import Treatment
 from streamtar.core.columns import Batch
+from streamtar.core.incidents import Incident
 from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery, Span
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
 from streamtar.core.series import Series, SeriesQuery
@@ -221,6 +222,10 @@ class RemoteStream:
     def drifts(self) -> list[Drift]:
         """The detected changes in the outcome, or in what drives it."""
         return _parse(list[Drift], self._call("GET", "/drifts"))
+
+    def incidents(self) -> list[Incident]:
+        """The problems that the service has noticed by itself, newest first."""
+        return _parse(list[Incident], self._call("GET", "/incidents"))
 
     # Watching
 

@@ -1,4 +1,4 @@
-"""The flights that `streamtar demo` sends. CREDIT.md says where they come from."""
+"""What `streamtar demo` sends: real flights, whose source is in CREDIT.md, or the made-up requests of `traffic`."""
 
 from pathlib import Path
 

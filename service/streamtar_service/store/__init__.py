@@ -5,6 +5,7 @@ stream               one stream, as the event loop sees it
 writer, follower     a change is checked and journalled, acknowledged, and then learned
 records, journal     the changes, and the SQLite file that holds them
 files, backup        snapshots; a copy of a whole data directory
+ledger               a stream's incidents, and who has yet to hear of them
 workers              the threads that all streams share
 memory, residents    the service's memory budget, and which streams are awake within it
 

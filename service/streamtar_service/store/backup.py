@@ -12,7 +12,7 @@ from streamtar.storage import codec
 from streamtar_service.contract import NAME
 from streamtar_service.errors import StoreError
 from streamtar_service.store.directory import STREAMS
-from streamtar_service.store.files import SNAPSHOT, Mark, read_position, sync_directory
+from streamtar_service.store.files import LEDGER, SNAPSHOT, Mark, read_position, sync_directory
 from streamtar_service.store.journal import JOURNAL, Journal, connect
 
 UNFINISHED = "streams.unfinished"  # the copy's name until it is whole, so that no service mistakes it for a backup
@@ -74,6 +74,8 @@ def _copy(source: Path, copy: Path) -> None:
     with ExitStack() as stack:
         directory = os.open(source, os.O_RDONLY)
         stack.callback(os.close, directory)
+        with suppress(FileNotFoundError):  # first, so that it speaks of no event that the copy lacks
+            (copy / LEDGER).write_bytes((source / LEDGER).read_bytes())
         acknowledged, snapshot = Mark(source).read(), None
         with suppress(FileNotFoundError):
             snapshot = stack.enter_context((source / SNAPSHOT).open("rb"))

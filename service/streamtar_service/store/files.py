@@ -18,6 +18,7 @@ from streamtar_service.errors import DamagedError, StoreError, log
 SNAPSHOT = "snapshot"
 DRAFT = "snapshot.new"
 MARK = "acknowledged"
+LEDGER = "incidents"
 HEADER = struct.Struct("<QI")  # the position of the last record that a file covers, and that number's CRC-32
 # Failures to read that are the machine's, and may pass: it lacks files, memory or disk space.
 SHORTAGES = {errno.EMFILE, errno.ENFILE, errno.ENOMEM, "SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_IOERR_SHMSIZE"}
@@ -57,19 +58,23 @@ def sync_directory(directory: Path) -> None:
 
 
 def write_snapshot(directory: Path, position: int, state: bytes) -> None:
-    """Replace the snapshot in one step: a crash leaves the old one or the new."""
-    draft = directory / DRAFT
+    """Replace the snapshot with a learner's state, which covers the journal up to `position`."""
+    replace_file(directory / SNAPSHOT, _header(position), state)
+
+
+def replace_file(path: Path, *parts: bytes) -> None:
+    """Replace a file in one step: a crash leaves the old one or the new."""
+    draft = path.with_suffix(".new")
     with writing():
         try:
             with draft.open("wb") as file:
-                file.write(_header(position))
-                file.write(state)
+                file.writelines(parts)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(directory / SNAPSHOT)
+            draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-        sync_directory(directory)
+        sync_directory(path.parent)
 
 
 def read_snapshot(directory: Path) -> tuple[int, TreatmentLearner] | None:

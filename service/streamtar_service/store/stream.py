@@ -145,6 +145,11 @@ class OpenStream:
         async with self._kept_awake():
             await self._change(lambda: self._writer.unwatch(record))
 
+    async def with_directory(self, job: Callable[[Path], Result]) -> Result:
+        """Run a job on the stream's directory, which is not deleted meanwhile. This never wakes the stream."""
+        self._require_open()
+        return await self._run(lambda: job(self._directory))
+
     async def tidy(self) -> None:
         """Snapshot a stream that is too slow to fill its journal soon, but has enough in it to matter."""
         is_due = self.unsaved_bytes > self._journal_limit * TIDY_SHARE or self._writer.journal.unscrubbed
