@@ -1,7 +1,9 @@
 """From two windows to a report of what moved their outcomes."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from streamtar.answers.explanation import Explanation
 from streamtar.core.conditions import Condition
@@ -42,31 +44,34 @@ def report_explanation(
         for name, goal in goals.items()
     ]
     pairs = [[for_outcome(side, choice) for side in chosen] for choice in choices] if len(goals) > 1 else [chosen]
-    found = sorted(
-        (cause for pair in pairs for cause in _causes(Comparison(*pair), query, strictness)), key=lambda one: one.rank
-    )
-    causes = [replace(cause, rank=rank) for rank, cause in enumerate(found[: query.top], 1)]
+    by_goal = (_causes(Comparison(*pair), query, strictness) for pair in pairs)
+    found = heapq.merge(*by_goal, key=lambda pair: -pair[0])  # between goals, the clearer cause comes first
+    causes = [replace(cause, rank=rank) for rank, (_, cause) in enumerate(islice(found, query.top), 1)]
     return replace(report, status="ok" if causes else "no_signal", causes=causes)
 
 
-def _causes(windows: Comparison, query: ExplainQuery, strictness: float) -> Iterator[Cause]:
+def _causes(windows: Comparison, query: ExplainQuery, strictness: float) -> Iterator[tuple[float, Cause]]:
+    """Yield the causes of one outcome, each after its surprise."""
     before, after, worse = windows.before, windows.after, query.toward == "worst"
     found, phrasing = find_causes(windows, windows.attributes(query), worse, query, strictness), Phrasing(after)
     sign = 1 if (after.goals[0].direction == "min") == worse else -1
     # Other segments may have moved the other way, and hidden some of the causes' own move.
     whole = max(sign * float(after.usual.means[0] - before.usual.means[0]), sum(max(one.move, 0) for one in found))
     for rank, cause in enumerate(found, 1):
-        yield Cause(
-            rank,
-            phrasing.text(cause.conditions) or ALL_EVENTS,
-            cause.conditions,
-            cause.kind,
-            after.summary.goals[0],
-            _segment(before, cause.conditions),
-            _segment(after, cause.conditions),
-            max(cause.move, 0) / whole if whole > 0 else 0.0,
-            phrasing.sql(cause.conditions) or "TRUE",
-            [phrasing.text(alternative) for alternative in cause.alternatives],
+        yield (
+            cause.surprise,
+            Cause(
+                rank,
+                phrasing.text(cause.conditions) or ALL_EVENTS,
+                cause.conditions,
+                cause.kind,
+                after.summary.goals[0],
+                _segment(before, cause.conditions),
+                _segment(after, cause.conditions),
+                max(cause.move, 0) / whole if whole > 0 else 0.0,
+                phrasing.sql(cause.conditions) or "TRUE",
+                [phrasing.text(alternative) for alternative in cause.alternatives],
+            ),
         )
 
 

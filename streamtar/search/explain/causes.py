@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Literal
 
@@ -34,6 +34,7 @@ class FoundCause:
     kind: Literal["rate", "mix"]
     move: float
     alternatives: tuple[tuple[Condition, ...], ...] = ()
+    surprise: float = math.inf  # how clear it is; the kinds that must move the whole mean are plain to see
 
 
 def find_causes(
@@ -55,7 +56,10 @@ def find_causes(
         departures.append(Departures(tail.with_values(tail.values - usual_tail), usual_tail))
     rates = RateSearch(windows, attributes, departures, ask, strictness)
     causes = [
-        moves.of(found.candidate.conditions, "mix" if found.new else "rate", found.candidate.alternatives)
+        replace(
+            moves.of(found.candidate.conditions, "mix" if found.new else "rate", found.candidate.alternatives),
+            surprise=found.surprise,
+        )
         for found in _widest(list(islice(rates, ask.top)))
     ]
     known = [field for field in attributes if field.name in usual.attributes | rates.always_bad]

@@ -43,6 +43,7 @@ class DepartingSegment:
 
     candidate: Candidate
     new: bool
+    surprise: float
 
 
 class RateSearch:
@@ -60,6 +61,7 @@ class RateSearch:
         self.explained = np.zeros(len(windows.rows), bool)  # the rows of the segments found so far
         self.always_bad: set[str] = set()  # the attributes of segments that stood out in both windows
         self._passed = self.explained.copy()
+        self._leniency = max(-strictness, 0)
         first = departures[0].target.take(windows.later)
         objective = Objective.of(ask, first.total, first.unseen)
         order = RowOrder(windows.after, first)
@@ -75,7 +77,7 @@ class RateSearch:
             if not found:
                 return
             live = [scale for *_, scale in found]
-            _, candidate, model, scale = max(found, key=lambda best: best[0])
+            surprise, candidate, model, scale = max(found, key=lambda best: best[0])
             target = scale.target
             inside = matches(candidate.conditions, self.windows.rows) & ~self._passed
             was, is_ = (target.weights[inside & side].sum() / target.weights[side].sum() for side in self._sides)
@@ -85,7 +87,7 @@ class RateSearch:
                 self.always_bad |= candidate.attributes
             else:
                 self.explained |= inside
-                yield DepartingSegment(candidate, bool(new))
+                yield DepartingSegment(candidate, bool(new), surprise)
             self._passed |= inside
 
     @property
@@ -114,8 +116,10 @@ class RateSearch:
         inside = self._space.row_sets.mask(candidate.bits) & ~passed
         if _lift(later, rates, ~inside & ~passed, DOUBT) > MAX_SHARED * _lift(later, rates, inside, 0):
             return None  # all events got worse, and these just a little more
-        candidate = search.worded(candidate)
-        return model.null.surprise(self._space.row_sets.mask(candidate.bits), 1), candidate, model
+        surprise = model.null.surprise(inside, 1)
+        if rates is None and surprise < candidate.needed + self._leniency:
+            return None  # the bound is loose only for small counts, so a mean gets no leniency
+        return surprise, search.worded(candidate), model
 
     def _rise(self, departures: Target, inside: Mask, needed: float, new: bool) -> bool:
         """Whether a segment clearly departs more than it did in the earlier window, where the model may have erred."""
