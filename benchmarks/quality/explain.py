@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from streamtar import TreatmentLearner, Values, warm_up
 from streamtar.answers.masks import mask
@@ -30,44 +31,48 @@ def overlap(cause: Cause, logs: pd.DataFrame, truth: np.ndarray) -> float:
     return float((selected & truth).sum() / (selected | truth).sum())
 
 
-def _stories(tool: dict, healthy: pd.DataFrame, name: str) -> Iterator[tuple[str, pd.DataFrame, list, dict]]:
-    """An incident as it stands, and as half an hour of it that was followed by twelve healthy hours."""
-    logs, start = healthy.copy(), pd.Timestamp(tool["START"])
-    truths = [truth.to_numpy() for truth in tool["INCIDENTS"][name](logs)]
-    yield "last two hours", logs, truths, {"start": start}
-    times = pd.to_datetime(logs.ts)
-    kept = (times < start + HALF_AN_HOUR).to_numpy()
-    hours = times - times.dt.floor("D")
-    later = times + pd.to_timedelta((hours < start + HALF_AN_HOUR - start.floor("D")).astype(int), unit="D")
-    following = healthy.assign(ts=later.dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ"))[
-        later < start + HALF_AN_HOUR + TWELVE_HOURS
-    ]
-    story = pd.concat([logs[kept], following.sort_values("ts")], ignore_index=True)
-    truths = [np.append(truth[kept], np.zeros(len(following), bool)) for truth in truths]
-    yield "30 minutes, 12 hours ago", story, truths, {"start": start, "end": start + HALF_AN_HOUR}
+def _aftermath(healthy: pd.DataFrame, since: pd.Timestamp) -> pa.Table:
+    """Twelve healthy hours from a moment on: the day's own events, moved on by a day where they lie before it."""
+    times = pd.to_datetime(healthy.ts)
+    times += pd.to_timedelta((times < since).astype(int), unit="D")
+    events = healthy.assign(ts=times)[times < since + TWELVE_HOURS].sort_values("ts")
+    return pa.Table.from_pandas(events.assign(ts=events.ts.dt.strftime("%Y-%m-%dT%H:%M:%S.%fZ")), preserve_index=False)
+
+
+def _stories(tool: dict, seed: int) -> Iterator[tuple[str, str, list[Cause], pd.DataFrame, list[np.ndarray]]]:
+    """Each incident as it stands, and as half an hour that was followed by twelve healthy ones.
+
+    Yields the story, the incident, the causes found, the window's events, and which of those each true cause holds.
+    """
+    healthy, start = tool["healthy"](seed=seed), pd.Timestamp(tool["START"])
+    times, end, morning = pd.to_datetime(healthy.ts), start + HALF_AN_HOUR, TreatmentLearner(GOALS, time_field="ts")
+    morning.learn_many(healthy[times < start])
+    saved, aftermath = morning.to_bytes(), _aftermath(healthy, end)
+    for name, incident in tool["INCIDENTS"].items():
+        logs = healthy.copy()
+        truths = incident(logs)
+        for story, until in (("last two hours", None), ("30 minutes, 12 hours ago", end)):
+            inside, learner = (
+                (times >= start) & (times < (until or start + TWELVE_HOURS)),
+                TreatmentLearner.from_bytes(saved),
+            )
+            learner.learn_many(logs[inside])
+            if until:
+                learner.learn_many(aftermath)
+            causes = learner.explain(start=start, end=until).causes  # of both goals: nobody knows yet which one broke
+            yield story, name, causes, logs[inside], [truth[inside].to_numpy() for truth in truths]
 
 
 def on_logs(path: Path, seeds: range) -> None:
     tool, right, extra = runpy.run_path(str(path)), defaultdict(int), defaultdict(int)
     for seed in seeds:
-        healthy = tool["healthy"](seed=seed)
-        for name in tool["INCIDENTS"]:
-            for story, logs, truths, window in _stories(tool, healthy, name):
-                learner = TreatmentLearner(GOALS, time_field="ts")
-                learner.learn_many(logs)
-                causes = learner.explain(**window).causes  # both goals, since nobody knows yet which one broke
-                times = pd.to_datetime(logs.ts)
-                inside = (
-                    (times >= window["start"]) & (times < window.get("end", times.max() + HALF_AN_HOUR))
-                ).to_numpy()
-                found = all(
-                    any(overlap(cause, logs[inside], truth[inside]) >= MIN_OVERLAP for cause in causes[: len(truths)])
-                    for truth in truths
-                )
-                right[story, name] += (passed := found and bool(truths or not causes))
-                extra[story, name] += len(causes) > len(truths)
-                if not passed:
-                    print(f"seed {seed}, {name}, {story}:", [cause.text for cause in causes], flush=True)
+        for story, name, causes, events, truths in _stories(tool, seed):
+            first = causes[: len(truths)]
+            found = all(any(overlap(cause, events, truth) >= MIN_OVERLAP for cause in first) for truth in truths)
+            right[story, name] += (passed := found and bool(truths or not causes))
+            extra[story, name] += len(causes) > len(truths)
+            if not passed:
+                print(f"seed {seed}, {name}, {story}:", [cause.text for cause in causes], flush=True)
     for story, name in sorted(right):
         print(f"{story:26}{name:8} right in {right[story, name]} of {len(seeds)}; more listed in {extra[story, name]}")
 
