@@ -4,8 +4,10 @@ parser, flags              the arguments; nothing heavy is imported until a comm
 aims, sources              the settings that the flags mean, and the files that they apply to
 asking, remote, serving    the commands; `consuming` is the one for Kafka
 reports, terminal          what they print
+starting                   less time before the first line, and a word when the engine is being compiled
 """
 
+import gc
 import os
 import signal
 import sys
@@ -14,6 +16,7 @@ from importlib import import_module
 
 from streamtar.errors import StreamtarError
 from streamtar_service.cli.parser import UsageError, parse
+from streamtar_service.cli.starting import collecting_rarely
 
 
 def main() -> int:
@@ -21,15 +24,18 @@ def main() -> int:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a Ctrl-C while Python shuts down would print a traceback
+    gc.freeze()  # or Python would search all of numba's objects for garbage as it exits
     return status
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and give its exit status. Whatever goes wrong is one line on standard error."""
     try:
-        given = parse(arguments)
-        module, function = given.run.split(":")
-        getattr(import_module(f"{__name__}.{module}"), function)(given)
+        with collecting_rarely():
+            given = parse(arguments)
+            module, function = given.run.split(":")
+            command = getattr(import_module(f"{__name__}.{module}"), function)
+        command(given)
         sys.stdout.flush()
     except KeyboardInterrupt as stop:
         return _fail(stop, [], 128 + signal.SIGINT)
