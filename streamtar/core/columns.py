@@ -5,7 +5,7 @@ Time and memory follow the cells that are present: a field that few events have 
 rows. No other module knows how cells are stored. Arrays are never written to once they are in a column.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, Self, TypeAlias, TypeVar
@@ -334,6 +334,11 @@ class Batch:
     def column(self, name: str) -> Column:
         """A field's cells, which are all missing if no event has the field."""
         return self.columns.get(name) or Column(len(self))
+
+    def only(self, names: Iterable[str]) -> "Batch":
+        """The same events without any other field."""
+        columns = {name: self.columns[name] for name in sorted(names) if name in self.columns}
+        return Batch(self.outcomes, self.times, columns, self.counts)
 
     def take(self, rows: Rows | slice) -> "Batch":
         """The events at `rows`, which may come in any order and may repeat."""

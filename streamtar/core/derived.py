@@ -29,6 +29,12 @@ def column_of(events: Batch, name: str, day_first: bool | None = None) -> Column
     return filled(stored, Times.of(events, source, day_first).part(part))
 
 
+def sources_of(name: str) -> list[str]:
+    """The fields from which `column_of` may read an attribute."""
+    source, _, part = name.rpartition(".")
+    return [name, source, f"{source}.hour", f"{source}.weekday"] if part in PARTS else [name]
+
+
 def filled(stored: Column, numbers: Floats) -> Column:
     """A column of numbers, with other numbers where it has none."""
     own = stored.dense_numbers()

@@ -19,6 +19,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Codes, Labels, Mask, kernel
+from streamtar.core.characters import (
+    APOSTROPHE,
+    CAPITAL_N,
+    CLOSE_LIST,
+    COMMA,
+    ESCAPE,
+    MINUS,
+    OPEN_LIST,
+    POINT,
+    QUOTE,
+    SMALL_N,
+    SPACE,
+)
 from streamtar.core.columns import NO_LABELS, label_offsets
 
 # The patterns are plain enough for Arrow, DuckDB and PostgreSQL alike.
@@ -109,7 +122,7 @@ def _split(offsets: Codes, text: Any, lists: Mask, in_word: Mask) -> tuple[Codes
     ends, packed = np.empty(len(owners) + 1, np.int32), np.empty(size, np.uint8)
     count, used, ends[0] = 0, 0, 0
     for label in range(len(lists)):
-        at, stop = int(offsets[label]), int(offsets[label + 1])
+        at, stop = offsets[label] + 0, offsets[label + 1] + 0  # now 64 bits, or each helper would compile twice
         while at < stop:
             start, end, at = _next_element(text, at, stop) if lists[label] else _next_word(text, at, stop, in_word)
             if end > start:
@@ -130,7 +143,7 @@ def _next_word(text: Any, at: int, stop: int, in_word: Mask) -> tuple[int, int, 
     while True:
         while at < stop and in_word[text[np.uint32(at)]]:
             at += 1
-        if not (at + 1 < stop and ord("-") <= text[at] <= ord(".") and in_word[text[at + 1]]):
+        if not (at + 1 < stop and MINUS <= text[at] <= POINT and in_word[text[at + 1]]):
             return start, at, at
         at += 1
 
@@ -138,17 +151,17 @@ def _next_word(text: Any, at: int, stop: int, in_word: Mask) -> tuple[int, int, 
 @kernel
 def _next_element(text: Any, at: int, stop: int) -> tuple[int, int, int]:
     """The same for a flat list's next element, without quotes. A null, or one that was cut short, is empty."""
-    while at < stop and (text[at] <= ord(" ") or text[at] == ord(",") or text[at] == ord("[") or text[at] == ord("]")):
+    while at < stop and (text[at] <= SPACE or text[at] == COMMA or text[at] == OPEN_LIST or text[at] == CLOSE_LIST):
         at += 1
     start = at
-    if at < stop and (text[at] == ord('"') or text[at] == ord("'")):
+    if at < stop and (text[at] == QUOTE or text[at] == APOSTROPHE):
         at += 1
         while at < stop and text[at] != text[start]:
-            at += 2 if text[at] == ord("\\") else 1
+            at += 2 if text[at] == ESCAPE else 1
         return start + 1, at if at < stop else start, at + 1
-    while at < stop and text[at] > ord(" ") and text[at] != ord(",") and text[at] != ord("]"):
+    while at < stop and text[at] > SPACE and text[at] != COMMA and text[at] != CLOSE_LIST:
         at += 1
-    return start, start if at == stop or text[start] == ord("n") or text[start] == ord("N") else at, at
+    return start, start if at == stop or text[start] == SMALL_N or text[start] == CAPITAL_N else at, at
 
 
 @kernel

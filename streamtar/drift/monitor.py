@@ -72,7 +72,7 @@ class Monitor:
             to_boundary = (reference_end if gathering else self.reference_start) - self.seen
             to_renewal = (MAX_ERAS - self.eras.shape[1]) * ERA - self.open_era.shape[1]
             size = min(MAX_STEP, to_boundary, to_renewal if to_renewal > 0 else MAX_STEP)
-            step = events.take(slice(done, done + size))
+            step = (events if gathering else self._watched(events)).take(slice(done, done + size))
             before, changed = self.seen, self._read_until_change(settings, step)
             done += self.seen - before
             if changed:
@@ -86,6 +86,10 @@ class Monitor:
         """Drop the raw events gathered for the next reference window, and start that window again."""
         if self.reference:
             self._schedule_reference(0, self.reference_size)
+
+    def _watched(self, events: Batch) -> Batch:
+        """The events without the fields that the model does not look at."""
+        return events.only(self.model.treatment.fields if self.model and self.model.treatment else ())
 
     def _read_until_change(self, settings: Settings, events: Batch) -> bool:
         """Advance `seen` to the first change among the events, or past them all. Return whether there was one."""

@@ -22,9 +22,9 @@ ASK = Search(top=1, max_size=2)
 def top_rule(events: Batch, up: Floats, thorough: bool) -> Pinned | None:
     """The best significant rule on these events, if any. The search is narrow, since learning waits for it."""
     attributes = [
-        Attribute(name, "category" if column.dense_numbers() is None else "number", declared=True)
+        Attribute(name, "category" if cells.dense_numbers() is None else "number", declared=True)
         for name, column in events.columns.items()
-        if column.dense_instants() is None and _varies_often(column)
+        if (cells := column.parts()[1]).dense_instants() is None and _varies_often(column)
     ]
     if not (attributes and np.ptp(up)):
         return None
@@ -37,5 +37,7 @@ def top_rule(events: Batch, up: Floats, thorough: bool) -> Pinned | None:
 
 
 def _varies_often(column: Column) -> bool:
+    if 2 * column.stored_cells < MIN_CHANGES:  # a cell makes at most two changes
+        return False
     changes = column.changes()
     return changes is not None and int(np.count_nonzero(changes)) >= MIN_CHANGES

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from streamtar.core.columns import Batch
+from streamtar.core.columns import Batch, labels_nbytes
 from streamtar.core.settings import Settings
 from streamtar.drift.monitor import Monitor
 from streamtar.errors import MergeError
@@ -22,7 +22,11 @@ FIRST_BLOCK = 1024  # events; short, since it is not yet known how wide the even
 BLOCK_BYTES = 2**25  # a later block takes about this much, which bounds the tail's memory
 MIN_BLOCK = 1024  # events; closing a block has a cost for each field, which shorter blocks would pay too often
 MAX_BLOCK = 32_768  # events; every fresh question summarizes the whole tail again
-UNSAMPLED_BLOCK = 2048  # events; short, since without a sample a window can only start where a block does
+# Without a sample, a window can only start where a slice does. So a block gives up only its oldest events, as a slice
+# that is short beside the events after it: any window that ends now is then off by less than a quarter.
+UNSAMPLED_SHARE = 3 / 8  # of the block
+MIN_UNSAMPLED_SLICE = 2048  # events; half of that is less than a quarter of a window of 5,000
+WIDE_CELL_BYTES = 12  # the most that a cell of one kind takes: a float, and its row
 MAX_WAITING = 128  # batches; each has its own arrays, so many tiny ones waste memory until they are joined
 MAX_ENTRANTS = 8  # blocks whose entrants may wait, since every fresh question merges them again
 MAX_SKIP_CAUSES = 64  # bounds the counts of skipped rows; further causes are counted together
@@ -103,21 +107,26 @@ class Stream:
         self.watches = tuple(watch.after(self.settings, fresh) for watch in self.watches)
 
     def close_block(self) -> None:
-        """Summarize the tail, add it to the summary and the timeline, and choose the next block's size."""
+        """Move the tail, or without a sample its oldest part, to the summary and the timeline. Size the next block."""
         self.catch_up()
         if not len(self.tail):
             return
-        newest = Slice.of(self.tail, self.closed, self.summary)
+        oldest = max(int(UNSAMPLED_SHARE * len(self.tail)), MIN_UNSAMPLED_SLICE)
+        if self.settings.sample_size or oldest >= len(self.tail):
+            closing, rest = self.tail, Batch.empty(len(self.summary.goals))
+        else:
+            closing, rest = (self.tail.take(part).compact() for part in (slice(oldest), slice(oldest, None)))
+        newest = Slice.of(closing, self.closed, self.summary)
         sample = self.summary.sample
         entrants = (*self.entrants, newest.summary.sample.above(max(sample.threshold, newest.summary.sample.threshold)))
         due = sum(map(len, entrants)) >= len(sample) or len(entrants) == MAX_ENTRANTS
         self.summary = Summary.merge([self.summary, newest.summary], samples=[sample, *entrants] if due else [sample])
         self.entrants = () if due else entrants
         self.timeline = self.timeline.extended(newest)
-        self.closed += self.tail.events
-        self.tail, self._open, self._open_events = Batch.empty(len(self.summary.goals)), 0, 0
-        fitting = max(MIN_BLOCK, int(BLOCK_BYTES / max(self.summary.bytes_per_event, 1)))
-        self.block = min(fitting, MAX_BLOCK) if self.settings.sample_size else UNSAMPLED_BLOCK
+        self.closed += closing.events
+        self.tail, self._open, self._open_events = rest, len(rest), rest.events
+        event_bytes = self.summary.bytes_per_event if self.settings.sample_size else _bytes_per_event(closing)
+        self.block = max(min(int(BLOCK_BYTES / max(event_bytes, 1)), MAX_BLOCK), len(rest) + MIN_BLOCK)
 
     def revise(self, revision: Revision) -> None:
         """Remove or rewrite fields in the summary, the tail and the timeline. No event may be waiting."""
@@ -131,7 +140,8 @@ class Stream:
         """A copy that holds no raw event, to store a stream whose `sample_size` is 0. Its block closes early."""
         self.catch_up()
         copy = replace(self, monitor=replace(self.monitor))
-        copy.close_block()
+        while len(copy.tail):
+            copy.close_block()
         copy.monitor.forget_reference()
         return copy
 
@@ -149,3 +159,9 @@ class Stream:
             samples = [self.summary.sample, *self.entrants, other.as_foreign().sample]
             self.summary, self.entrants = Summary.merge([self.summary, other], samples=samples), ()
             self.field_names.update(other.field_names)
+
+
+def _bytes_per_event(events: Batch) -> float:
+    """As `Summary.bytes_per_event`, for a stream without a sample. Like that, it depends on the events alone."""
+    columns = events.compact().columns.values()
+    return sum(column.stored_cells * WIDE_CELL_BYTES + labels_nbytes(column.labels) for column in columns) / len(events)

@@ -8,6 +8,7 @@ from streamtar.answers.answer import Answer
 from streamtar.answers.explanation import Explanation
 from streamtar.core.columns import Batch
 from streamtar.core.conditions import Predicate
+from streamtar.core.derived import sources_of
 from streamtar.core.grammar import parse_predicates, to_text
 from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery, Span
 from streamtar.core.reports import (
@@ -41,6 +42,7 @@ from streamtar.evidence.updown import list_ranges
 from streamtar.history.history import History, coverage_of
 from streamtar.history.windows import EXAMPLES, Window, between, read_time
 from streamtar.search import methods
+from streamtar.search.findings import Findings
 from streamtar.summary.summary import Summary
 
 TOO_FEW_KEPT = "Of the events asked about, if there are any, too few were kept to search."
@@ -74,7 +76,11 @@ class View:
             goals = Reporter(evidence).baselines()
             return replace(answer, status="no_signal", goals=goals, notes=[TOO_FEW_KEPT, *caveats])
         found = methods.find(evidence, query)
-        recent = for_outcome(self._recent(given), query, threshold) if found.listed or found.tentative else None
+        recent = (
+            for_outcome(self._recent(query, given, found), query, threshold)
+            if found.listed or found.tentative
+            else None
+        )
         reporter = Reporter(evidence, recent, self._history.window(query))
         parts = [float(finding.explains) for finding in found.listed if finding.explains is not None]
         return replace(
@@ -241,7 +247,12 @@ class View:
         covered = coverage_of(self._history.dates, self.summary)
         return "No event lies in this window." + f" They run from {covered.start} to {covered.end}." * bool(covered.end)
 
-    def _recent(self, given: Sequence[Predicate]) -> Evidence:
-        events = self._history.events
-        size = recent_events(events, self._history.regime)
-        return Evidence(self._history.within(Window(False, events - size, events, size))[0], given, self.evidence)
+    def _recent(self, query: Query, given: Sequence[Predicate], found: Findings) -> Evidence:
+        """The evidence of the latest events, by which to judge what was found."""
+        history, whole = self._history, self.evidence
+        if not (query.chooses or self.settings.per):  # either may read any field
+            conditions = [*given, *(one for finding in found.listed + found.tentative for one in finding.conditions)]
+            names = {source for one in conditions for name in one.attributes for source in sources_of(name)}
+            history, whole = history.only(names), whole.only(names)
+        size = recent_events(history.events, history.regime)
+        return Evidence(history.within(Window(False, history.events - size, history.events, size))[0], given, whole)

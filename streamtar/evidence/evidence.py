@@ -1,7 +1,7 @@
 """A summary made ready for questions: types settled, outliers added back, and figures for any conditions."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -172,6 +172,12 @@ class Evidence:
     def whole(self) -> "Evidence":
         """The evidence of all time."""
         return self._whole or self
+
+    def only(self, names: Set[str]) -> "Evidence":
+        """A copy to serve as the `whole` of a summary that has no other fields."""
+        narrowed = copy(self)
+        narrowed.fields = {name: field for name, field in self.fields.items() if name in names}
+        return narrowed
 
     def require_sample(self, what: str) -> None:
         """Refuse `what` if the stream keeps no events."""

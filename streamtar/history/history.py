@@ -1,8 +1,8 @@
 """A stream's own events at one moment, from which any window's summary is put together."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,11 @@ class History:
     def window(self, span: Span) -> Window | None:
         """The window that a question asks for, or None for every event."""
         return resolve(span, self.events, self.regime, self.now)
+
+    def only(self, names: Set[str]) -> "History":
+        """The same history without any other field, whose windows are far quicker to put together."""
+        slices = tuple(replace(old, summary=old.summary.only(names)) for old in self.slices)
+        return replace(self, whole=self.whole.only(names), slices=slices, tail=self.tail.only(names))
 
     def parts(self, window: Window) -> list[Slice]:
         """What each slice, and then the tail, has in a window."""

@@ -9,7 +9,7 @@ import numpy as np
 from streamtar.core.arrays import Mask
 from streamtar.core.columns import Batch, Column
 from streamtar.core.conditions import Condition, Values
-from streamtar.core.derived import column_of
+from streamtar.core.derived import column_of, sources_of
 from streamtar.core.goals import label_of
 from streamtar.core.grammar import parse, to_text
 from streamtar.core.numerals import as_numbers
@@ -45,6 +45,11 @@ class Pinned:
         for condition in self.conditions:
             found &= condition.mask(self._cells(condition, events))
         return found
+
+    @cached_property
+    def fields(self) -> set[str]:
+        """All that `mask` may look at."""
+        return {name for condition in self.conditions for name in sources_of(condition.attribute)}
 
     def _cells(self, condition: Condition, events: Batch) -> Column:
         cells = column_of(events, condition.attribute, self.day_first)

@@ -2,19 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from streamtar.core.arrays import Floats, Mask, Rows
-from streamtar.core.columns import Batch, Column
+from streamtar.core.columns import SPARSE_RATIO, Batch
 from streamtar.core.membership import covered_by, meets
 from streamtar.errors import InputError, MissingGoalError, NoUsableRowError, suggest
 from streamtar.reading.cells.scalars import CellRule
 from streamtar.reading.cells.time_field import read_time_field
-from streamtar.reading.cells.typed import TypedCells
-from streamtar.reading.cells.values import read_array, read_list
+from streamtar.reading.cells.typed import Placed, TypedCells
+from streamtar.reading.cells.values import read_array, read_list, without_nulls
 from streamtar.reading.fields import RawBatch, RawField, Unreadable
 from streamtar.reading.limits import quoted
 from streamtar.reading.outcomes import declared_type, read_counts, read_outcomes, why_no_count, why_not
@@ -49,11 +49,11 @@ class Assembly:
     def __init__(self, raw: RawBatch, arrival: float) -> None:
         self.raw, self.size, self.roles = raw, raw.size, raw.roles
         self.settings = settings = raw.roles.settings
-        self.typed: dict[str, TypedCells] = {}
+        self.placed: dict[str, Placed] = {}
         for found in raw.found:
             self._place(found)
-        self.goals = {name: self.typed.pop(name, TypedCells(self.size)) for name in settings.field_goals}
-        self.weights = self.typed.pop(settings.count_field, TypedCells(self.size)) if settings.count_field else None
+        self.goals = {name: self._take_out(name) for name in settings.field_goals}
+        self.weights = self._take_out(settings.count_field) if settings.count_field else None
         self.times = np.full(self.size, np.nan if settings.time_field else float(arrival))
         self._read_times(arrival)
         self.outcomes = np.full((self.size, len(settings.goals)), np.nan)
@@ -66,11 +66,7 @@ class Assembly:
 
     def batch(self) -> Batch:
         """The usable rows, as events. A row whose weight is 0 holds none, and is neither accepted nor skipped."""
-        columns: dict[str, Column] = {
-            name: typed.column()
-            for name, typed in self.typed.items()
-            if typed.numbers is not None or typed.codes is not None or typed.timestamps is not None
-        }
+        columns = {name: column for name, placed in self.placed.items() if not (column := placed.column()).is_blank}
         batch = Batch(self.outcomes, self.times, columns, self.counts)
         kept = self.usable if self.counts is None else self.usable & (self.counts > 0)
         return batch if kept.all() else batch.take(np.flatnonzero(kept)).compact()
@@ -122,7 +118,7 @@ class Assembly:
     def without_times(self) -> InputError | None:
         """Why no row has a time, if the settings name a time field and none has."""
         name = self.settings.time_field
-        if not name or not self.roles.goals_required or ((typed := self.typed.get(name)) and typed.present().any()):
+        if not name or not self.roles.goals_required or self._has_cells(name):
             return None
         names = [found.name for found in self.raw.found]
         if name in {self.roles.meant_by(other) or other for other in names}:
@@ -130,13 +126,20 @@ class Assembly:
         hint = suggest(name, names) or f"; the fields are {quoted(names)}"
         return InputError(f"no row has the time field {name!r}{hint}")
 
+    def _has_cells(self, name: str) -> bool:
+        return name in self.placed and bool(self.placed[name].cells.present().any())
+
+    def _take_out(self, name: str) -> TypedCells:
+        """The cells of a field that has a role of its own, and so is no attribute."""
+        return self.placed.pop(name).dense() if name in self.placed else TypedCells(self.size)
+
     def _read_outcomes(self) -> None:
         """Fill in the outcomes and the counts, and mark the rows that lack one."""
         settings = self.settings
         self.counts = read_counts(self.weights) if self.weights else None
         for index, (name, goal) in enumerate(settings.goals.items()):
             if goal.condition:
-                cells = self.typed | self.goals | ({settings.count_field or "": self.weights} if self.weights else {})
+                cells = self.placed | self.goals | ({settings.count_field or "": self.weights} if self.weights else {})
                 columns = {field: cells[field].column() for field in covered_by(settings.outcome_fields, cells)}
                 self.outcomes[:, index] = meets(settings.condition_goals[name], columns, self.size)
             else:
@@ -168,16 +171,25 @@ class Assembly:
     def _put(self, name: str, found: RawField, only: Mask | None = None) -> None:
         if self.roles.ignores(name):
             return
-        rule = self._rule(name)
-        typed = read_array(found.values, rule) if found.kinds is None else read_list(found.values, found.kinds, rule)
-        typed = typed.spread(found.rows, self.size)
+        placed = self._typed(found, self._rule(name))
         if only is not None:
-            typed = _trimmed(typed.pick(np.where(only, np.arange(self.size), -1)))
-        if earlier := self.typed.get(name):
-            clashes = np.flatnonzero(earlier.present() & typed.present()).tolist()
-            self.raw.faults.update(dict.fromkeys(clashes, Unreadable(COLLISION, f"it is {name!r}")))
-            typed = earlier.fill(typed)
-        self.typed[name] = typed
+            placed = self._in_every_row(_trimmed(placed.dense().pick(np.where(only, np.arange(self.size), -1))))
+        if earlier := self.placed.get(name):
+            placed, clashes = earlier.fill(placed)
+            self.raw.faults.update(dict.fromkeys(clashes.tolist(), Unreadable(COLLISION, f"it is {name!r}")))
+        self.placed[name] = placed
+
+    def _typed(self, found: RawField, rule: CellRule) -> Placed:
+        values, rows = found.values, found.rows
+        if found.kinds is not None:
+            return Placed.of(read_list(values, found.kinds, rule), rows, self.size)
+        if 0 < (len(values) - values.null_count) * SPARSE_RATIO <= len(values):
+            valid, values = without_nulls(values)
+            rows = valid if rows is None else rows[valid]
+        return Placed.of(read_array(values, rule), rows, self.size)
+
+    def _in_every_row(self, typed: TypedCells) -> Placed:
+        return Placed(typed, None, self.size)
 
     def _rule(self, name: str) -> CellRule:
         declared: str | None = self.settings.types.get(name)
@@ -189,28 +201,30 @@ class Assembly:
 
     def _read_times(self, arrival: float) -> None:
         """Date the events, and add each timestamp's hour and weekday where no field has that name."""
-        if (name := self.settings.time_field) and (typed := self.typed.pop(name, None)):
+        if (name := self.settings.time_field) and name in self.placed:
+            typed = self._take_out(name)
             only_timestamps = typed.numbers is None and typed.codes is None
             dated = (
                 typed if only_timestamps else _trimmed(read_time_field(typed, name, self.settings.day_first, arrival))
             )
             if dated.timestamps is not None:
                 self.times = dated.timestamps[0].copy()
-            self.typed[name] = dated
-        for name, typed in list(self._derived()):
-            self.typed[name] = _trimmed(self.typed[name].fill(typed)) if name in self.typed else typed
+            self.placed[name] = self._in_every_row(dated)
+        for name, placed in list(self._derived()):
+            filled = self.placed[name].fill(placed)[0] if name in self.placed else None
+            self.placed[name] = replace(filled, cells=_trimmed(filled.cells)) if filled else placed
 
-    def _derived(self) -> Iterator[tuple[str, TypedCells]]:
-        for source, typed in self.typed.items():
-            if typed.timestamps is None:
+    def _derived(self) -> Iterator[tuple[str, Placed]]:
+        for source, placed in self.placed.items():
+            if (timestamps := placed.cells.timestamps) is None:
                 continue
-            for name, values in ((f"{source}.hour", typed.timestamps[1]), (f"{source}.weekday", typed.timestamps[2])):
+            for name, values in ((f"{source}.hour", timestamps[1]), (f"{source}.weekday", timestamps[2])):
                 if name in self.goals or name in self.roles.ignored or np.isnan(values).all():
                     continue
                 if self.settings.types.get(name) == "category":
-                    yield name, read_list(values.tolist(), {float}, self._rule(name))
+                    yield name, replace(placed, cells=read_list(values.tolist(), {float}, self._rule(name)))
                 else:
-                    yield name, TypedCells(self.size, values.copy())
+                    yield name, replace(placed, cells=TypedCells(len(values), values.copy()))
 
     def _why(self, row: int) -> tuple[str, str]:
         if row in self.raw.faults:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Rows
+from streamtar.reading.cells.lists import is_simple_list, spell_array
 from streamtar.reading.cells.scalars import JSON_TYPES, as_text, encodable, plain
 from streamtar.reading.cells.values import is_text
 from streamtar.reading.limits import MAX_ROW_VALUES, Limits, within_limits
@@ -94,8 +95,11 @@ class RawBatch:
         elif pa.types.is_struct(kind) and depth < self.limits.max_depth:
             for child, values in zip(kind, array.flatten(), strict=True):
                 self.add_array(f"{name}.{child.name}", values, rows, depth + 1)
+        elif is_simple_list(kind) and not self.roles.ignored_inside(name):
+            self._add(RawField(name, pa.concat_arrays(list(map(spell_array, self._steps(array, rows)))), rows))
         elif pa.types.is_nested(kind):
-            self.add_list(name, self._unnest(name, array, self._numbers(rows)), rows, depth)
+            values = [value for step in self._steps(array, rows) for value in self._unnest(name, step)]
+            self.add_list(name, values, rows, depth)
         elif self.roles.ignored_inside(name) and _may_hold_objects(array):
             self.add_list(name, array.to_pylist(), rows, depth)
         else:
@@ -129,13 +133,20 @@ class RawBatch:
         else:
             self._fail(inner, Unreadable(TOO_DEEP, f"the limit is {self.limits.max_depth} (max_depth)"))
 
-    def _unnest(self, name: str, array: Any, rows: Rows) -> list[Any]:
-        """A nested array's values. Lists become their text a step at a time, as Python's own take far more memory."""
-        if _count_values(array) > MAX_ROW_VALUES:
-            if (half := len(array) // 2) > 0:
-                return self._unnest(name, array[:half], rows[:half]) + self._unnest(name, array[half:], rows[half:])
+    def _steps(self, array: Any, rows: Rows | None) -> Iterator[Any]:
+        """A nested array in parts that are small enough to unpack. A row that is too large by itself fails."""
+        rows = self._numbers(rows)
+        if _count_values(array) <= MAX_ROW_VALUES:
+            yield array
+        elif half := len(array) // 2:
+            yield from self._steps(array[:half], rows[:half])
+            yield from self._steps(array[half:], rows[half:])
+        else:
             self._fail(rows, TOO_MANY_VALUES)
-            return [None]
+            yield pa.nulls(1, array.type)
+
+    def _unnest(self, name: str, array: Any) -> list[Any]:
+        """A nested array's values. Lists become their text at once, as Python's own take far more memory."""
         values = array.to_pylist(maps_as_pydicts="strict")
         if self.roles.ignored_inside(name):
             values = self._redacted(name, values)

@@ -38,7 +38,7 @@ def read_frame(frame: Any, settings: Settings, *, arrival: float, goals_required
 
 def table_batches(table: Any, roles: Roles) -> Iterator[RawBatch]:
     """Yield an Arrow table or record batch in chunks."""
-    step = chunk_rows(table.num_columns)
+    step = _rows_at_once(table.num_columns)
     for start in range(0, len(table), step):
         part = table.slice(start, step)
         raw = RawBatch(len(part), roles, CHUNK_LIMITS)
@@ -63,6 +63,11 @@ def gathered(reader: Iterable[Any]) -> Iterator[Any]:
         yield pa.Table.from_batches(batches)
 
 
+def _rows_at_once(fields: int) -> int:
+    """Of a table that is already in memory. Each chunk has a cost for every field, however few cells that has."""
+    return chunk_rows(fields, CHUNK_LIMITS.max_cells)
+
+
 def _frame_batches(frame: Any, roles: Roles) -> Iterator[RawBatch]:
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
         yield from _pandas_batches(frame, roles)
@@ -85,7 +90,7 @@ def _frame_batches(frame: Any, roles: Roles) -> Iterator[RawBatch]:
 
 
 def _polars_batches(frame: Any, roles: Roles) -> Iterator[RawBatch]:
-    for part in frame.iter_slices(chunk_rows(frame.width)):
+    for part in frame.iter_slices(_rows_at_once(frame.width)):
         raw = RawBatch(len(part), roles, CHUNK_LIMITS)
         for series in part:
             if re.search("Object|Int128", str(series.dtype)):  # Arrow has no such types, nested or not
@@ -99,7 +104,7 @@ def _pandas_batches(frame: Any, roles: Roles) -> Iterator[RawBatch]:
     if levels := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(levels)  # a named index is data, as it is in Parquet
     names = roles.tell_apart([encodable(_pandas_name(name)) for name in frame.columns])
-    step = chunk_rows(len(names))
+    step = _rows_at_once(len(names))
     for start in range(0, len(frame), step):
         part = frame.iloc[start : start + step]
         raw = RawBatch(len(part), roles, CHUNK_LIMITS)

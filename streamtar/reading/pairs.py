@@ -20,7 +20,7 @@ def with_pairs_as_objects(values: list[Any]) -> list[Any]:
     >>> with_pairs_as_objects([[{"key": "route", "value": {"stringValue": "/a"}}], [{"sku": 1}], []])
     [{'route': '/a'}, [{'sku': 1}], []]
     """
-    if not any(type(value) is list and value and type(value[0]) in (dict, list) for value in values):
+    if {type(value[0]) for value in values if type(value) is list and value}.isdisjoint((dict, list)):
         return values
     objects = [_as_object(value) if type(value) is list and value else None for value in values]
     if not 0 < len(set().union(*filter(None, objects))) <= MAX_KEYS:

@@ -86,7 +86,7 @@ class Field(Attribute):
             has_durations=kind != "timestamp" and not np.isnan(read_numerals(probed.filter(~is_plain))).all(),
             has_texts=not is_plain.all(),
             drops_na=not na_is_a_value and _position(labels, NA) >= 0,
-        ).within(table, cells)
+        )._reading(table, cells)
         texts = probed if is_category else NO_LABELS
         is_list = 2 * int(are_lists(texts).sum()) > len(texts)
         has_items = is_list or (len(texts) > 1 and inference.share_words(texts))
@@ -94,13 +94,18 @@ class Field(Attribute):
 
     def within(self, table: FieldTable, cells: Column) -> "Field":
         """The same field, read the same way, over other events."""
+        return self._reading(_ordered(table), cells)
+
+    def _reading(self, table: FieldTable, cells: Column) -> "Field":
+        """As `within`, for a table that is in order."""
         texts, missing = table.texts, table.missing
         if texts and self.na_is_missing and (na := _position(texts.labels, NA)) >= 0:
             texts, missing = texts.take(np.delete(np.arange(len(texts.labels)), na)), missing + texts.sums[na]
         table = FieldTable(table.numbers, texts, table.instants, missing)
         if self.type == "number" or self.is_spelled:
-            table = _with_spelled_fractions(table) if self.is_spelled else _with_numerals_as_numbers(table)
-        return replace(self, table=_ordered(table), sampled=self.clean(cells))
+            read = _with_spelled_fractions(table) if self.is_spelled else _with_numerals_as_numbers(table)
+            table = table if read is table else _ordered(read)
+        return replace(self, table=table, sampled=self.clean(cells))
 
     def clean(self, column: Column) -> Column:
         """Other cells of this field, with NA and the numerals read as they are here."""
@@ -174,7 +179,9 @@ class Field(Attribute):
             return "it is a timestamp; its hour and weekday are used"
         if not (self.offers_values or self.offers_items):
             return "it only identifies events: hardly any value repeats"
-        if np.count_nonzero(self.entries[1][:, 0]) < 2 and not (self.table.texts and self.table.texts.floor):
+        numbers, texts = self.table.numbers, self.table.texts
+        values = sum(np.count_nonzero(kind.sums[:, 0]) for kind in (numbers, texts) if kind)
+        if values + bool(self.table.missing[0]) < 2 and not (texts and texts.floor):
             return "it has only one value"
         return None
 
@@ -255,4 +262,4 @@ def _with_spelled_fractions(table: FieldTable) -> FieldTable:
 
 
 def _position(labels: Labels, label: str) -> int:
-    return int(pc.index(labels, label).as_py())
+    return int(pc.index(labels, label).as_py()) if len(labels) else -1

@@ -18,6 +18,7 @@ from streamtar.summary.tables import FieldTable
 FieldType: TypeAlias = Literal["number", "category", "timestamp"]
 
 MAX_PROBED = 512  # texts that stand for all of a field's: enough to show any common word or form
+MAX_PARSED = 64  # of those, enough to tell whether most are dates, which are slow to parse
 DIGIT_CODE = r"^[0-9]+(e[0-9]+)?$"  # digits stay text only with a leading zero, in a 64-bit id or in a hash
 MIN_DIGIT_CODE_SHARE = 0.01  # of a field's numbers: with more digit codes beside them, all are codes
 PLACEHOLDER = r"(?i)^(\W+|n\.?a\.?|none|nil|null|undefined|unknown|missing|\((none|null|blank|not set)\))$"
@@ -64,7 +65,9 @@ def suggested_type(name: str, table: FieldTable, probed: Labels) -> FieldType:
     numbers, words, codes, padded = counts["number"], counts["category"], 0.0, NO_LABELS
     if texts:
         labels, events, values = texts.labels, texts.sums[:, 0], read_numerals(texts.labels)
-        is_numeral, is_padded = ~np.isnan(values), matching(labels, PADDED)
+        is_numeral = ~np.isnan(values)
+        is_padded = is_numeral.copy()
+        is_padded[is_numeral] = matching(labels.filter(is_numeral), PADDED)
         evicted = texts.evicted[0] * np.mean(~np.isnan(read_numerals(probed))) if texts.floor and len(probed) else 0
         if not (texts.floor or table.numbers or _are_measured(labels.filter(is_numeral & ~is_padded))):
             is_numeral = is_padded
@@ -94,10 +97,10 @@ def holds_times(name: str, table: FieldTable, probed: Labels) -> bool:
     wanted = np.count_nonzero(~matching(probed, PLACEHOLDER)) / 2
     if len(texts) <= wanted:
         return False
-    hours = [hour for hour in map(hour_of_day, texts) if hour is not None]
-    if len(hours) == len(texts):
-        return max(hours) >= MIN_CLOCK_HOUR and not DURATION_NAME.search(name)
-    return bool(sum(parse_date(text) is not None for text in texts) > wanted)
+    if all(hour_of_day(text) is not None for text in texts):
+        return max(hour_of_day(text) or 0 for text in texts) >= MIN_CLOCK_HOUR and not DURATION_NAME.search(name)
+    tried = texts[:: len(texts) // MAX_PARSED + 1]
+    return bool(sum(parse_date(text) is not None for text in tried) * len(texts) > wanted * len(tried))
 
 
 def has_words(probed: Labels) -> bool:
@@ -116,7 +119,7 @@ def share_words(texts: Labels) -> bool:
 def matching(labels: Labels, pattern: str) -> Mask:
     """Which texts match a regular expression."""
     if len(labels) <= MAX_PROBED // 8:  # Arrow compiles the pattern anew for each call
-        return np.array([re.search(pattern, label) is not None for label in labels.to_pylist()], bool)
+        return np.array(list(map(re.compile(pattern).search, labels.to_pylist())), bool)
     return np.asarray(pc.match_substring_regex(labels, pattern).to_numpy(zero_copy_only=False))
 
 

@@ -6,7 +6,7 @@ Memory: what `Caps` allows the tables and the sample, and at most 32 outliers a 
 Outliers stay outside the tables, since one outcome of 1e9 would drown every other in its ranges' sums.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -126,6 +126,12 @@ class Summary:
             return self.tables
         held = replace(self.held, outcomes=np.clip(self.held.outcomes, *clip)) if clip else self.held
         return Tables.merge([self.tables, self.tally(held, self.tables.centre)], MAX_BINS, MAX_CATEGORIES)
+
+    def only(self, names: Set[str]) -> "Summary":
+        """The same summary without any other field."""
+        fields = {name: self.tables.fields[name] for name in sorted(names) if name in self.tables.fields}
+        sample = replace(self.sample, events=self.sample.events.only(names))
+        return replace(self, tables=replace(self.tables, fields=fields), held=self.held.only(names), sample=sample)
 
     def as_foreign(self) -> "Summary":
         """This summary as another stream takes it in: its events have no place on that stream's clock."""

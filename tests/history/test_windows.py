@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from streamtar import QueryError, TreatmentLearner
+from streamtar.core.queries import Span
 from tests.support import EARLY_HOURS, START, caused, learned, texts, timed
 
 
@@ -87,4 +88,24 @@ def test_without_a_sample_a_cut_window_is_not_exact():
     past = learner.treatments(start=(START + 100) * 1000, end=(START + 110) * 1000)
     assert (past.status, past.window.exact) == ("empty", False)
     assert "too few were kept" in past.notes[0]
-    assert not learner.treatments(window=3000).window.exact
+    assert not learner.treatments(window=50_000).window.exact
+
+
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("events", [20_000, 44_000, 150_000])
+def test_without_a_sample_a_window_that_ends_now_is_within_a_quarter(events, stored):
+    learner = learned(caused(0, events), sample_size=0)
+    history = (TreatmentLearner.from_bytes(learner.to_bytes()) if stored else learner).view().history
+    for asked in range(5000, events, events // 40):
+        assert history.within(history.window(Span.of(window=asked)))[1].events == pytest.approx(asked, rel=0.25)
+
+
+def test_without_a_sample_batch_sizes_and_polls_change_nothing():
+    frame = timed(caused(0, 70_000))
+    whole, parts = (TreatmentLearner({"y": "min"}, time_field="ts", sample_size=0) for _ in range(2))
+    whole.learn_many(frame)
+    for part in frame.iter_slices(3001):
+        parts.learn_many(part)
+        parts.describe()
+    for query in ({}, {"window": 9000}, {"window": 50_000}):
+        assert parts.treatments(**query) == whole.treatments(**query)

@@ -40,9 +40,9 @@ def refusing(what: str) -> Iterator[None]:
         raise InputError(f"{what} cannot be read: {str(error)[:200]}") from None
 
 
-def chunk_rows(fields: int) -> int:
-    """How many rows of a table with so many fields are read at once."""
-    return max(1, min(CHUNK_ROWS, CHUNK_CELLS // max(1, fields)))
+def chunk_rows(fields: int, cells: int | None = None) -> int:
+    """How many rows of a table with so many fields are read at once, to stay within so many `cells`."""
+    return max(1, min(CHUNK_ROWS, (cells or CHUNK_CELLS) // max(1, fields)))
 
 
 def refuse_joined(source: Any, seam: bytes, what: str) -> None:

@@ -122,7 +122,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     try:
-        return _encode(value).decode()
+        return encoder.encode(value).decode()
     except (ValueError, TypeError):  # it holds a surrogate, or a key that JSON has no form for
         return _ascii(value)
     except RecursionError:
@@ -136,4 +136,4 @@ def _ascii(value: Any) -> str:
         return ELLIPSIS
 
 
-_encode = msgspec.json.Encoder(enc_hook=plain, decimal_format="number").encode
+encoder = msgspec.json.Encoder(enc_hook=plain, decimal_format="number")

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel
+from streamtar.core.characters import MINUS, POINT, SMALL_E, TWO, ZERO
 from streamtar.core.spelling import LARGEST_WHOLE, NUMBER, read_number
 from streamtar.reading.cells.scalars import (
     ANY_NUMBER,
@@ -19,18 +20,24 @@ from streamtar.reading.cells.scalars import (
     CellRule,
     read_text,
 )
-from streamtar.reading.cells.timestamps import ISO_TIMESTAMP, parse_timestamps
+from streamtar.reading.cells.timestamps import ISO_TIMESTAMP, Timestamp, parse_timestamps
 from streamtar.reading.cells.typed import TEXT, TypedCells
 
 MAX_LOOPED = 128  # up to here, a Python loop beats the fixed cost of Arrow's calls
+PEEKED = 4  # the first cells, which suggest whether a column holds one kind of value only
 MIN_TIMESTAMP_LENGTH = len("2024-01-31")
+MAX_MISSING_LENGTH = max(map(len, MISSING))
 _STARTS_NUMBER = np.isin(np.arange(256), list(NUMBER_STARTS.encode()))
 
 
 def read_texts(texts: Any, rule: CellRule) -> TypedCells:
     """Type an Arrow array of strings."""
-    if rule.declared != "category" and (typed := _only_numbers(texts, rule)) is not None:
-        return typed
+    if len(texts) > MAX_LOOPED and rule.declared != "category":
+        first = [text for text in texts[:PEEKED].to_pylist() if text]
+        if all(read_number(text) is not None for text in first) and (typed := _only_numbers(texts, rule)):
+            return typed
+        if _are_distinct_timestamps(first, rule) and (typed := _only_timestamps(texts)):
+            return typed
     encoded = pc.dictionary_encode(texts)
     labels = encoded.dictionary.cast(TEXT)
     if len(labels) <= MAX_LOOPED:
@@ -56,8 +63,6 @@ def matches(texts: Labels, pattern: str) -> Mask:
 
 def _only_numbers(texts: Any, rule: CellRule) -> TypedCells | None:
     """The numbers of a column that holds nothing else, as most in a CSV file do, without hashing them."""
-    if len(texts) <= MAX_LOOPED or any(read_number(text) is None for text in texts[:4].to_pylist() if text):
-        return None
     with suppress(pa.ArrowInvalid):
         texts = texts.cast(TEXT)
         texts[:MAX_LOOPED].cast(pa.float64())  # a cast that fails is slow, so fail on a few
@@ -65,11 +70,23 @@ def _only_numbers(texts: Any, rule: CellRule) -> TypedCells | None:
         if 0 < np.count_nonzero(np.abs(numbers) < LARGEST_WHOLE) == len(texts) - texts.null_count:
             offsets, data = _buffers(texts)
             # Arrow also takes `007` for a number, so see that each leading zero is followed by a point.
-            starts = offsets[:-1] + (data.take(offsets[:-1], mode="clip") < ord("."))  # after any sign
-            zeros = (data.take(starts, mode="clip") == ord("0")) & (starts + 1 < offsets[1:])
-            if (data[starts[zeros] + 1] == ord(".")).all():
+            starts = offsets[:-1] + (data.take(offsets[:-1], mode="clip") < POINT)  # after any sign
+            zeros = (data.take(starts, mode="clip") == ZERO) & (starts + 1 < offsets[1:])
+            if (data[starts[zeros] + 1] == POINT).all():
                 return TypedCells(len(texts), numbers) if rule.declared else _with_spellings(texts, numbers)
     return None
+
+
+def _are_distinct_timestamps(texts: list[str], rule: CellRule) -> bool:
+    return len(set(texts)) == PEEKED and all(isinstance(read_text(text, rule), Timestamp) for text in texts)
+
+
+def _only_timestamps(texts: Any) -> TypedCells | None:
+    """The timestamps of a column that holds nothing else. A log's hardly repeat, so hashing them would save nothing."""
+    timestamps = _timestamps(texts.cast(TEXT), np.arange(len(texts)))
+    if timestamps is None or np.count_nonzero(np.isnan(timestamps[0])) > texts.null_count:
+        return None
+    return TypedCells(len(texts), timestamps=timestamps)
 
 
 def _with_spellings(texts: Labels, numbers: Floats) -> TypedCells:
@@ -94,12 +111,12 @@ def _may_keep_spelling(offsets: Any, text: Any) -> Rows:
     for row in range(len(offsets) - 1):
         start, end = offsets[row], offsets[row + 1]
         found = False
-        if end - start >= 4 and text[end - 3] == ord("."):
-            short = end - start <= 5 or (end - start == 7 and text[start] == ord("2") and text[start + 1] == ord("0"))
-            found = short and text[end - 1] == ord("0")
+        if end - start >= 4 and text[end - 3] == POINT:
+            short = end - start <= 5 or (end - start == 7 and text[start] == TWO and text[start + 1] == ZERO)
+            found = short and text[end - 1] == ZERO
         elif end - start >= 7:
             for at in range(end - 4, end - 1):  # a finite number's exponent has at most three digits
-                found |= text[at] == ord("e") and text[at + 1] >= ord("0")
+                found |= text[at] == SMALL_E and text[at + 1] >= ZERO
         rows[count] = row
         count += found
     return rows[:count]
@@ -107,17 +124,18 @@ def _may_keep_spelling(offsets: Any, text: Any) -> Rows:
 
 def _read_labels(given: Labels, rule: CellRule) -> TypedCells:
     texts = pc.utf8_trim_whitespace(given)
-    typed = TypedCells(len(texts))
-    is_text = ~_mask(pc.is_in(texts, pa.array(MISSING, TEXT)))
+    typed, lengths = TypedCells(len(texts)), np.diff(_buffers(texts)[0])
+    is_text = np.ones(len(texts), bool)
+    if len(short := np.flatnonzero(lengths <= MAX_MISSING_LENGTH)):
+        is_text[short] = ~_mask(pc.is_in(texts.take(short), pa.array(MISSING, TEXT)))
     if rule.declared != "category" and is_text.any():
         offsets, data = _buffers(texts)
         candidates = is_text & _STARTS_NUMBER[data.take(offsets[:-1], mode="clip")]
         typed.numbers = _numbers(texts, np.flatnonzero(candidates), rule)
         if typed.numbers is not None:
             is_text &= np.isnan(typed.numbers)
-        typed.timestamps = _timestamps(
-            texts, np.flatnonzero(candidates & is_text & (np.diff(offsets) >= MIN_TIMESTAMP_LENGTH))
-        )
+        dated = np.flatnonzero(candidates & is_text & (lengths >= MIN_TIMESTAMP_LENGTH))
+        typed.timestamps = _timestamps(texts, dated[data[offsets[dated] + len("2024")] == MINUS])
         if typed.timestamps is not None:
             is_text &= np.isnan(typed.timestamps[0])
     if is_text.any():
@@ -149,18 +167,19 @@ def _timestamps(texts: Labels, rows: Rows) -> Floats | None:
     rows, found = _matching(texts, rows, ISO_TIMESTAMP)
     if not len(rows):
         return None
-    timestamps = (
-        TypedCells(len(rows), timestamps=parse_timestamps(*_buffers(found))).spread(rows, len(texts)).timestamps
-    )
+    parsed = TypedCells(len(rows), timestamps=parse_timestamps(*_buffers(found)))
+    timestamps = parsed.spread(rows if len(rows) < len(texts) else None, len(texts)).timestamps
     return None if timestamps is None or np.isnan(timestamps[0]).all() else timestamps
 
 
 def _tidy(labels: Labels, rule: CellRule) -> Labels:
     """Booleans in lower case, and long text cut short."""
-    lowered = pc.ascii_lower(labels)
-    if (booleans := pc.is_in(lowered, pa.array(BOOLEANS, TEXT))).true_count:
-        labels = pc.if_else(booleans, lowered, labels)
-    if np.diff(_buffers(labels)[0]).max() > rule.max_length:
+    lengths = np.diff(_buffers(labels)[0])
+    if lengths.min() <= max(map(len, BOOLEANS)):
+        lowered = pc.ascii_lower(labels)
+        if (booleans := pc.is_in(lowered, pa.array(BOOLEANS, TEXT))).true_count:
+            labels = pc.if_else(booleans, lowered, labels)
+    if lengths.max() > rule.max_length:
         cut = pc.binary_join_element_wise(pc.utf8_slice_codeunits(labels, 0, rule.max_length), ELLIPSIS, "")
         labels = pc.if_else(pc.greater(pc.utf8_length(labels), rule.max_length), cut, labels)
     return labels

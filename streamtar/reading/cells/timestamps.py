@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamtar.core.arrays import Floats, kernel
+from streamtar.core.characters import COLON, MINUS, NINE, PLUS, ZERO
 from streamtar.core.times import weekday_of
 
 ISO_TIMESTAMP = (
@@ -32,7 +33,7 @@ def with_local_time(instants: Floats, local: Floats) -> Floats:
 
 @kernel
 def _two_digits(text: Any, at: int) -> int:
-    return int(text[at] * 10 + text[at + 1] - 11 * ord("0"))
+    return int(text[at] * 10 + text[at + 1] - 11 * ZERO)
 
 
 @kernel
@@ -53,16 +54,16 @@ def parse_timestamp(text: Any) -> tuple[float, float, float]:
         return days * 86_400.0, np.nan, weekday
     hour, at, micros, place = _two_digits(text, 11), 16, 0, 100_000
     seconds = days * 86_400 + hour * 3600 + _two_digits(text, 14) * 60
-    if at < len(text) and text[at] == ord(":"):
+    if at < len(text) and text[at] == COLON:
         seconds, at = seconds + _two_digits(text, 17), 19
-    while at < len(text) and text[at] != ord("+") and text[at] != ord("-"):
-        if ord("0") <= text[at] <= ord("9"):
-            micros, place = micros + (text[at] - ord("0")) * place, place // 10
+    while at < len(text) and text[at] != PLUS and text[at] != MINUS:
+        if ZERO <= text[at] <= NINE:
+            micros, place = micros + (text[at] - ZERO) * place, place // 10
         at += 1
-    unit = 3600 if at < len(text) and text[at] == ord("+") else -3600
+    unit = 3600 if at < len(text) and text[at] == PLUS else -3600
     at += 1
     while at < len(text):  # the zone's hours, minutes and seconds
-        at += text[at] == ord(":")
+        at += text[at] == COLON
         seconds, unit, at = seconds - _two_digits(text, at) * unit, unit // 60, at + 2
     return (seconds * 1_000_000 + micros) / 1e6, float(hour), weekday
 

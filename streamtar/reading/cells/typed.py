@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows
-from streamtar.core.columns import NO_LABELS, Column, unite
+from streamtar.core.columns import NO_LABELS, SPARSE_RATIO, Column, unite
 from streamtar.reading.cells.scalars import Cell
 from streamtar.reading.cells.timestamps import Timestamp
 
@@ -85,6 +85,42 @@ class TypedCells:
             codes = np.maximum(self.codes, _pick(moved, other.codes, -1))
         numbers, timestamps = _either(self.numbers, other.numbers), _either(self.timestamps, other.timestamps)
         return TypedCells(self.size, numbers, codes, labels, timestamps)
+
+
+@dataclass(frozen=True, slots=True)
+class Placed:
+    """Typed cells and where they lie among `size` rows. A sparse field costs only as much as its cells."""
+
+    cells: TypedCells
+    rows: Rows | None  # ascending; None stands for every row
+    size: int
+
+    @classmethod
+    def of(cls, cells: TypedCells, rows: Rows | None, size: int) -> Self:
+        """Cells at `rows` in any order. They get a place in every row unless they are few and ascending."""
+        is_sparse = rows is not None and len(rows) * SPARSE_RATIO <= size and (rows[1:] > rows[:-1]).all()
+        return cls(cells, rows, size) if is_sparse else cls(cells.spread(rows, size), None, size)
+
+    def dense(self) -> TypedCells:
+        """A cell for every row."""
+        return self.cells.spread(self.rows, self.size)
+
+    def column(self) -> Column:
+        """These cells as the engine takes them."""
+        return self.cells.column().at(self.rows, self.size)
+
+    def fill(self, other: "Placed") -> tuple["Placed", Rows]:
+        """These cells, and the other's where these are missing. Also the rows in which both have one."""
+        rows = None if self.rows is None or other.rows is None else np.union1d(self.rows, other.rows)
+        ours, theirs = self._among(rows), other._among(rows)
+        clashes = np.flatnonzero(ours.present() & theirs.present())
+        return Placed.of(ours.fill(theirs), rows, self.size), clashes if rows is None else rows[clashes]
+
+    def _among(self, rows: Rows | None) -> TypedCells:
+        """A cell for each of `rows`, which include its own."""
+        if rows is None or self.rows is None:
+            return self.dense()
+        return self.cells.spread(rows.searchsorted(self.rows), len(rows))
 
 
 def _pick(array: Any, positions: Codes | Rows, missing: float) -> Any:

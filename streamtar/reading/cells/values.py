@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.core.arrays import Floats
+from streamtar.core.arrays import Floats, Rows
 from streamtar.core.spelling import LARGEST_WHOLE
-from streamtar.reading.cells.scalars import CellRule, as_text, read_cell, read_text
+from streamtar.reading.cells.lists import spell_lists
+from streamtar.reading.cells.scalars import CellRule, read_cell, read_text
 from streamtar.reading.cells.texts import MAX_LOOPED, positions, read_texts
 from streamtar.reading.cells.timestamps import with_local_time
 from streamtar.reading.cells.typed import TEXT, TypedCells
@@ -45,7 +46,7 @@ def read_list(values: list[Any], kinds: set[type], rule: CellRule) -> TypedCells
         others = read_list([value for value in values if type(value) is not str], kinds - {str}, rule)
         return texts.spread(np.flatnonzero(is_text), size).fill(others.spread(np.flatnonzero(~is_text), size))
     if kinds <= {NoneType, list}:
-        return read_list([value if value is None else as_text(value) for value in values], {str, NoneType}, rule)
+        return read_texts(spell_lists(values), rule)
     return TypedCells.of([read_cell(value, rule) for value in values])
 
 
@@ -62,7 +63,9 @@ def read_array(array: Any, rule: CellRule) -> TypedCells:
         used = pc.dictionary_encode(array.indices)  # a slice still has every value of the whole
         values = array.dictionary.cast(TEXT) if is_text(kind.value_type) else array.dictionary
         return read_array(values.take(used.dictionary), rule).pick(positions(used))
-    if pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
+    if pa.types.is_boolean(kind):
+        return read_array(pc.dictionary_encode(array).cast(pa.dictionary(pa.int32(), TEXT)), rule)
+    if pa.types.is_decimal(kind):
         return read_texts(array.cast(TEXT), rule)
     if pa.types.is_float32(kind):  # by its shortest spelling, so that 0.1 stays 0.1
         return _read_numbers(array.cast(TEXT).cast(pa.float64()), rule)
@@ -75,6 +78,13 @@ def read_array(array: Any, rule: CellRule) -> TypedCells:
     if pa.types.is_time64(kind):
         array = array.cast(pa.time64("us"), safe=False)
     return TypedCells.of([read_cell(value, rule) for value in array.to_pylist()])
+
+
+def without_nulls(array: Any) -> tuple[Rows, Any]:
+    """The rows of an Arrow array that are not null, and their values."""
+    rows = np.flatnonzero(array.is_valid().to_numpy(zero_copy_only=False))
+    # Arrow cannot take from an array of string views.
+    return rows, (array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array).take(rows)
 
 
 def is_text(kind: Any) -> bool:

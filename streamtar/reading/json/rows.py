@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 
 from streamtar.core.arrays import Rows, kernel
+from streamtar.core.characters import (
+    CLOSE_LIST,
+    CLOSE_OBJECT,
+    COLON,
+    COMMA,
+    ESCAPE,
+    NEWLINE,
+    OPEN_LIST,
+    OPEN_OBJECT,
+    QUOTE,
+    SPACE,
+)
 from streamtar.errors import InputError
 
-QUOTE, ESCAPE, COMMA, COLON, NEWLINE, SPACE = b'"\\,:\n '
-OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST = b"{}[]"
 BRACE_BIT = 32  # set in a bracket, it gives the brace: `[` becomes `{`, and `]` becomes `}`
 UNFINISHED, STRAY_QUOTE = -1, -2  # what `_copy_row` gives in place of a row's end
 
