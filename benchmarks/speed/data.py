@@ -32,9 +32,11 @@ def plain(fields: int, events: int) -> pl.DataFrame:
     return frame.with_columns(y=(pl.col("f0") + (pl.col("f1") < 10) + 2 * rng.normal(size=events)))
 
 
-def _sparse() -> pl.DataFrame:
-    rng, frame = np.random.default_rng(0), plain(500, 20_000)
-    thinned = (pl.when(pl.Series(rng.random(len(frame)) < 0.02)).then(name).alias(name) for name in frame.columns[2:-1])
+def sparse(events: int = 20_000) -> pl.DataFrame:
+    """500 fields, of which an event has 12 on average: the goal, its two causes, and any 9 others."""
+    rng, frame = np.random.default_rng(0), plain(500, events)
+    rare = frame.columns[2:-1]
+    thinned = (pl.when(pl.Series(rng.random(events) < 9 / len(rare))).then(name).alias(name) for name in rare)
     return frame.with_columns(thinned)
 
 
@@ -48,7 +50,7 @@ SHAPES: dict[str, Callable[[], pl.DataFrame]] = {
     "12 fields": _with,
     "100 fields": lambda: plain(100, 50_000),
     "1,000 fields": lambda: plain(1000, 10_000),
-    "sparse: 12 of 500 fields": _sparse,
+    "sparse: 12 of 500 fields": sparse,
     "nested": lambda: _with().select(
         "y", a=pl.struct(pl.nth(range(5))), b=pl.struct(c=pl.struct(pl.nth(range(5, 11))))
     ),
