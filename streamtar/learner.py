@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from river.base import Estimator
@@ -16,6 +17,8 @@ from streamtar.core.reports import Contrast, Description, Drift, Example, Predic
 from streamtar.core.series import Series, SeriesQuery
 from streamtar.core.settings import Settings, SettingsChange
 from streamtar.engine.reconfiguring import Reconfiguration
+from streamtar.engine.retirement import together
+from streamtar.engine.sources import Holdings, Shard, new_source, overlap_error, shows_marks
 from streamtar.engine.stream import Stream
 from streamtar.engine.view import View
 from streamtar.errors import InputError, QueryError
@@ -57,12 +60,13 @@ class TreatmentLearner(Estimator):
         per: str | None = None,
         day_first: bool | None = None,
         decimal_mark: Literal[".", ","] | None = None,
+        max_rare_fields: int = 2000,
     ) -> None:
         # river reads parameters back from attributes of the same names.
         self.goals, self.ignore, self.types, self.time_field = goals, ignore or None, types, time_field
         self.sample_size, self.pseudocount, self.timeline_mb = sample_size, pseudocount, timeline_mb
         self.weight_field, self.per = weight_field, per
-        self.day_first, self.decimal_mark = day_first, decimal_mark
+        self.day_first, self.decimal_mark, self.max_rare_fields = day_first, decimal_mark, max_rare_fields
         given = {name: getattr(self, name) for name in Settings.model_fields if getattr(self, name) is not None}
         self.settings = Settings.of(**given)
         self._stream = Stream.of(Summary.empty(self.settings))
@@ -94,9 +98,14 @@ class TreatmentLearner(Estimator):
         for reading in list(read_frame(frame, self.settings, arrival=time.time())):
             self.learn_batch(reading.batch, reading.causes)
 
-    def learn_batch(self, events: Batch, skipped: Mapping[str, int] | None = None) -> None:
-        """Learn events that `streamtar.reading` has read. `skipped` counts the rows that it left out, by cause."""
+    def learn_batch(self, events: Batch, skipped: Mapping[str, int] | None = None, source: str | None = None) -> None:
+        """Learn events that `streamtar.reading` has read. `skipped` counts the rows that it left out, by cause.
+
+        With its first events a learner takes the id `source`, or a random one, by which merges know its summaries.
+        """
         stream = self._changing()
+        if len(events) and not stream.sources:
+            stream.sources = {source or new_source(): ()}
         stream.add(events)
         if skipped:
             stream.skip(skipped)
@@ -183,9 +192,9 @@ class TreatmentLearner(Estimator):
 
     @property
     def field_names(self) -> Set[str]:
-        """The fields seen so far, without the goals and the ignored."""
+        """The fields that it holds, without the goals, the ignored and the retired."""
         self._drain()
-        return self._stream.field_names
+        return self._stream.field_names.union(*(shard.summary.field_names for shard in self._stream.shards.values()))
 
     # Watching
 
@@ -220,17 +229,67 @@ class TreatmentLearner(Estimator):
 
     # Merging and storing
 
-    def check_merge(self, other: "TreatmentLearner") -> None:
-        """Raise `MergeError`, naming the setting that differs, if `merge(other)` would. Nothing changes."""
+    def check_merge(self, other: "TreatmentLearner", shard: str | None = None) -> None:
+        """Raise `MergeError` if `merge(other)` would, or `put_shard(shard, other)`. Nothing changes."""
         self._stream.check_merge(other.settings)
+        theirs = other.view().as_shard()
+        self.holdings().check(theirs.sources, theirs.summary.sample, shard)
+        if any(theirs.sources.values()):  # it is of format 1, and this learner may hold a later summary of its stream
+            self._stream.catch_up()
+            ours = View(replace(self._stream, shards=_without(self._stream.shards, shard)))
+            if shows_marks(ours.summary.sample, theirs.sources):
+                raise overlap_error("this stream")
 
-    def merge(self, other: "TreatmentLearner") -> Self:
-        """Add all that `other` has learned, leaving it as it is. Its events join no window, drift or watch."""
-        theirs, skipped = other.view().summary, other._stream.skipped
-        stream = self._changing()
-        stream.merge(theirs)
-        stream.skip(skipped)
+    def merge(self, other: "TreatmentLearner", allow_overlap: bool = False) -> Self:
+        """Add all that `other` has learned, leaving it as it is. Its events join no window, drift or watch.
+
+        Raises `MergeError` if their settings differ, or if some events would count twice, as they do when both hold
+        summaries of one stream. `allow_overlap` lets them.
+        """
+        if not allow_overlap:
+            self.check_merge(other)
+        theirs, stream = other.view().as_shard(), self._changing()
+        stream.merge(theirs.summary)
+        stream.skip(theirs.skipped)
+        stream.sources, stream.retired = (
+            {**stream.sources, **theirs.sources},
+            together([stream.retired, theirs.retired]),
+        )
         return self
+
+    def put_shard(self, shard: str, other: "TreatmentLearner", allow_overlap: bool = False) -> Self:
+        """As `merge`, but in place of the last summary that was put under the id `shard`.
+
+        >>> node, collector = TreatmentLearner({"ms": "min"}), TreatmentLearner({"ms": "min"})
+        >>> for ms in (20, 30, 40):
+        ...     node.learn_one({"ms": ms})
+        ...     collector = collector.put_shard("node-1", node)
+        >>> collector.events, collector.shards()
+        (3, {'node-1': 3})
+        """
+        self._stream.check_merge(other.settings)
+        if not allow_overlap:
+            self.check_merge(other, shard)
+        theirs, stream = other.view().as_shard(), self._changing()
+        shards = {**stream.shards, shard: replace(theirs, summary=replace(theirs.summary, settings=self.settings))}
+        stream.shards = {name: shards[name] for name in sorted(shards)}  # so that the order of arrival is no matter
+        return self
+
+    def remove_shard(self, shard: str) -> bool:
+        """Remove the shard of that id with its events, and return whether there was one."""
+        stream = self._changing()
+        before, stream.shards = stream.shards, _without(stream.shards, shard)
+        return shard in before
+
+    def shards(self) -> dict[str, int]:
+        """Each shard's id, and how many events it holds."""
+        return {name: round(shard.summary.events) for name, shard in self._stream.shards.items()}
+
+    def holdings(self) -> Holdings:
+        """The ids of the streams whose events it holds, by which a merge is checked."""
+        self._drain()
+        sources = {name: shard.sources for name, shard in self._stream.shards.items()}
+        return Holdings(self._stream.sources, sources, self.shards())
 
     def to_bytes(self, history: bool = True) -> bytes:
         """The whole state or, without `history`, the all-time summary alone. Later versions will read it too.
@@ -301,3 +360,7 @@ class TreatmentLearner(Estimator):
     @classmethod
     def _unit_test_params(cls) -> Any:
         yield {"goals": {"y": "min"}}
+
+
+def _without(shards: Mapping[str, Shard], shard: str | None) -> dict[str, Shard]:
+    return {name: kept for name, kept in shards.items() if name != shard}

@@ -14,6 +14,7 @@ from streamtar.core.settings import Settings
 from streamtar.reading import Problem
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")  # of a stream; safe in a URL, a file name and a metric's label
+SHARD_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,252}")  # any host's or pod's name, and safe in a URL
 SKIPPED = "Streamtar-Skipped"  # the header in which a sender counts the rows that it left out
 OFFSETS = "Streamtar-Offsets"  # the header in which a sender says which part of its sources a batch holds
 

@@ -1,6 +1,6 @@
 """What a learner reports besides treatments, in the shapes that they have as JSON."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from streamtar.core.conditions import Condition
@@ -44,6 +44,15 @@ class GoalReport:
 
 
 @dataclass(frozen=True, slots=True)
+class Retired:
+    """The rare fields that a stream gave up to stay within `max_rare_fields`. Their events are kept."""
+
+    fields: int  # one that came back, and went again, counts twice
+    values: int  # those that the fields had, which now count as missing
+    examples: tuple[str, ...]  # a few of the latest names
+
+
+@dataclass(frozen=True, slots=True)
 class Description:
     """What a learner has seen."""
 
@@ -52,6 +61,7 @@ class Description:
     problems: dict[str, int]  # skipped events, by cause
     outcomes: list[GoalReport]
     fields: list[FieldReport]
+    retired: Retired | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,9 @@ class Settings(BaseModel):
     decimal_mark: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark in tables. Default: what their numbers show."
     )
+    max_rare_fields: int = Field(
+        default=2000, ge=0, le=1_000_000, description="How many fields to keep that under 1% of the events have."
+    )
 
     @field_validator("goals")
     @classmethod

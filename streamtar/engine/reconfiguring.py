@@ -7,6 +7,7 @@ from functools import partial
 
 from streamtar.core.conditions import Interval, Missing
 from streamtar.core.grammar import parse
+from streamtar.core.reports import Retired
 from streamtar.core.settings import Settings
 from streamtar.drift.monitor import Monitor
 from streamtar.engine.stream import Stream
@@ -50,11 +51,16 @@ class Reconfiguration:
         """The stream under the new settings. The one that is given stays as it is."""
         stream.catch_up()
         names = stream.field_names.union(*(events.columns for events in stream.monitor.reference))
-        revision = self.revision(names)
+        revision = self.revision(names.union(*(shard.summary.field_names for shard in stream.shards.values())))
         changed = replace(
             stream,
             monitor=self._monitor(stream.monitor, revision),
             watches=tuple(watch for watch in stream.watches if not self.outdates(watch.treatment.text)),
+            retired=self._retired(stream.retired),
+            shards={
+                name: replace(shard, summary=revision.summary(shard.summary), retired=self._retired(shard.retired))
+                for name, shard in stream.shards.items()
+            },
         )
         changed.revise(revision)
         return changed
@@ -70,6 +76,9 @@ class Reconfiguration:
         if monitor.model and monitor.model.treatment and self.outdates(monitor.model.treatment.text):
             return Monitor(seen=monitor.seen, events=monitor.events, changes=changes, reference_start=monitor.seen)
         return replace(monitor, changes=changes, reference=list(map(revision.batch, monitor.reference)))
+
+    def _retired(self, retired: Retired | None) -> Retired | None:
+        return retired and replace(retired, examples=tuple(name for name in retired.examples if not self._hides(name)))
 
     def _hides(self, name: str) -> bool:
         return self._roles.hides(name) or self._roles.hides(REPEAT_MARK.sub("", name))

@@ -9,8 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from streamtar.core.columns import Batch, labels_nbytes
+from streamtar.core.reports import Retired
 from streamtar.core.settings import Settings
 from streamtar.drift.monitor import Monitor
+from streamtar.engine.retirement import rarest_fields, report_of, together
+from streamtar.engine.sources import Shard, Sources
 from streamtar.errors import MergeError
 from streamtar.history.timeline import Slice, Timeline
 from streamtar.history.watches import Watch
@@ -27,6 +30,7 @@ MAX_BLOCK = 32_768  # events; every fresh question summarizes the whole tail aga
 UNSAMPLED_SHARE = 3 / 8  # of the block
 MIN_UNSAMPLED_SLICE = 2048  # events; half of that is less than a quarter of a window of 5,000
 WIDE_CELL_BYTES = 12  # the most that a cell of one kind takes: a float, and its row
+CHURN_BLOCK = 4096  # events; short while fields are being retired, since the tail holds all that it meets
 MAX_WAITING = 128  # batches; each has its own arrays, so many tiny ones waste memory until they are joined
 MAX_ENTRANTS = 8  # blocks whose entrants may wait, since every fresh question merges them again
 MAX_SKIP_CAUSES = 64  # bounds the counts of skipped rows; further causes are counted together
@@ -52,6 +56,9 @@ class Stream:
     monitor: Monitor = field(default_factory=Monitor)
     watches: tuple[Watch, ...] = ()
     skipped: dict[str, int] = field(default_factory=dict)  # by cause
+    retired: Retired | None = None
+    sources: Sources = field(default_factory=dict)  # of the events in `summary` and `tail`
+    shards: Mapping[str, Shard] = field(default_factory=dict)  # by id, in order
 
     def __post_init__(self) -> None:
         self._waiting: list[Batch] = []  # the open block's newest events, until `catch_up` joins them to the tail
@@ -72,15 +79,16 @@ class Stream:
     @property
     def events(self) -> int:
         """How many events were learned or merged in."""
-        return round(self.summary.events + self._open_events)
+        shards = sum(round(shard.summary.events) for shard in self.shards.values())
+        return round(self.summary.events + self._open_events) + shards
 
     def add(self, events: Batch) -> None:
         """Take in the next events, and close each block that they fill."""
-        self.field_names.update(events.columns)
         done = 0
         while done < len(events):
             size = min(self.block - self._open, len(events) - done)
             self._waiting.append(events if size == len(events) else events.take(slice(done, done + size)).compact())
+            self.field_names.update(self._waiting[-1].columns)
             self._open += size
             self._open_events += self._waiting[-1].events
             done += size
@@ -111,6 +119,7 @@ class Stream:
         self.catch_up()
         if not len(self.tail):
             return
+        is_churning = self.retire_fields()
         oldest = max(int(UNSAMPLED_SHARE * len(self.tail)), MIN_UNSAMPLED_SLICE)
         if self.settings.sample_size or oldest >= len(self.tail):
             closing, rest = self.tail, Batch.empty(len(self.summary.goals))
@@ -127,6 +136,18 @@ class Stream:
         self.tail, self._open, self._open_events = rest, len(rest), rest.events
         event_bytes = self.summary.bytes_per_event if self.settings.sample_size else _bytes_per_event(closing)
         self.block = max(min(int(BLOCK_BYTES / max(event_bytes, 1)), MAX_BLOCK), len(rest) + MIN_BLOCK)
+        if is_churning:
+            self.block = min(self.block, max(CHURN_BLOCK, len(rest) + MIN_BLOCK))
+
+    def retire_fields(self) -> bool:
+        """Give up the rarest fields, if there are more than `max_rare_fields`. Return whether any went."""
+        if len(self.field_names) <= self.settings.max_rare_fields:
+            return False
+        self.catch_up()
+        if rarest := rarest_fields(self.summary, self.tail, self.block, self.watches):
+            self.revise(Revision(self.settings, rarest.keys()))
+            self.retired = together([self.retired, report_of(rarest)])
+        return bool(rarest)
 
     def revise(self, revision: Revision) -> None:
         """Remove or rewrite fields in the summary, the tail and the timeline. No event may be waiting."""
@@ -159,6 +180,7 @@ class Stream:
             samples = [self.summary.sample, *self.entrants, other.as_foreign().sample]
             self.summary, self.entrants = Summary.merge([self.summary, other], samples=samples), ()
             self.field_names.update(other.field_names)
+            self.retire_fields()
 
 
 def _bytes_per_event(events: Batch) -> float:

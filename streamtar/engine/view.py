@@ -1,5 +1,6 @@
 """An immutable picture of a stream at one moment. Every question is answered on one, while the stream moves on."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -32,7 +33,9 @@ from streamtar.engine.field_notes import field_notes, why_no_times
 from streamtar.engine.phrasing import Phrasing
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
+from streamtar.engine.retirement import retired_note, together
 from streamtar.engine.series import report_series
+from streamtar.engine.sources import Shard
 from streamtar.engine.stream import Stream
 from streamtar.errors import QueryError
 from streamtar.evidence.comparison import Comparison
@@ -54,10 +57,17 @@ class View:
 
     def __init__(self, stream: Stream) -> None:
         stream.catch_up()
+        if len(stream.field_names) > stream.settings.max_rare_fields:
+            stream = replace(stream)  # a copy, so that asking changes nothing
+            stream.retire_fields()
         self.settings, self.events = stream.settings, stream.events
         self._closed, self._tail, self._tail_start = stream.summary, stream.tail, stream.closed
-        self._slices, self._watches, self._skipped = stream.timeline.slices, stream.watches, stream.skipped
+        self._slices, self._watches = stream.timeline.slices, stream.watches
         self._entrants, self._changes = stream.entrants, stream.monitor.changes
+        self._shards = [shard.summary for shard in stream.shards.values() if shard.summary.events]
+        parts: list[Stream | Shard] = [stream, *stream.shards.values()]
+        self._skipped = dict(sum((Counter(part.skipped) for part in parts), Counter[str]()))
+        self._retired, self._sources = together(part.retired for part in parts), [part.sources for part in parts]
 
     def treatments(self, query: Query) -> Answer:
         """The top treatments."""
@@ -66,6 +76,7 @@ class View:
         threshold = threshold_of(evidence, query)
         evidence = for_outcome(evidence, query, threshold)
         caveats = [*skipped_note(self._skipped, self.summary.rows), *(outcome_notes(evidence) if self.events else ())]
+        caveats += retired_note(self._retired)
         answer = Answer(
             round(evidence.events), self.events, query.method, query.toward, "empty",
             window=coverage, given=to_text(given) or None,
@@ -146,7 +157,9 @@ class View:
             mean = float(evidence.usual.means[at]) if self.events else None
             goals.append(GoalReport(name, mean, ends[0], ends[1], int(self.summary.clamped[at])))
         fields = [field.report() for field in evidence.fields.values() if field.is_stored or not field.unused]
-        return Description(self.events, sum(self._skipped.values()), dict(self._skipped), goals, fields)
+        return Description(
+            self.events, sum(self._skipped.values()), dict(self._skipped), goals, fields, retired=self._retired
+        )
 
     def drifts(self) -> list[Drift]:
         """The detected changes, oldest first."""
@@ -158,14 +171,20 @@ class View:
 
     def without_history(self) -> Stream:
         """The all-time summary alone, in the form of a stream that has no history."""
-        return Stream.of(self.summary.as_foreign(), self._skipped)
+        whole = self.as_shard()
+        return replace(Stream.of(whole.summary, whole.skipped), sources=whole.sources, retired=whole.retired)
+
+    def as_shard(self) -> Shard:
+        """The all-time summary as another stream takes it in."""
+        sources = {name: marks for part in self._sources for name, marks in part.items()}
+        return Shard(self.summary.as_foreign(), self._skipped, sources, self._retired)
 
     @cached_property
     def summary(self) -> Summary:
-        """Of all events: the tail is folded into a copy."""
+        """Of all events: the tail and the shards are folded into a copy."""
         tail = [self._closed.of_next(self._tail, self._tail_start)] if len(self._tail) else []
-        samples = [self._closed.sample, *self._entrants, *(part.sample for part in tail)]
-        return Summary.merge([self._closed, *tail], samples=samples)
+        samples = [self._closed.sample, *self._entrants, *(part.sample for part in [*tail, *self._shards])]
+        return Summary.merge([self._closed, *tail, *self._shards], samples=samples)
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -16,6 +16,8 @@ def stream_checks(stream: Stream) -> Iterator[bool]:
     for part in stream.timeline.slices:
         yield from summary_checks(part.summary)
         yield from _dates_checks(part.dates)
+    for shard in stream.shards.values():
+        yield from summary_checks(shard.summary)
     for sample in stream.entrants:
         yield from sample_checks(sample, stream.summary)
     yield from batch_checks(stream.tail, goals)

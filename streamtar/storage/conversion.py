@@ -9,11 +9,13 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct
 
 from streamtar.core.columns import Batch, Column
-from streamtar.core.reports import Drift
+from streamtar.core.reports import Drift, Retired
 from streamtar.core.settings import Settings
 from streamtar.drift.monitor import Monitor
 from streamtar.drift.reference import ReferenceModel
+from streamtar.engine.sources import Shard, marks_of
 from streamtar.engine.stream import Stream
+from streamtar.engine.view import View
 from streamtar.history.clock import Dates
 from streamtar.history.pinned import Pinned
 from streamtar.history.timeline import Slice, Timeline
@@ -71,6 +73,7 @@ def _store_settings(settings: Settings) -> v2.SettingsV2:
         per=settings.per,
         day_first=settings.day_first,
         decimal_mark=settings.decimal_mark,
+        max_rare_fields=settings.max_rare_fields,
     )
 
 
@@ -97,6 +100,7 @@ def _load_settings(stored: v2.SettingsV2) -> Settings:
         per=stored.per,
         day_first=stored.day_first,
         decimal_mark=stored.decimal_mark,
+        max_rare_fields=stored.max_rare_fields,
     )
 
 
@@ -414,6 +418,32 @@ def _load_monitor(stored: v2.MonitorV2) -> Monitor:
 # Streams
 
 
+def _store_retired(retired: Retired) -> v2.RetiredV2:
+    return v2.RetiredV2(fields=retired.fields, values=retired.values, examples=retired.examples)
+
+
+def _load_retired(stored: v2.RetiredV2) -> Retired:
+    return Retired(fields=stored.fields, values=stored.values, examples=stored.examples)
+
+
+def _store_shard(shard: Shard) -> v2.ShardV2:
+    return v2.ShardV2(
+        summary=_store_summary(shard.summary),
+        skipped=shard.skipped,
+        sources=dict(shard.sources),
+        retired=_optional(_store_retired, shard.retired),
+    )
+
+
+def _load_shard(stored: v2.ShardV2, settings: Settings) -> Shard:
+    return Shard(
+        summary=_load_summary(stored.summary, settings),
+        skipped=stored.skipped,
+        sources=stored.sources,
+        retired=_optional(_load_retired, stored.retired),
+    )
+
+
 def _store_stream(stream: Stream) -> v2.StreamV2:
     stream.catch_up()  # waiting events are stored as part of the tail
     return v2.StreamV2(
@@ -428,6 +458,9 @@ def _store_stream(stream: Stream) -> v2.StreamV2:
         monitor=_store_monitor(stream.monitor),
         watches=tuple(map(_store_watch, stream.watches)),
         skipped=stream.skipped,
+        retired=_optional(_store_retired, stream.retired),
+        sources=dict(stream.sources),
+        shards={name: _store_shard(shard) for name, shard in stream.shards.items()},
     )
 
 
@@ -443,9 +476,13 @@ def _load_stream(stored: v2.StreamV2) -> Stream:
         monitor=_load_monitor(stored.monitor),
         watches=tuple(map(_load_watch, stored.watches)),
         skipped=stored.skipped,
+        retired=_optional(_load_retired, stored.retired),
+        shards={name: _load_shard(shard, settings) for name, shard in stored.shards.items()},
     )
     if not all(stream_checks(stream)):
         raise ValueError("the summary's parts do not fit together")
+    unmarked = marks_of(View(stream).summary.sample) if None in stored.sources.values() else ()
+    stream.sources = {name: unmarked if marks is None else marks for name, marks in stored.sources.items()}
     return stream
 
 

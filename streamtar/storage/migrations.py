@@ -4,17 +4,19 @@ A step never touches a working class, so it stays right however those change. It
 that describes what the older code did.
 """
 
+import hashlib
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from msgspec import Struct, to_builtins
-from msgspec.msgpack import Ext
+from msgspec.msgpack import Ext, encode
 
 from streamtar.storage import v1, v2
 
 SCHEMAS: dict[int, Mapping[str, type[Struct]]] = {1: v1.RECORDS, 2: v2.RECORDS}
 VERSION = max(SCHEMAS)  # the one that is written
+MAX_RARE_FIELDS_FROM_1 = 2000  # the service's limit on all fields, under format 1
 
 
 def migrate(record: Struct, version: int) -> Any:
@@ -83,13 +85,18 @@ def _from_1(old: Any) -> Any:
                 per=None,
                 day_first=None,
                 decimal_mark=None,
+                max_rare_fields=MAX_RARE_FIELDS_FROM_1,
             )
         case v1.StreamV1():
             if any(part.summary.settings != old.summary.settings for part in old.timeline.slices):
                 raise ValueError("a slice has other settings than its stream")
-            return become(v2.StreamV2, tag="Stream", settings=old.summary.settings)
+            settings = _from_1(old.summary.settings)
+            fields = {*old.summary.tables.fields, *old.summary.held.columns, *old.tail.columns}
+            settings.max_rare_fields = max(settings.max_rare_fields, len(fields))  # so that it opens whole
+            sources = {_digest(old): None} if old.summary.events or old.tail.times.shape != (0,) else {}
+            return become(v2.StreamV2, tag="Stream", settings=settings, retired=None, sources=sources, shards={})
         case v1.EventsRecordV1():
-            return become(v2.EventsRecordV2, tag="Events")
+            return become(v2.EventsRecordV2, tag="Events", source=_digest(old))
         case v1.MergeRecordV1():  # its summary has a header of its own, and migrates when it is decoded
             return become(v2.MergeRecordV2, tag="Merge")
         case v1.WatchRecordV1():
@@ -99,6 +106,11 @@ def _from_1(old: Any) -> Any:
         case v1.ReloadRecordV1():
             return become(v2.ReloadRecordV2, tag="Reload")
     return _each(_from_1, old)
+
+
+def _digest(old: Struct) -> str:
+    """In place of the id that format 1 lacks: the same bytes get the same one whenever they are read."""
+    return hashlib.sha256(encode(old)).digest()[:16].hex()
 
 
 def _goal_from_1(old: str | v1.GoalV1) -> v2.GoalV2:

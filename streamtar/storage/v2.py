@@ -58,6 +58,7 @@ class SettingsV2(PartV2):
     per: str | None
     day_first: bool | None
     decimal_mark: Literal[".", ","] | None
+    max_rare_fields: int
 
 
 class ColumnV2(PartV2):
@@ -227,6 +228,23 @@ class MonitorV2(PartV2):
     reference_size: int
 
 
+class RetiredV2(PartV2):
+    """The rare fields that were given up."""
+
+    fields: int
+    values: int
+    examples: tuple[str, ...]
+
+
+class ShardV2(PartV2):
+    """Another stream's summary, which a later one may replace."""
+
+    summary: SummaryV2
+    skipped: dict[str, int]  # by cause
+    sources: dict[str, tuple[float, ...]]  # as in a stream
+    retired: RetiredV2 | None
+
+
 # Records are the parts that are stored on their own. Each opens with a tag, which a journal also uses to name it.
 
 
@@ -244,6 +262,11 @@ class StreamV2(PartV2):
     monitor: MonitorV2
     watches: tuple[WatchV2, ...]
     skipped: dict[str, int]  # by cause
+    retired: RetiredV2 | None
+    # The ids of the streams whose events are in `summary` and `tail`. One that came from format 1 has the draws of some
+    # of its sampled events, or nil until they are first worked out. Any other has none.
+    sources: dict[str, tuple[float, ...] | None]
+    shards: dict[str, ShardV2]  # by id, in order
 
 
 class EventsRecordV2(PartV2):
@@ -252,6 +275,7 @@ class EventsRecordV2(PartV2):
     tag: Literal["Events"]
     batch: BatchV2
     skipped: dict[str, int]  # by cause
+    source: str | None  # the id that the stream takes, if these are its first events
 
 
 class MergeRecordV2(PartV2):
@@ -290,6 +314,14 @@ class ReconfigureRecordV2(PartV2):
     types: dict[str, Literal["number", "category"]]
 
 
+class ShardRecordV2(PartV2):
+    """A summary to hold in place of the last one of its id."""
+
+    tag: Literal["Shard"]
+    id: str
+    summary: bytes | None  # as in a merge; nil removes the shard
+
+
 RECORDS: dict[str, type[Struct]] = {
     "Stream": StreamV2,
     "Settings": SettingsV2,
@@ -299,4 +331,5 @@ RECORDS: dict[str, type[Struct]] = {
     "Unwatch": UnwatchRecordV2,
     "Reload": ReloadRecordV2,
     "Reconfigure": ReconfigureRecordV2,
+    "Shard": ShardRecordV2,
 }

@@ -95,4 +95,4 @@ def test_odd_streams_get_sound_answers(seed):
                     assert_finite(question(**{name: query[name] for name in names if name in query}))
         assert_finite([learner.describe(), learner.drifts(), learner.watches()])
         learner = TreatmentLearner.from_bytes(learner.to_bytes())
-        learner.merge(TreatmentLearner.from_bytes(learner.to_bytes(history=False)))
+        learner.merge(TreatmentLearner.from_bytes(learner.to_bytes(history=False)), allow_overlap=True)

@@ -12,6 +12,7 @@ from streamtar import TreatmentLearner
 from streamtar.core.columns import Column
 from streamtar.storage import codec
 from streamtar.storage.v2 import ArrayV2, LabelsV2
+from streamtar_service.store.records import PutShard, Reconfigure
 from tests.storage.figures import requests
 from tests.storage.frozen import journal_records, stored
 from tests.storage.test_schema import FORMS, KINDS
@@ -34,7 +35,12 @@ def objects(tmp_path_factory):
         learner.learn_many(requests(70_000, 70_200, ("region", "eu")))
         learner.treatments(window=100)
     records = journal_records(tmp_path_factory.mktemp("killed"))
-    return [learner._stream for learner in learners] + [codec.decode(data, KINDS[tag], FORMS) for tag, data in records]
+    node = TreatmentLearner({"y": "min"}, max_rare_fields=1)
+    node.learn_many([{"y": n, f"key{n % 200}": 1} for n in range(1100)])
+    learners += [node, node.clone().put_shard("node", node)]
+    newer = [Reconfigure(("card",), {"zip": "category"}), PutShard("node", node.to_bytes(history=False))]
+    released = [codec.decode(data, KINDS[tag], FORMS) for tag, data in records]
+    return [*(learner._stream for learner in learners), *released, *newer]
 
 
 def _state(working):

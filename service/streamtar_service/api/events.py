@@ -190,14 +190,20 @@ async def export_summary(call: CurrentCall) -> Response:
     openapi_extra={"requestBody": {"required": True, **SUMMARY_BODY}},
 )
 async def merge_summary(call: CurrentCall, idempotency_key: IdempotencyKey = "") -> Merged:
-    """Merge in an exported summary. The same bytes count once, however often they are sent."""
-    stream, summary = call.stream, await call.receive(MAX_SUMMARY_BYTES, "for a summary")
+    """Merge in an exported summary. The same bytes count once, and others that repeat events are refused."""
+    stream = call.stream
+    summary, other = await receive_summary(call, stream)
+    return await stream.merge(summary, other, await key_of(idempotency_key, summary))
+
+
+async def receive_summary(call: Call, stream: OpenStream) -> tuple[bytes, TreatmentLearner]:
+    """A call's body, and the learner that it holds, whose settings suit the stream."""
+    summary = await call.receive(MAX_SUMMARY_BYTES, "for a summary")
     if not summary:
         raise InputError("the body is empty")
     if (size := _summary_size(summary)) > MAX_SUMMARY_BYTES:
         raise TooLargeError(f"the summary inflates past the limit of {MAX_SUMMARY_BYTES:,} bytes")
-    other = await call.share.parse(lambda: _read_summary(summary, stream.settings), size)
-    return await stream.merge(summary, other, await key_of(idempotency_key, summary))
+    return summary, await call.share.parse(lambda: _read_summary(summary, stream.settings), size)
 
 
 @lru_cache(MAX_CACHED_URLS)

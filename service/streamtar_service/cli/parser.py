@@ -18,6 +18,7 @@ SETTINGS = {
     "per": ("FIELD", "The field that says how many events a row stands for, when its goals are totals."),
     "day_first": ("true|false", "Whether 03/04/2024 is in April. Default: what a number past 12 shows."),
     "decimal_mark": (".|,", "The decimal mark in tables. Default: what their numbers show."),
+    "max_rare_fields": ("N", "How many fields to keep that under 1% of the events have."),
 }
 GOALS = {
     "minimize": ("FIELD", "A goal that is better when lower."),
@@ -146,6 +147,16 @@ def _reconfigure(parser: ArgumentParser) -> None:
     _service(parser)
 
 
+def _publish(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s URL --to URL --shard ID [OPTIONS]"
+    parser.epilog = "The collector's token, if it differs, comes from STREAMTAR_COLLECTOR_TOKEN."
+    parser.add_argument("url", metavar="URL", help=f"The node: {URL}.")
+    parser.add_argument("--to", metavar="URL", required=True, help="The collector, or a stream of it.")
+    parser.add_argument("--shard", metavar="ID", required=True, help="The node's lasting name there.")
+    parser.add_argument("--every", type=float, metavar="SECONDS", help="Keep publishing, and outlast any outage.")
+    _service(parser)
+
+
 def _running(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s [URL] [OPTIONS]"
     parser.add_argument(
@@ -224,6 +235,7 @@ COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "send": ("Send files to a running service.", "remote:send", _send),
     "consume": ("Feed Kafka topics to a running service.", "consuming:consume", _consume),
     "reconfigure": ("Change which fields are ignored, and their types.", "managing:reconfigure", _reconfigure),
+    "publish": ("Put a node's summary on a collector, in place of its last one.", "managing:publish", _publish),
     "top": ("Show the top treatments of a running service.", "asking:top", _top),
     "ranges": ("Show the outcomes in each range of each attribute.", "asking:report", _report("RangesQuery")),
     "drifts": ("Show when the outcome, or what drives it, changed.", "asking:report", _report(None)),

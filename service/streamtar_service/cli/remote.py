@@ -79,7 +79,7 @@ class Destination:
 @contextmanager
 def target(url: str, given: Namespace, sources: Sources) -> Iterator[Destination]:
     """The stream at `url` that a command adds to. Unless it is named, it is called after the only file."""
-    service, name = _split(url, given)
+    service, name = split(url, given)
     paths = [*sources.summaries, *sources.events]
     if not name and len(paths) == 1 and is_on_disk(paths[0]):
         name = re.sub(r"[^a-z0-9_]+", "-", paths[0].name.lower().partition(".")[0]).strip("-_")[:MAX_NAME_LENGTH]
@@ -92,7 +92,7 @@ def target(url: str, given: Namespace, sources: Sources) -> Iterator[Destination
 @contextmanager
 def existing(url: str, given: Namespace) -> Iterator[RemoteStream]:
     """The stream at `url` that a command asks. Unless it is named, it is the service's only one."""
-    service, name = _split(url, given)
+    service, name = split(url, given)
     with _client(service, given) as client:
         if not name:
             names = [entry.name for entry in client.streams()]
@@ -107,7 +107,7 @@ def existing(url: str, given: Namespace) -> Iterator[RemoteStream]:
 @contextmanager
 def created(url: str, given: Namespace) -> Iterator[RemoteStream]:
     """The stream at `url`, for a command without files. If it is absent, it is created from the flags."""
-    service, name = _split(url, given)
+    service, name = split(url, given)
     if not name:
         raise UsageError("name the stream: --stream NAME")
     with _client(service, given) as client:
@@ -120,7 +120,8 @@ def created(url: str, given: Namespace) -> Iterator[RemoteStream]:
             raise UsageError(aims.NO_GOAL)
 
 
-def _split(url: str, given: Namespace) -> tuple[str, str | None]:
+def split(url: str, given: Namespace) -> tuple[str, str | None]:
+    """The service that a URL names, and the stream that it or `--stream` names, if any."""
     service, _, rest = url.partition("/v1/streams")
     name, *_ = rest.lstrip("/").split("/")
     if "?" in url:

@@ -9,6 +9,7 @@ from streamtar.answers.sheet import Sheet, figure, percent
 from streamtar.core.goals import Goal, label_of
 from streamtar.core.incidents import Incident
 from streamtar.core.reports import Contrast, Description, Drift, Example, Lately, Range, WatchReport
+from streamtar.engine.retirement import retired_note
 from streamtar_service.cli.terminal import as_text
 from streamtar_service.contract import to_json
 
@@ -121,6 +122,7 @@ def _description(seen: Description, goals: Goals) -> list[Sheet]:
             f"Fields: {len(fields):,}",
             ["field", "type", "missing", "unreadable", "distinct", "why it is unused"],
             fields,
+            retired_note(seen.retired),
             prose=frozenset({0, 1, 5}),
         ),
     ]

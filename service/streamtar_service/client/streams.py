@@ -22,13 +22,13 @@ from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Q
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
 from streamtar.core.series import Series, SeriesQuery
 from streamtar.core.settings import Settings, SettingsChange
-from streamtar.errors import SettingsError, TooManyEventsError
+from streamtar.errors import LimitError, SettingsError, TooManyEventsError
 from streamtar.learner import TreatmentLearner
 from streamtar.reading import Problem, Reading, read_file, read_frame
 from streamtar.reading.assembly import MAX_PROBLEMS
 from streamtar_service.client.connection import Connection, ServiceError
 from streamtar_service.client.wire import ARROW, to_arrow
-from streamtar_service.contract import NAME, OFFSETS, SKIPPED, Accepted, Advance, Merged, StreamEntry
+from streamtar_service.contract import NAME, OFFSETS, SHARD_ID, SKIPPED, Accepted, Advance, Merged, StreamEntry
 
 BATCH_SIZE = 20_000  # events in one request: enough that its fixed costs hardly count
 MAX_BATCH_BYTES = 8 * 2**20  # wide events go in smaller batches, well under the service's default limit
@@ -176,7 +176,9 @@ class RemoteStream:
                 yield self._call("POST", path, headers=headers, content=to_arrow(part, self.settings))
                 done, skipped = done + size, None
             except ServiceError as error:
-                if len(part) <= 1 or not (error.status == 413 or error.code == TooManyEventsError.code):
+                if len(part) <= 1 or not (
+                    error.status == 413 or error.code in (TooManyEventsError.code, LimitError.code)
+                ):
                     raise
                 size = len(part) // 2
 
@@ -253,13 +255,28 @@ class RemoteStream:
         return TreatmentLearner.from_bytes(self._call("GET", "/summary"))
 
     def merge(self, other: TreatmentLearner) -> Merged:
-        """Add all that a learner has learned. The same summary counts once, however often it is sent."""
-        summary, headers = other.to_bytes(history=False), {"Content-Type": "application/octet-stream"}
-        return _parse(Merged, self._call("POST", "/summary", headers=headers, content=summary))
+        """Add all that a learner has learned. The same summary counts once, and one that repeats events is refused."""
+        return self._send_summary("POST", "/summary", other)
+
+    def put_shard(self, shard: str, other: TreatmentLearner) -> Merged:
+        """As `merge`, but in place of the last summary that was put under the id `shard`."""
+        return self._send_summary("PUT", _shard_path(shard), other)
+
+    def remove_shard(self, shard: str) -> bool:
+        """Remove the shard of that id with its events, and return whether there was one."""
+        return self._remove(_shard_path(shard))
+
+    def shards(self) -> dict[str, int]:
+        """Each shard's id, and how many events it holds."""
+        return _parse(dict[str, int], self._call("GET", "/shards"))
 
     def delete(self) -> bool:
         """Delete the stream and all its files, and return whether there was such a stream."""
         return self._remove("")
+
+    def _send_summary(self, method: str, path: str, other: TreatmentLearner) -> Merged:
+        summary, headers = other.to_bytes(history=False), {"Content-Type": "application/octet-stream"}
+        return _parse(Merged, self._call(method, path, headers=headers, content=summary))
 
     def _remove(self, path: str) -> bool:
         try:
@@ -276,6 +293,12 @@ class RemoteStream:
 
     def _call(self, method: str, path: str, **request: Any) -> bytes:
         return self._connection.call(method, self.path + path, **request)
+
+
+def _shard_path(shard: str) -> str:
+    if not SHARD_ID.fullmatch(shard):
+        raise SettingsError(f"{shard!r} is no shard's id, which matches {SHARD_ID.pattern}")
+    return f"/shards/{shard}"
 
 
 def _as_frame(events: Any) -> Any:

@@ -18,10 +18,11 @@ class Events:
 
     batch: Batch
     skipped: dict[str, int]  # rows, by cause
+    source: str | None = None  # the stream's id, with its first events, so that every replay gives it the same
 
     def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
         """Learn the events, and return the learner."""
-        learner.learn_batch(self.batch, self.skipped)
+        learner.learn_batch(self.batch, self.skipped, self.source)
         return learner
 
 
@@ -32,8 +33,23 @@ class Merge:
     summary: bytes
 
     def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
-        """Merge the summary in, and return the learner."""
-        return learner.merge(TreatmentLearner.from_bytes(self.summary))
+        """Merge the summary in, and return the learner. It was acknowledged, so it stands even if it overlaps."""
+        return learner.merge(TreatmentLearner.from_bytes(self.summary), allow_overlap=True)
+
+
+@dataclass(frozen=True, slots=True)
+class PutShard:
+    """An exported summary to hold in place of the last one of its id, or None to remove that shard."""
+
+    id: str
+    summary: bytes | None
+
+    def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
+        """Replace or remove the shard, and return the learner."""
+        if self.summary is not None:
+            return learner.put_shard(self.id, TreatmentLearner.from_bytes(self.summary), allow_overlap=True)
+        learner.remove_shard(self.id)
+        return learner
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,19 +103,26 @@ class Reconfigure:
         return learner
 
 
-Record: TypeAlias = Events | Merge | AddWatch | Unwatch | Reload | Reconfigure
+Record: TypeAlias = Events | Merge | PutShard | AddWatch | Unwatch | Reload | Reconfigure
 
 # How each kind is stored. The tags are part of the format, whatever the classes are called.
 FORMS: dict[type, Form] = {
     Events: Form(
         "Events",
-        lambda record: v2.EventsRecordV2(tag="Events", batch=store_batch(record.batch), skipped=record.skipped),
-        lambda stored: Events(batch=load_batch(stored.batch), skipped=stored.skipped),
+        lambda record: v2.EventsRecordV2(
+            tag="Events", batch=store_batch(record.batch), skipped=record.skipped, source=record.source
+        ),
+        lambda stored: Events(batch=load_batch(stored.batch), skipped=stored.skipped, source=stored.source),
     ),
     Merge: Form(
         "Merge",
         lambda record: v2.MergeRecordV2(tag="Merge", summary=record.summary),
         lambda stored: Merge(summary=stored.summary),
+    ),
+    PutShard: Form(
+        "Shard",
+        lambda record: v2.ShardRecordV2(tag="Shard", id=record.id, summary=record.summary),
+        lambda stored: PutShard(id=stored.id, summary=stored.summary),
     ),
     AddWatch: Form(
         "Watch",
@@ -125,4 +148,4 @@ def weight(record: Record) -> int:
     """What a record costs to hold and to apply, in bytes of columns."""
     if isinstance(record, Events):
         return RECORD_WEIGHT + record.batch.nbytes
-    return RECORD_WEIGHT + (MERGE_WEIGHT * len(record.summary) if isinstance(record, Merge) else 0)
+    return RECORD_WEIGHT + (MERGE_WEIGHT * len(record.summary or b"") if isinstance(record, Merge | PutShard) else 0)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ from streamtar_service.store.files import DRAFT, write_snapshot
 from streamtar_service.store.records import AddWatch, Unwatch
 from streamtar_service.store.residents import Residents
 from streamtar_service.store.workers import SerialQueue
-from streamtar_service.store.writer import Key, Post, Writer
+from streamtar_service.store.writer import Key, Post, Writer, has_marks
 
 MAX_GROUP = 128  # posts in one commit, which bounds how long the first of them waits
 TIDY_SHARE = 1 / 16  # of `journal_mb`; below it, a replay is too short to be worth a snapshot
@@ -84,6 +84,11 @@ class OpenStream:
         return self._writer.journal.offsets
 
     @property
+    def shards(self) -> Mapping[str, int]:
+        """How many events each shard holds, by its id."""
+        return self._writer.holdings.shard_events
+
+    @property
     def position(self) -> int:
         """How many changes are on disk. A view that is asked for now includes them all."""
         return self._writer.position
@@ -119,7 +124,15 @@ class OpenStream:
 
     async def merge(self, summary: bytes, other: TreatmentLearner, key: Key | None) -> Merged:
         """Merge in a summary: its bytes, and the learner that they hold. The same bytes count once."""
-        return await self._change(lambda: self._writer.merge(summary, other, key))
+        return await self._take_in(other, lambda: self._writer.merge(summary, other, key))
+
+    async def put_shard(self, shard: str, summary: bytes, other: TreatmentLearner) -> Merged:
+        """Hold a summary in place of the last one of that id: its bytes, and the learner that they hold."""
+        return await self._take_in(other, lambda: self._writer.put_shard(shard, summary, other))
+
+    async def remove_shard(self, shard: str) -> None:
+        """Remove a shard, or raise `NotFoundError`."""
+        await self._change(lambda: self._writer.remove_shard(shard))
 
     async def reconfigure(self, change: SettingsChange) -> None:
         """Change its settings, and return once no file holds anything of the fields that they ignore."""
@@ -246,6 +259,11 @@ class OpenStream:
         result = await self._write(job)
         self._save_if_due()
         return result
+
+    async def _take_in(self, other: TreatmentLearner, job: Callable[[], Merged]) -> Merged:
+        self._require_open()
+        async with self._kept_awake() if has_marks(other) else nullcontext():
+            return await self._change(job)
 
     async def _commit_waiting(self) -> None:
         while self._waiting:

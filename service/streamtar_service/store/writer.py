@@ -4,7 +4,7 @@ import hashlib
 import math
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from streamtar.core.columns import Batch
 from streamtar.core.reports import WatchReport
 from streamtar.core.settings import Settings, SettingsChange
 from streamtar.engine.reconfiguring import Reconfiguration
+from streamtar.engine.sources import Holdings, Sources, new_source
 from streamtar.errors import InputError, LimitError
 from streamtar.reading import Limits, Reading, read_small_bodies
 from streamtar_service.config import MB, Config
@@ -32,10 +33,21 @@ from streamtar_service.errors import (
 from streamtar_service.store.files import read_snapshot, write_snapshot
 from streamtar_service.store.follower import Follower
 from streamtar_service.store.journal import Journal, Receipt
-from streamtar_service.store.records import AddWatch, Events, Merge, Reconfigure, Record, Reload, Unwatch, weight
+from streamtar_service.store.records import (
+    AddWatch,
+    Events,
+    Merge,
+    PutShard,
+    Reconfigure,
+    Record,
+    Reload,
+    Unwatch,
+    weight,
+)
 
 MIN_TIMED_EVENTS = 2  # in a batch that is recognised by its bytes; one event may well be the twin of another
 MAX_SOURCES = 10_000  # offsets that a stream keeps; far more than a topic has partitions
+MAY_DIFFER = {"ignore", "types", "max_rare_fields"}  # from the settings at creation, by a change or by an upgrade
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,8 +83,8 @@ def limits_of(config: Config) -> Limits:
 class Writer:
     """Recovers a stream from its directory, then checks and journals each change and hands it to the `Follower`.
 
-    One thread at a time may use it. It keeps its own count of events and fields, as the learner runs behind or rests.
-    It starts awake. Only `watch`, `unwatch` and `capture` need it to be.
+    One thread at a time may use it. It keeps its own count of events and sources, as the learner runs behind or rests.
+    It starts awake. Only `watch`, `unwatch`, `capture` and a summary that `has_marks` need it to be.
     """
 
     def __init__(self, directory: Path, config: Config, learning: Executor) -> None:
@@ -83,7 +95,8 @@ class Writer:
         self.skipped = self.duplicates = 0  # rows and batches, since the service started
         self.follower = Follower(learning)
         self.follower.wake(learner)
-        self._fields = set(learner.field_names)
+        self.holdings = learner.holdings()  # replaced and never changed, so any thread may read it
+        self._shard_digests: dict[str, bytes] = {}  # of those put since the service started
         self._limits = limits_of(config)
         self._key_seconds = config.key_hours * 3600
         self._repeat_seconds = config.repeat_minutes * 60 if self.settings.time_field else 0
@@ -100,7 +113,7 @@ class Writer:
         """The learner that the files hold, its position, and the weight of the records that were replayed."""
         directory, created, replayed = self._directory, self.journal.settings, 0
         position, learner = read_snapshot(directory) or (0, TreatmentLearner.from_settings(created))
-        if learner.settings.changed(SettingsChange(ignore=created.ignore, types=created.types)) != created:
+        if learner.settings.model_dump(exclude=MAY_DIFFER) != created.model_dump(exclude=MAY_DIFFER):
             raise DamagedError(f"cannot open {directory}: its snapshot and journal are of different streams")
         for record in self.journal.replay(after=position):
             position += 1
@@ -131,25 +144,58 @@ class Writer:
         return [replies.get(post) or self._commit_alone(post) for post in posts]
 
     def merge(self, summary: bytes, other: TreatmentLearner, key: Key | None) -> Merged:
-        """Journal a summary, unless the same bytes were ever merged before."""
+        """Journal a summary, unless the same bytes were ever merged before. Raises `MergeError` for an overlap."""
         self.follower.wait_for_room()
         digest = hashlib.sha256(summary).digest()
         name = f"\n{digest.hex()}"  # no header holds a line break, so no sender's key is the same
         if first := self._recall(key) or self.journal.receipt(name):
             return Merged(other.events, first.total_events)
-        TreatmentLearner.from_settings(self.settings).check_merge(other)
+        sources = self._check_merge(other)
         total = self.events + other.events
         receipts = [Receipt(name, digest, total, math.inf), *self._receipts(key, total)]
-        self._append([Merge(summary)], receipts, other.field_names, total)
+        self._append([Merge(summary)], receipts, total)
+        self.holdings = replace(self.holdings, sources={**self.holdings.sources, **sources})
         return Merged(other.events, total)
+
+    def put_shard(self, shard: str, summary: bytes, other: TreatmentLearner) -> Merged:
+        """Journal a summary in place of a shard's last one, unless that has the same bytes."""
+        self.follower.wait_for_room()
+        sources, digest, held = self._check_merge(other, shard), hashlib.sha256(summary).digest(), self.holdings
+        if self._shard_digests.get(shard) != digest:
+            total = self.events - held.shard_events.get(shard, 0) + other.events
+            self._append([PutShard(shard, summary)], total=total)
+            self._shard_digests[shard] = digest
+            self.holdings = Holdings(
+                held.sources, {**held.shard_sources, shard: sources}, {**held.shard_events, shard: other.events}
+            )
+        return Merged(other.events, self.events)
+
+    def remove_shard(self, shard: str) -> None:
+        """Journal the removal of a shard, or raise `NotFoundError`."""
+        self.follower.wait_for_room()
+        sources, events = dict(self.holdings.shard_sources), dict(self.holdings.shard_events)
+        if sources.pop(shard, None) is None:
+            raise NotFoundError(f"there is no shard {shard!r}")
+        self._append([PutShard(shard, None)], total=self.events - events.pop(shard))
+        self._shard_digests.pop(shard, None)
+        self.holdings = Holdings(self.holdings.sources, sources, events)
+
+    def _check_merge(self, other: TreatmentLearner, shard: str | None = None) -> Sources:
+        """The sources of a summary that can be merged in, or put as that `shard`. Raises `MergeError` for another."""
+        TreatmentLearner.from_settings(self.settings).check_merge(other)
+        theirs = other.view().as_shard()
+        self.holdings.check(theirs.sources, theirs.summary.sample, shard)
+        if has_marks(other):
+            self.follower.run(lambda learner: learner.check_merge(other, shard)).result()
+        return theirs.sources
 
     def reconfigure(self, change: SettingsChange) -> None:
         """Journal a change of settings, or raise `SettingsError`. The next snapshot erases what it ignores."""
         self.follower.wait_for_room()
         if (settings := self.settings.changed(change)) != self.settings:
             self._append([Reconfigure(settings.ignore, settings.types)])
-            self._fields -= Reconfiguration(self.settings, settings).revision(self._fields).removed
             self.settings = settings
+            self._shard_digests.clear()
 
     def watch(self, record: AddWatch) -> tuple[WatchReport, bool]:
         """Pin a treatment, and say whether it is new. Only the learner can check one, so it goes first."""
@@ -233,9 +279,12 @@ class Writer:
             for receipt in self._receipts(post.key, reply.total_events) or self._repeat_receipts(post, reply, times)
         ]
         if records:
-            fields = [name for record in records for name in record.batch.columns]
+            source = new_source() if not self.holdings.sources and any(len(r.batch) for r in records) else None
+            records = [replace(record, source=source) for record in records] if source else records
             offsets = {source: advance.end for post in posts for source, advance in post.offsets.items()}
-            self._append(records, receipts, fields, self.events + round(sum(r.batch.events for r in records)), offsets)
+            self._append(records, receipts, self.events + round(sum(r.batch.events for r in records)), offsets)
+            if source:
+                self.holdings = replace(self.holdings, sources={source: ()})
             self.skipped += sum(sum(record.skipped.values()) for record in records)
         return replies
 
@@ -281,20 +330,10 @@ class Writer:
         self,
         records: Sequence[Record],
         receipts: Sequence[Receipt] = (),
-        fields: Iterable[str] = (),
         total: int | None = None,
         offsets: Mapping[str, int] | None = None,
     ) -> None:
-        added = set(fields) - self._fields
-        if added and len(self._fields) + len(added) > self._limits.max_fields:
-            raise LimitError(
-                f"new fields such as {min(added)!r} would take the stream past its limit of "
-                f"{self._limits.max_fields:,} fields (max_fields)",
-                limit="max_fields",
-                maximum=self._limits.max_fields,
-            )
         self.journal.append(self.position, records, receipts, offsets)
-        self._fields |= added
         self.events = self.events if total is None else total
         for record in records:
             cost = weight(record)
@@ -324,6 +363,11 @@ class Writer:
         if np.count_nonzero(~np.isnan(times[post])) < MIN_TIMED_EVENTS:
             return []
         return [Receipt(name, b"", reply.total_events, time.time() + self._repeat_seconds)]
+
+
+def has_marks(other: TreatmentLearner) -> bool:
+    """Whether a summary comes from format 1, so that only the stream's own sample can show an overlap with it."""
+    return any(other.view().as_shard().sources.values())
 
 
 def _watch_ids(learner: TreatmentLearner) -> set[str]:

@@ -113,18 +113,16 @@ def test_an_export_restores_although_it_is_larger_than_any_batch_and_others_are_
     until(lambda: metric(http, "streamtar_in_flight_bytes") == 0)
 
 
-def test_the_field_limit_counts_across_posts_and_spares_their_neighbours(http, name):
+def test_the_field_limit_is_for_one_body_and_spares_its_neighbours(http, name):
     path = create(http, name, [{"latency": 1} | {f"old{index}": 1 for index in range(15)}])
 
     def send(index):
-        extra = {f"new{index}-{part}": 1 for part in range(10)} if index % 4 == 0 else {}
+        extra = {f"new{index}-{part}": 1 for part in range(10 if index % 4 else 30)}
         return http.post(f"{path}/events", json={"latency": 1, "old0": 2} | extra).status_code
 
     with ThreadPoolExecutor(16) as pool:
         assert list(pool.map(send, range(80))) == [422, 200, 200, 200] * 20
     assert get(http, path)["events"] == 61
-    wide = http.post(f"{path}/events", json={"latency": 1} | {f"new{index}": 1 for index in range(10)})
-    assert wide.json()["details"] == {"limit": "max_fields", "maximum": 20}
 
 
 def test_the_default_limits_are_the_librarys():
