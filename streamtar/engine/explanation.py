@@ -17,7 +17,7 @@ from streamtar.evidence.outcomes import for_outcome, threshold_of
 from streamtar.search.explain.causes import find_causes
 
 TOO_FEW_KEPT = "Too few events of the {} window were kept to search. A larger timeline_mb keeps more."
-ONE_QUESTION = -3.0  # a treatment's threshold allows for a hundred polls of one stream; a window is asked about once
+ONE_QUESTION = -1.5  # a treatment's threshold allows for a hundred polls of one stream; a window is asked about once
 
 
 def report_explanation(
