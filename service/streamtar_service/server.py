@@ -18,6 +18,7 @@ from streamtar.errors import SettingsError, StreamtarError
 from streamtar_service.api.app import create_app
 from streamtar_service.api.call import Service
 from streamtar_service.config import Config
+from streamtar_service.otlp import protobuf
 from streamtar_service.store.backup import back_up
 from streamtar_service.store.directory import Store
 from streamtar_service.store.memory import share_one_heap
@@ -40,9 +41,15 @@ def serve(config: Config, on_ready: Callable[[str], None] | None = None) -> None
     _allow_many_files()
     with _listen(config) as listener:
         store = Store(config)
-        threading.Thread(target=streamtar.warm_up, name="streamtar-warm-up").start()
+        threading.Thread(target=_warm_up, name="streamtar-warm-up").start()
         url = _url_of(listener)
         _Server(config, store, url, threading.Thread(target=on_ready, args=[url], daemon=True)).run([listener])
+
+
+def _warm_up() -> None:
+    """Compile what the first calls would otherwise wait for."""
+    streamtar.warm_up()
+    protobuf.warm_up()
 
 
 class _Server(uvicorn.Server):

@@ -35,6 +35,7 @@ def program(name):
         ("StreamtarDown", 'up{job="streamtar"}', "1x9 0x9 1x9", {9: 0, 10: 0, 13: 1, 21: 0}),
         ("StreamtarDown", 'up{job="streamtar"}', "1x9 stale", {9: 0, 13: 1}),
         ("StreamtarStreamFailed", 'streamtar_stream_failed{stream="checkout"}', "0x9 1x9", {9: 0, 11: 1}),
+        ("StreamtarStreamDamaged", 'streamtar_stream_damaged{stream="checkout"}', "_x10 1x9", {9: 0, 11: 1}),
         ("StreamtarStreamSilent", 'streamtar_stream_events_total{stream="checkout"}', "0+9x9 81x20", {12: 0, 25: 1}),
     ],
 )

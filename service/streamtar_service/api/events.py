@@ -215,7 +215,6 @@ def _settings_in_url(check: Callable[[bytes], QueryParams], query_string: bytes)
 
 
 async def _read(call: Call, body: bytes, settings: Settings, goals_required: bool = True) -> Reading:
-    is_compressed = "content-encoding" in call.headers or body.startswith(GZIP_MAGIC)
     reading = await call.share.parse(
         lambda: read_body(
             body,
@@ -226,10 +225,16 @@ async def _read(call: Call, body: bytes, settings: Settings, goals_required: boo
             limits=call.service.limits,
             goals_required=goals_required,
         ),
-        min(len(body) * (USUAL_INFLATION if is_compressed else 1), call.service.limits.max_bytes),
+        inflated_size(call, body),
     )
     call.hold(max(0, reading.batch.nbytes - len(body)))  # a compressed body has grown
     return reading
+
+
+def inflated_size(call: Call, body: bytes) -> int:
+    """About how many bytes a body of events will have once it is decompressed."""
+    is_compressed = "content-encoding" in call.headers or body.startswith(GZIP_MAGIC)
+    return min(len(body) * (USUAL_INFLATION if is_compressed else 1), call.service.limits.max_bytes)
 
 
 def _summary_size(summary: bytes) -> int:

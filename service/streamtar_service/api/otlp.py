@@ -16,7 +16,7 @@ from streamtar.reading import Reading, UnsupportedTypeError
 from streamtar.reading.containers import unwrap_body
 from streamtar_service.api.call import Call
 from streamtar_service.api.dependencies import WRITE_TOKEN, CurrentCall
-from streamtar_service.api.events import key_of
+from streamtar_service.api.events import inflated_size, key_of
 from streamtar_service.api.replies import PROBLEM, refusal
 from streamtar_service.api.routing import Handler, ServiceRoute
 from streamtar_service.otlp.encodings import ENCODINGS, PROTOBUF, Encoding, encoding_of
@@ -109,7 +109,7 @@ async def _read(call: Call, signal: Signal, encoding: Encoding, body: bytes, set
         return signal.read(encoding.decode(content, signal.request, Allowance(limits)), settings, limits, time.time())
 
     try:
-        reading = await call.share.parse(parse)
+        reading = await call.share.parse(parse, inflated_size(call, body))
     except MissingGoalError as error:  # most likely, one endpoint was set for both signals
         variable = f"OTEL_EXPORTER_OTLP_{signal.name.upper()}_ENDPOINT"
         advice = f"these {signal.name} do not fit the stream {call.name!r}, so name another in {variable}"

@@ -164,3 +164,12 @@ def test_a_retry_with_a_key_counts_once(http, name):
         )
         assert json.loads(response.content) == {}
     assert get(http, f"/v1/streams/{name}")["events"] == 1
+
+
+@both
+def test_an_exporters_retry_counts_once_though_it_has_no_key(http, name, media_type):
+    body = encoded(traces(({}, [span(index=1), span(index=2), span(ms=-1)])), media_type)
+    for second in (1, 2):  # a gzip header holds the time of compression
+        response = send(http, name, gzip.compress(body, mtime=second), media_type, content_encoding="gzip")
+        assert answer(response, 200, ExportTraceServiceResponse).partial_success.rejected_spans == 1
+    assert get(http, f"/v1/streams/{name}")["events"] == 2

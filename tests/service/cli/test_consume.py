@@ -24,18 +24,21 @@ def kafka():
     return MockKafka()
 
 
-def _consumer(kafka, service, name, *flags):
+def _consumer(kafka, service, name, *flags, **options):
     url = f"{service.url}/v1/streams/{name}"
-    return started("consume", name, "--brokers", kafka.address, "--to", url, "--minimize", "latency", *QUICK, *flags)
+    return started(
+        "consume", name, "--brokers", kafka.address, "--to", url, "--minimize", "latency", *QUICK, *flags, **options
+    )
 
 
 def _messages(count, tag="a"):
     return [json.dumps({"tag": tag, "latency": index}).encode() for index in range(count)]
 
 
-def _until(condition):
+def _until(condition, check=lambda: None):
     deadline = time.monotonic() + PATIENCE
     while not condition():
+        check()
         assert time.monotonic() < deadline
         time.sleep(0.05)
 
@@ -69,7 +72,20 @@ def test_a_bad_message_is_a_counted_skip_and_costs_no_other(kafka, service, name
 
 
 def test_each_message_counts_once_through_kills_of_either_side_and_rebalances(kafka, tmp_path, name):
-    produced, done = Counter(), threading.Event()
+    produced, done, alive = Counter(), threading.Event(), []
+    log, deadline = tmp_path / "consumers.log", time.monotonic() + PATIENCE
+
+    def join():
+        # Not to a pipe: nothing reads it meanwhile, and a full one would block the consumer.
+        errors = stack.enter_context(log.open("a"))
+        alive.append(stack.enter_context(_consumer(kafka, service, name, stderr=errors)))
+        return alive[-1]
+
+    def check():
+        """Fail as soon as waiting is hopeless, and say why. All the waits share one deadline."""
+        assert [consumer.poll() for consumer in alive] == [None] * len(alive), log.read_text()
+        assert done.is_set() or not producing.done(), producing.exception()
+        assert time.monotonic() < deadline, log.read_text()
 
     def produce():
         for batch in itertools.takewhile(lambda _: not done.wait(0.02), range(10_000)):
@@ -78,27 +94,28 @@ def test_each_message_counts_once_through_kills_of_either_side_and_rebalances(ka
 
     def progress():
         target = produced.total() + 100
-        _until(lambda: _consumed(service, name) >= target)
+        _until(lambda: _consumed(service, name) >= target, check)
 
     with Running(tmp_path / "data", journal_mb=1) as service, ThreadPoolExecutor(1) as pool, ExitStack() as stack:
         stack.callback(done.set)
         service.settings["port"] = service.http.base_url.port
         kafka.produce(name, [None])
-        producing, first = pool.submit(produce), stack.enter_context(_consumer(kafka, service, name))
+        producing, first = pool.submit(produce), join()
         progress()
         service.kill()
         service.start()
-        second = stack.enter_context(_consumer(kafka, service, name))
+        second = join()
         progress()
         first.send_signal(signal.SIGSTOP)  # it loses its partitions without knowing, and later posts what it held
         progress()
         first.send_signal(signal.SIGCONT)
         progress()
+        alive.remove(second)
         second.kill()
         progress()
         done.set()
-        producing.result()
-        _until(lambda: _consumed(service, name) == produced.total() + 1)
+        producing.result(PATIENCE)
+        _until(lambda: _consumed(service, name) == produced.total() + 1, check)
         assert stop(first)[0] == 0
         assert _tags(service, name) == produced
 
