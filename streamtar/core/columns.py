@@ -242,7 +242,17 @@ class Column:
 
     def _entries(self, entries: Rows | StoredRows, size: int, rows: StoredRows) -> "Column":
         """Some entries of the arrays, as the cells at `rows` of a column of `size`."""
-        return self._mapped(lambda array: array.take(entries), size, rows) if len(rows) else Column(size)
+        return self._subset(lambda array: array.take(entries), size, rows) if len(rows) else Column(size)
+
+    def _subset(self, pick: Callable[[Any], Any], size: int, rows: StoredRows) -> "Column":
+        column = self._mapped(pick, size, rows)
+        column._is_compact = self._is_sparse_numbers and len(rows) * SPARSE_RATIO <= size
+        return column
+
+    @property
+    def _is_sparse_numbers(self) -> bool:
+        """Whether it stores some numbers and nothing else, so that its parts and joins have nothing to drop."""
+        return self._is_compact and self._rows is not None and self._codes is None and self._instants is None
 
     def _sliced(self, rows: slice) -> "Column":
         wanted = range(self.size)[rows]
@@ -255,7 +265,7 @@ class Column:
         first, last = self._rows.searchsorted(np.array([wanted.start, wanted.stop], np.int32)).tolist()
         if first >= last:
             return Column(len(wanted))
-        return self._mapped(lambda array: array[first:last], len(wanted), self._rows[first:last] - wanted.start)
+        return self._subset(lambda array: array[first:last], len(wanted), self._rows[first:last] - wanted.start)
 
     def _renumbered(self, new_rows: StoredRows, size: int) -> "Column":
         """A sparse column's `take`, given each row's number among those taken, or -1."""
@@ -414,6 +424,12 @@ def label_offsets(labels: Labels) -> Codes:
     return np.frombuffer(labels.buffers()[1], np.int32, len(labels) + 1, 4 * labels.offset)
 
 
+def first_bytes(labels: Labels) -> NDArray[np.uint8]:
+    """Each label's first byte. That of an empty one is arbitrary."""
+    text = np.frombuffer(labels.buffers()[2] or b"\0", np.uint8)
+    return text.take(label_offsets(labels)[:-1], mode="clip") if len(labels) else text[:0]
+
+
 def labels_nbytes(labels: Labels) -> int:
     """The bytes of the labels' text and offsets. Unlike Arrow's own count, it ignores how the array was built."""
     if not len(labels):
@@ -436,7 +452,10 @@ def _joined(placed: Sequence[tuple[int, Column]], size: int) -> Column:
         rows = [(np.arange(part.size) if part._rows is None else part._rows) + start for start, part in placed]
         column._rows = np.concatenate(rows, dtype=np.int32)
     column._is_compact = len(parts) == 1 and parts[0].size == size and parts[0]._is_compact  # a mere copy
-    return column._densely() if stored * SPARSE_RATIO > size else column
+    if stored * SPARSE_RATIO > size:
+        return column._densely()
+    column._is_compact |= all(part._is_sparse_numbers for part in parts)
+    return column
 
 
 def _joined_numbers(arrays: Sequence[Narrow | None], parts: Sequence[Column]) -> Narrow | None:

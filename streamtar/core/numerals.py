@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Floats, Labels
-from streamtar.core.columns import Column, unite
+from streamtar.core.columns import Column, first_bytes, unite
 from streamtar.core.spelling import spell
 
 # A decimal whose last zero may matter. There are under 2,000 such texts, so a table always has room for all.
@@ -33,6 +33,8 @@ _ISO_TERMS = rf"P(?:{_AMOUNT}D|(?:{_AMOUNT}D)?T(?:{_AMOUNT}[HMS]){{1,3}})"
 DURATION = rf"^(?:-?(?:{_TERM},? ?)*(?:{_TERM}|{_STOPWATCH})|{_ISO_TERMS})$"
 MAX_LOOPED = 64  # texts; up to here, a Python loop beats the fixed cost of Arrow's calls
 MAX_REMEMBERED = 2**16  # texts: two samples' worth, so that a poll parses only the new ones
+
+_MAY_START = np.isin(np.arange(256), list(b"0123456789-P"))  # by byte; most fields are cleared by this alone
 
 is_padded = re.compile(PADDED).fullmatch
 _is_duration = re.compile(DURATION).fullmatch
@@ -56,11 +58,13 @@ def read_duration(text: str) -> float | None:
 
 def read_numerals(labels: Labels) -> Floats:
     """Each text's number, or NaN where it is no numeral."""
-    if len(labels) <= MAX_LOOPED:
-        return np.array([_read_numeral(label) for label in labels.to_pylist()], float)
-    found = pc.match_substring_regex(labels, f"{PADDED}|{DURATION}").to_numpy(zero_copy_only=False)
     numbers = np.full(len(labels), np.nan)
-    numbers[found] = [_read_numeral(label) for label in labels.filter(found).to_pylist()]
+    rows = np.flatnonzero(_MAY_START[first_bytes(labels)])
+    if len(rows) > MAX_LOOPED:
+        found = pc.match_substring_regex(labels.take(rows), f"{PADDED}|{DURATION}")
+        rows = rows[found.to_numpy(zero_copy_only=False)]
+    if len(rows):
+        numbers[rows] = [_read_numeral(label) for label in labels.take(rows).to_pylist()]
     return numbers
 
 

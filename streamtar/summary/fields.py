@@ -71,6 +71,9 @@ class Field(Attribute):
         kind = declared or inference.suggested_type(name, table, probed)
         if not declared and kind != "timestamp" and inference.holds_times(name, table, probed):
             kind = "timestamp"
+        if kind != "category" and not table.texts:  # most of a wide stream's fields, with nothing more to settle
+            field = cls(name, kind, declared is not None, table, True, cells)._reading(table, cells)
+            return replace(field, offers_values=False) if field.identifies_events else field
         is_category, is_plain = kind == "category", matching(probed, PADDED)
         has_exact_numbers = not (table.numbers and table.numbers.level)
         has_fractions = bool(table.numbers and (table.numbers.edges % 1).any())  # as versions have
@@ -207,10 +210,11 @@ class Field(Attribute):
     @cached_property
     def identifies_events(self) -> bool:
         """Whether hardly any value repeats, in a field that is no measurement."""
-        numbers, counts = self.table.numbers, counts_of(self.table)
-        seen = counts["number"] + counts["category"]
         # Measurements do not repeat either, so a number must also be whole and named like an id.
-        if seen < MIN_ID_EVENTS or (self.type == "number" and (self.declared or not ID_NAME.search(self.name))):
+        if self.type == "number" and (self.declared or not ID_NAME.search(self.name)):
+            return False
+        numbers, counts = self.table.numbers, counts_of(self.table)
+        if (seen := counts["number"] + counts["category"]) < MIN_ID_EVENTS:
             return False
         repeats = self.entries[1][:-1, 0]
         if numbers and numbers.level:  # bins hide repeats, which the sample shows

@@ -80,6 +80,13 @@ def test_rare_fields_store_only_their_cells(make):
     assert max(column.stored_cells for column in batch.columns.values()) < ROWS / 10
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.string_view()])
+def test_a_slice_of_rare_texts_keeps_each_in_its_row(kind):
+    texts = [None if n % 11 else "long enough to lie outside its view " * (n % 2) + f"t{n}" for n in range(ROWS)]
+    table = pa.table({"y": range(ROWS), "text": pa.array(texts, kind)})[13:-5]
+    assert events(batch_of(table)) == one_at_a_time(table.to_pylist())
+
+
 def test_rare_fields_of_one_name_are_joined_and_clash_only_where_both_have_a_cell():
     records = [{"y": n} for n in range(ROWS)]
     records[3]["a.b"], records[9]["a"] = 1, {"b": "x"}

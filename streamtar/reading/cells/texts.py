@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel
 from streamtar.core.characters import MINUS, POINT, SMALL_E, TWO, ZERO
+from streamtar.core.columns import first_bytes
 from streamtar.core.spelling import LARGEST_WHOLE, NUMBER, read_number
 from streamtar.reading.cells.scalars import (
     ANY_NUMBER,
@@ -130,7 +131,7 @@ def _read_labels(given: Labels, rule: CellRule) -> TypedCells:
         is_text[short] = ~_mask(pc.is_in(texts.take(short), pa.array(MISSING, TEXT)))
     if rule.declared != "category" and is_text.any():
         offsets, data = _buffers(texts)
-        candidates = is_text & _STARTS_NUMBER[data.take(offsets[:-1], mode="clip")]
+        candidates = is_text & _STARTS_NUMBER[first_bytes(texts)]
         typed.numbers = _numbers(texts, np.flatnonzero(candidates), rule)
         if typed.numbers is not None:
             is_text &= np.isnan(typed.numbers)

@@ -18,6 +18,7 @@ from streamtar.reading.cells.timestamps import with_local_time
 from streamtar.reading.cells.typed import TEXT, TypedCells
 
 NUMERIC = frozenset({int, float, NoneType})
+STRING_VIEW = np.dtype("V16")  # a short text, or where a longer one lies
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -82,9 +83,14 @@ def read_array(array: Any, rule: CellRule) -> TypedCells:
 
 def without_nulls(array: Any) -> tuple[Rows, Any]:
     """The rows of an Arrow array that are not null, and their values."""
-    rows = np.flatnonzero(array.is_valid().to_numpy(zero_copy_only=False))
-    # Arrow cannot take from an array of string views.
-    return rows, (array.cast(pa.large_string()) if pa.types.is_string_view(array.type) else array).take(rows)
+    valid = array.is_valid()
+    bits = np.unpackbits(np.frombuffer(valid.buffers()[1], np.uint8), bitorder="little")  # far quicker than Arrow
+    rows = np.flatnonzero(bits[valid.offset : valid.offset + len(valid)].view(bool))
+    if not pa.types.is_string_view(array.type):
+        return rows, array.take(rows)
+    _, views, *texts = array.buffers()  # Arrow cannot take from these, and a cast would visit every null
+    taken = np.frombuffer(views, STRING_VIEW, array.offset + len(array))[array.offset + rows]
+    return rows, pa.Array.from_buffers(array.type, len(rows), [None, pa.py_buffer(taken.tobytes()), *texts])
 
 
 def is_text(kind: Any) -> bool:
