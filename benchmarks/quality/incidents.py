@@ -9,8 +9,8 @@ import argparse
 import runpy
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +50,7 @@ def minutes(learner: TreatmentLearner, logs: pd.DataFrame, every: int = 1) -> It
         done = last
 
 
-def on_incidents(tool: dict, seeds: range, cache: Path | None) -> None:
+def on_incidents(tool: dict, seeds: Iterable[int], cache: Path | None) -> None:
     start, results = pd.Timestamp(tool["START"]), defaultdict(list)
     for seed in seeds:
         day = healthy_day(tool, seed, cache)
@@ -85,6 +85,7 @@ def on_incidents(tool: dict, seeds: range, cache: Path | None) -> None:
             if not all(on_time) or len(detector.problems) > 1:
                 texts = [incident.text for incident in detector.incidents()]
                 print(f"seed {seed}, {name}: due {due}, opened {opened}, named {named}: {texts}", flush=True)
+        print(f"seed {seed}:", {name: rows[-1] for name, rows in results.items()}, flush=True)
     for name, rows in results.items():
         opened, named, delays, counts = np.array(rows, float).T
         print(
@@ -94,17 +95,17 @@ def on_incidents(tool: dict, seeds: range, cache: Path | None) -> None:
         )
 
 
-def on_healthy(tool: dict, seeds: range, cache: Path | None) -> None:
-    alarms = checks = seconds = 0
+def on_healthy(tool: dict, seeds: Iterable[int], cache: Path | None) -> None:
+    days = alarms = checks = seconds = 0
     for seed in seeds:
         learner, detector = TreatmentLearner(GOALS, time_field="ts"), Detector()
         for _ in minutes(learner, healthy_day(tool, seed, cache), every=3):
             view, began = learner.view(), time.process_time()
             earlier, detector = detector, detector.after(view)
             checks, seconds = checks + (detector is not earlier), seconds + time.process_time() - began
-        alarms += len(detector.problems)
+        days, alarms = days + 1, alarms + len(detector.problems)
         print(f"healthy day {seed}:", [incident.text for incident in detector.incidents()], flush=True)
-    print(f"{alarms} incidents in {len(seeds)} healthy days; {checks} checks took {seconds:.0f} s of CPU")
+    print(f"{alarms} incidents in {days} healthy days; {checks} checks took {seconds:.0f} s of CPU")
 
 
 def main() -> None:
@@ -113,12 +114,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs=2, default=(0, 20), metavar=("FIRST", "END"))
     parser.add_argument("--days", type=int, nargs=2, default=(0, 30), metavar=("FIRST", "END"), help="healthy ones")
     parser.add_argument("--cache", type=Path, help="a directory that keeps the generated days")
+    parser.add_argument("--cpu-seconds", type=float, default=np.inf, help="after which no further seed is begun")
     given = parser.parse_args()
     tool = runpy.run_path(str(given.logs))
     warm_up()
-    on_incidents(tool, range(*given.seeds), given.cache)
-    if days := range(*given.days):
-        on_healthy(tool, days, given.cache)
+    for measure, ends in ((on_incidents, given.seeds), (on_healthy, given.days)):
+        if seeds := range(*ends):
+            measure(tool, takewhile(lambda _: time.process_time() < given.cpu_seconds, seeds), given.cache)
 
 
 if __name__ == "__main__":

@@ -16,12 +16,13 @@ from streamtar.incidents.track import Bounds, Track
 
 # A check is due after this many rows, or else after this long, if there is anything to check.
 STEP_ROWS, STEP_SECONDS = 1000, 300
-STRIDE_ROWS, MAX_STRIDES = 4000, 16  # a backlog is crossed in strides of about that size, or else in that many
+STRIDE_ROWS = 4000  # a backlog is crossed in strides of about this size
+STRIDES_PER_BACKLOG = 8  # or in longer ones, of such a part of what is left, so that no stream outruns its checks
 # The least rows and seconds of each window. The short one catches what is sudden, and the long one what is rare.
 SHORT, LONG, BASELINE = (2000, 60), (8000, 600), (12_000, 1800)
 LONG_STEP_ROWS = 2000  # the long window is searched once a quarter of it is new
 MIN_BASELINE_ROWS, MIN_WINDOW_ROWS = 300, 50
-# A question is held to a false alarm in 300. A month has some 50,000 searches, counting goals, windows and tails.
+# A treatment is held to a false alarm in 300. A month has some 50,000 searches, counting goals, windows and tails.
 STRICTNESS = math.log(50_000 / 300)
 TOGETHER_ROWS, TOGETHER_SECONDS = 500, 120  # symptoms that begin within either of these have one origin
 WORDING_GROWTH = 1.25  # an incident's causes are sought again whenever its events have grown this many times
@@ -45,10 +46,10 @@ class Detector:
     checked: float = -math.inf  # the position up to which the stream has been checked
     checked_long: float = -math.inf  # the same, for the long window
     now: float = -math.inf  # the time at the last check, on the stream's clock
-    events: int = 0  # the stream's count then
+    events: int = 0  # the stream's count when the checks last caught up with it
 
-    def after(self, view: View) -> "Detector":
-        """The state after every check that is due on a later view of the stream. It is `self` if none is."""
+    def after(self, view: View, max_checks: float = math.inf) -> "Detector":
+        """The state after the checks that are due on a later view of the stream. It is `self` if none is."""
         if not (view.settings.sample_size and self._may_be_due(view)):
             return self
         track = Track(view)
@@ -58,12 +59,9 @@ class Detector:
         if track.end < self.checked:  # the clock had been misled by wrong times
             again = track.back(track.end, STEP_ROWS)
             detector = replace(self, checked=again, checked_long=again)
-        rows = track.rows(detector.checked, track.end)
-        if rows < STEP_ROWS and not (rows and track.seconds(detector.checked, track.end) >= STEP_SECONDS):
-            return self
-        for high in track.strides(detector.checked, min(math.ceil(rows / STRIDE_ROWS), MAX_STRIDES)):
-            detector = _Check(detector, track, high).run()
-        return replace(detector, events=view.events)
+        while max_checks and (high := detector._next_check(track)) is not None:
+            detector, max_checks = _Check(detector, track, high).run(), max_checks - 1
+        return replace(detector, events=view.events) if self.checked != detector.checked == track.end else detector
 
     def without(self, fields: Collection[str]) -> "Detector":
         """The state with no cause that reads any of the fields. An incident goes with its last cause."""
@@ -77,6 +75,13 @@ class Detector:
         """A quick test, which spares most views the making of a track."""
         new, latest = view.events - self.events, view.latest_time
         return new != 0 and (abs(new) >= STEP_ROWS or latest is None or abs(latest - self.now) >= STEP_SECONDS)
+
+    def _next_check(self, track: Track) -> float | None:
+        """The position up to which a check is due, if one is."""
+        rows = track.rows(self.checked, track.end)
+        if rows < STEP_ROWS and not (rows and track.seconds(self.checked, track.end) >= STEP_SECONDS):
+            return None
+        return track.forward(self.checked, rows // min(math.ceil(rows / STRIDE_ROWS), STRIDES_PER_BACKLOG))
 
     def incidents(self) -> list[Incident]:
         """Every open incident and the latest resolved ones, newest first."""
@@ -109,7 +114,7 @@ class _Check:
         resolved = [problem.id for problem in self._problems.values() if problem.end]
         dropped = resolved[: max(len(self._problems) - MAX_KEPT, 0)]
         kept = tuple(problem for problem in self._problems.values() if problem.id not in dropped)
-        return Detector(kept, high, checked_long, self._now.time)
+        return replace(detector, problems=kept, checked=high, checked_long=checked_long, now=self._now.time)
 
     @property
     def _open(self) -> list[Problem]:

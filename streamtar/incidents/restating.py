@@ -10,6 +10,7 @@ import numpy as np
 
 from streamtar.core.arrays import Codes, Floats, Mask, group
 from streamtar.core.columns import Column
+from streamtar.core.membership import covered_by
 from streamtar.core.queries import Selection
 from streamtar.incidents.stretch import Stretch
 
@@ -23,7 +24,7 @@ OUTCOME_WORDS = re.compile(r"(?<![a-z])(err|errors?|exception|status|level|sever
 
 
 def restating_fields(before: Stretch, after: Stretch) -> tuple[str, ...]:
-    """The attributes that restate any of the stream's goals in two windows."""
+    """The attributes that restate any of the stream's goals in two windows, or that one is read from."""
     whole, found = after.evidence.whole, []
     names = [field.name for field in whole.attributes(Selection()) if field.is_stored]
     columns = {name: Column.concat([side.evidence.rows.column(name) for side in (before, after)]) for name in names}
@@ -35,7 +36,7 @@ def restating_fields(before: Stretch, after: Stretch) -> tuple[str, ...]:
             found += [name for name, column in columns.items() if _marks(name, column, harmed, later)]
         else:
             found += [name for name, column in columns.items() if _tracks(column, outcomes, ~later)]
-    return (*dict.fromkeys(found), *(name for name in whole.settings.outcome_fields if name in whole.fields))
+    return (*dict.fromkeys(found), *covered_by(whole.settings.outcome_fields, whole.fields))
 
 
 def _marks(name: str, column: Column, harmed: Mask, later: Mask) -> bool:

@@ -54,10 +54,9 @@ class Track:
         """The time of the last row before a position, or else of the first row."""
         return float(self._times[max(self._index(position) - 1, 0)])
 
-    def strides(self, low: float, count: int) -> list[float]:
-        """The ends of up to `count` stretches with equally many rows, which lead from a position to the present."""
-        ends = np.linspace(self._index(low), len(self._positions), count + 1)[1:].astype(int)
-        return sorted({self._after(int(end) - 1) for end in ends})
+    def forward(self, low: float, rows: int) -> float:
+        """Where a stretch ends that starts at `low`, and has at least that many rows. There must be so many."""
+        return self._after(self._index(low) + rows - 1)
 
     def back(self, high: float, rows: int, seconds: float = 0) -> float:
         """Where a window starts that ends at `high`, and has at least that many rows and seconds, if it can."""

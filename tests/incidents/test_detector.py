@@ -77,6 +77,10 @@ def test_a_problem_inside_one_large_batch_is_found(time_field):
     assert incident.causes[0].after.mean == pytest.approx(0.3, abs=0.06)
     assert incident.state == ("resolved" if time_field else "open")  # no quiet minutes pass within one arrival
     assert detector.after(learner.view()) is detector
+    stepwise = Detector()
+    while stepwise is not (further := stepwise.after(learner.view(), max_checks=1)):
+        stepwise = further
+    assert stepwise == detector
 
 
 def test_one_release_that_fails_and_is_slow_is_one_incident_until_it_is_rolled_back():
@@ -140,7 +144,7 @@ def test_a_field_that_restates_the_outcome_is_no_cause(clean_past):
         unnamed = {} if clean_past else {"page": np.where(error, "sorry", "usual")}
         return logs.drop(columns="status").assign(error=error, **restating, **unnamed)
 
-    story = Story({"error": "min"}, batch=2000, dress=as_spans).then(4000).then(2000, bad_shard)
+    story = Story({"ms": "min", "error": "min"}, batch=2000, dress=as_spans).then(4000).then(2000, bad_shard)
     assert story.told == [("open", "shard = s3")]
 
 

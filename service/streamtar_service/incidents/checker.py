@@ -18,7 +18,6 @@ from streamtar_service.store.stream import OpenStream
 ROUND_SECONDS = 2  # between two rounds of the streams
 TRICKLE_SECONDS = 30  # between looks at a stream with few new events, where only the time can make a check due
 RESTING_SECONDS = 300  # between looks at one that must be read back from disk for it
-MAX_PAUSE = 120  # seconds; a first look may have compiled the engine, which is not to be paid off
 MAX_NEWS_AGE = 86_400  # seconds; older events are a replay, and nobody is to be woken for them
 
 
@@ -32,7 +31,10 @@ class _Look:
 
 
 class Checker:
-    """After each look it pauses for so long that looking takes `share` of the time. With 0, it never looks."""
+    """After each look it pauses for so long that looking takes `share` of the time. With 0, it never looks.
+
+    A look makes one check at most, so a stream with a backlog holds up neither ingest nor the other streams.
+    """
 
     def __init__(self, store: Store, ledgers: Ledgers, share: float, receivers: Sequence[str]) -> None:
         self.seconds, self.failures = 0.0, 0
@@ -60,7 +62,7 @@ class Checker:
             self.failures += 1
             log_fault(f"checking stream {stream.name}", error)
         if cost := self.seconds - spent:
-            await asyncio.sleep(min(cost * (1 / self._share - 1), MAX_PAUSE))
+            await asyncio.sleep(cost * (1 / self._share - 1))
 
     def _is_due(self, stream: OpenStream, ledger: Ledger) -> bool:
         last = self._looks.setdefault(stream, _Look(ledger.position, 0, time.monotonic()))
@@ -77,6 +79,8 @@ class Checker:
         detector, verdicts = await asyncio.to_thread(self._examine, ledger.detector, view)
         if detector is ledger.detector and verdicts == ledger.verdicts:
             return
+        if detector is not ledger.detector and detector.events != view.events:  # more checks may be due
+            look = self._looks[stream] = replace(look, position=ledger.position)
 
         def updated(old: Ledger) -> Ledger:
             new = replace(old, detector=detector, position=look.position, verdicts=verdicts)
@@ -85,13 +89,15 @@ class Checker:
         try:
             await self._ledgers.change(stream, updated)
         except StoreError:
-            self._looks[stream] = replace(look, position=-1, events=look.events - 1)  # again, as for a trickle
+            self._looks[stream] = replace(
+                look, position=ledger.position, events=look.events - 1
+            )  # again, as for a trickle
             raise
 
     def _examine(self, detector: Detector, view: View) -> tuple[Detector, dict[str, str]]:
         began = time.thread_time()
         try:
-            return detector.after(view), {watch.id: watch.verdict for watch in view.watches()}
+            return detector.after(view, max_checks=1), {watch.id: watch.verdict for watch in view.watches()}
         finally:
             self.seconds += time.thread_time() - began
 
