@@ -1,7 +1,7 @@
 // What a click does outside the view, with the short message that confirms it.
 
 import { pathOf, sendJson } from "./api.js";
-import { askForToken } from "./forms/token.js";
+import { withWriteToken } from "./forms/token.js";
 import { refresh } from "./live.js";
 import { toast } from "./toast.js";
 
@@ -15,15 +15,12 @@ export async function copy(node) {
   }
 }
 
-export const pin = (stream, text, toward) => sendJson("POST", pathOf(stream, "/watches"), { text, toward });
+export async function pin(stream, text, toward) {
+  await sendJson("POST", pathOf(stream, "/watches"), { text, toward });
+  toast("Watching. New events will test it on the timeline.");
+  refresh();
+}
 
-export async function watch(stream, text, toward) {
-  try {
-    await pin(stream, text, toward);
-    toast("Watching. New events will test it on the timeline.");
-    refresh();
-  } catch (error) {
-    if (error.status === 403) askForToken("Watching needs the write token.");
-    else toast(error.message);
-  }
+export function watch(stream, text, toward) {
+  withWriteToken("Watching", () => pin(stream, text, toward).catch((error) => toast(error.message)));
 }

@@ -1,14 +1,24 @@
 // The public REST API. Paths are relative, so the page also works under a proxy's prefix.
 
 const TOKEN = "streamtar.token";
-const MAX_KEPT_REPLIES = 16; // enough for every panel of a few recent views
+const MAX_KEPT_REPLIES = 32; // enough for every panel of a few recent views
 const kept = new Map(); // by URL, least recently used first
+
+const TOO_LARGE =
+  "This file is too large to send in one piece. Save it as CSV or NDJSON, plain or gzipped, which go up in parts.";
+// The service words these for a program's author.
+const IN_PAGE_WORDS = new Map([
+  ["unauthorized", "The service does not accept this token."],
+  ["too_large", TOO_LARGE],
+  ["too_many_events", TOO_LARGE],
+]);
+const API_EXAMPLES = / Examples?: (?!.* Examples?: ).*$/s; // each form has its own
 
 /** A refused call. Status 0 means that the service could not be reached. Match `code`, never the message. */
 export class Refusal extends Error {
-  constructor(status, detail, { code, retryAfter = 1 } = {}) {
+  constructor(status, detail, { code, details = {}, retryAfter = 1 } = {}) {
     super(detail);
-    Object.assign(this, { status, code, retryAfter });
+    Object.assign(this, { status, code, details, retryAfter });
   }
 
   get transient() {
@@ -25,20 +35,23 @@ export function pathOf(stream, call = "", parameters = {}) {
   return `v1/streams/${encodeURIComponent(stream)}${call}${query && `?${query}`}`;
 }
 
-export async function call(method, path, { body, headers, signal, bearer = token() } = {}) {
+export async function call(method, path, { body, headers, signal, keepalive, bearer = token() } = {}) {
   if (bearer) headers = { ...headers, Authorization: `Bearer ${bearer}` };
   let response, text;
   try {
-    response = await fetch(path, { method, body, headers, signal, cache: "no-store" });
+    response = await fetch(path, { method, body, headers, signal, keepalive, cache: "no-store" });
     text = await response.text();
   } catch {
     throw new Refusal(0, "The service cannot be reached.");
   }
   const content = text && response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : null;
   if (response.status >= 400) {
-    const detail = content?.detail ?? `The service answered with status ${response.status}.`;
+    const detail =
+      IN_PAGE_WORDS.get(content?.code) ??
+      content?.detail?.replace(API_EXAMPLES, "") ??
+      `The service answered with status ${response.status}.`;
     const retryAfter = Number(response.headers.get("Retry-After")) || 1;
-    throw new Refusal(response.status, detail, { code: content?.code, retryAfter });
+    throw new Refusal(response.status, detail, { code: content?.code, details: content?.details, retryAfter });
   }
   return { status: response.status, etag: response.headers.get("ETag"), content };
 }

@@ -1,6 +1,16 @@
 // Building elements and updating them in place. A string only ever becomes a text node or an attribute's value.
 
-const EVENTS = ["onclick", "onchange"];
+const EVENTS = [
+  "click",
+  "change",
+  "keydown",
+  "blur",
+  "pointerdown",
+  "pointermove",
+  "pointerup",
+  "pointerleave",
+  "pointercancel",
+].map((name) => `on${name}`);
 
 export const h = (tag, ...rest) => build(tag, (name) => document.createElement(name), rest);
 export const s = (tag, ...rest) =>
@@ -45,6 +55,7 @@ function update(old, fresh) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return old;
   }
+  if (old.nodeName === "DETAILS") fresh.open = old.open; // that is for the reader to say
   const chosen = fresh.value; // read before the options move out of it
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);

@@ -14,6 +14,12 @@ export const compact = (value) => spell(value, { notation: "compact", maximumSig
 export const megabytes = (bytes) => `${spell(bytes / 1e6, { maximumSignificantDigits: 2 })} MB`;
 export const multiple = (ratio) => spell(ratio, { maximumSignificantDigits: ratio < 1.1 ? 3 : 2 });
 
+/** One value of an event. A whole number may be a code, so it keeps its digits as they are. */
+export const cell = (value) =>
+  typeof value === "number" && (value < 0 || !Number.isInteger(value))
+    ? spell(value, { maximumSignificantDigits: 5 })
+    : String(value);
+
 /** A share, never rounded to none or all. */
 export function percent(share) {
   const sizes = [share, 1 - share].map((side) => Number((100 * side).toPrecision(2)));
@@ -60,4 +66,11 @@ export function tick(goal, value) {
 const CLOCK = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export const moment = (time) => CLOCK.format(new Date(time));
+
+/** A stretch between two times, or two counts of events. Its end may be open. */
+export function stretchInWords(start, end) {
+  if (!isNaN(start)) return `events ${count(Number(start) + 1)} to ${count(end)}`;
+  return end ? period(start, end) : `since ${moment(start)}`;
+}
+
 export const period = (start, end) => CLOCK.formatRange(new Date(start), new Date(end));

@@ -1,46 +1,47 @@
 // Keeps the replies that the view needs up to date, and rests while the tab is hidden.
 
-import { Refusal, get, pathOf } from "./api.js";
+import { Refusal, get } from "./api.js";
+import { questions } from "./questions.js";
 import { currentView } from "./view.js";
 
 const PAUSE_MS = 2000;
 const PATIENCE_MS = 60_000;
 
 // A reply is its content, or the Refusal that came instead. `trouble` is a failure that concerns the whole page.
-const state = { streams: null, replies: {}, trouble: null, waiting: false };
-let draw, timer, round, drawn;
-let asked = { stream: "", paths: {} };
+const state = { streams: null, rights: null, replies: {}, trouble: null, waiting: false };
+let drawPage, timer, round, drawn;
+let asked = {};
 
 export const knownStreams = () => state.streams ?? [];
+export const isReadOnly = () => state.rights?.write === false;
 
-export function follow(drawPage) {
-  draw = () => drawPage(currentView(), state);
+export function follow(draw) {
+  drawPage = draw;
   addEventListener("popstate", refresh);
   document.addEventListener("visibilitychange", poll);
   refresh();
 }
 
-/** Draw the view at once with what is at hand, and ask again. */
+/** Draw the view with the replies at hand. */
+export const redraw = () => drawPage(currentView(), state);
+
+/** Draw the view at once, and ask again. A reply to another question is dropped, so that it is not taken for this one's. */
 export function refresh() {
-  const view = currentView();
-  const paths = questions(view);
-  const changed = Object.keys(paths).filter((name) => paths[name] !== asked.paths[name]);
-  if (view.stream !== asked.stream) state.replies = {};
-  state.waiting ||= changed.length > 0;
-  asked = { stream: view.stream, paths };
-  drawn = null;
-  draw();
+  const paths = questions(currentView(), knownStreams());
+  state.replies = Object.fromEntries(Object.entries(state.replies).filter(([name]) => paths[name] === asked[name]));
+  state.waiting = Object.keys(paths).some((name) => !(name in state.replies));
+  [asked, drawn] = [paths, null];
+  show({});
   return poll();
 }
 
-function questions({ stream, tab, toward, window, exclude, given }) {
-  if (!stream) return {};
-  const search = { window, exclude, given: given.join(" and ") };
-  const always = { about: pathOf(stream), drifts: pathOf(stream, "/drifts"), watches: pathOf(stream, "/watches") };
-  if (tab === "stream") return always;
-  if (tab === "attributes") return { ...always, ranges: pathOf(stream, "/ranges", { window, exclude }) };
-  if (tab === "timeline") return { ...always, contrast: pathOf(stream, "/contrast", { ...search, top: 5 }) };
-  return { ...always, answer: pathOf(stream, "/treatments", { ...search, toward }) };
+/** Take in some news, and draw it if it changes anything. */
+function show(news) {
+  Object.assign(state, news);
+  const { streams, rights, trouble, waiting, replies } = state;
+  const shown = [JSON.stringify([streams, rights]), trouble, waiting, ...Object.values(replies)];
+  if (shown.length !== drawn?.length || shown.some((part, at) => part !== drawn[at])) redraw();
+  drawn = shown;
 }
 
 async function poll() {
@@ -49,22 +50,32 @@ async function poll() {
   if (document.hidden) return;
   const { signal } = (round = new AbortController());
   const started = performance.now();
-  const news = await ask(AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)])).catch((trouble) => ({ trouble }));
-  if (signal.aborted) return;
-  Object.assign(state, { trouble: null }, news);
-  if (news.replies) state.waiting = false;
-  // A slow search earns a longer pause, so that an open page leaves the service time to learn.
-  timer = setTimeout(poll, Math.max(PAUSE_MS, 2 * (performance.now() - started)));
-  const shown = [JSON.stringify(state.streams), state.trouble, ...Object.values(state.replies)];
-  if (shown.length !== drawn?.length || shown.some((part, at) => part !== drawn[at])) draw();
-  drawn = shown;
+  const tell = (news) => signal.aborted || show(news);
+  try {
+    await ask(AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]), tell);
+  } catch (trouble) {
+    if (!(trouble instanceof Refusal)) throw trouble;
+    tell(trouble.status === 401 ? { trouble, streams: null, rights: null, replies: {} } : { trouble });
+  } finally {
+    // A slow search earns a longer pause, so that an open page leaves the service time to learn.
+    if (!signal.aborted) timer = setTimeout(poll, Math.max(PAUSE_MS, 2 * (performance.now() - started)));
+  }
 }
 
-async function ask(signal) {
-  const streams = await get("v1/streams", signal);
-  const paths = streams.some(({ name }) => name === asked.stream) ? Object.entries(asked.paths) : [];
-  const replies = paths.map(async ([name, path]) => [name, await get(path, signal).catch(lasting)]);
-  return { streams, replies: Object.fromEntries(await Promise.all(replies)) };
+/** Each reply is told as it comes, so that an incident need not wait for a search. */
+async function ask(signal, tell) {
+  const [streams, rights] = await Promise.all([get("v1/streams", signal), get("v1/rights", signal)]);
+  const view = currentView();
+  const exists = !view.stream || streams.some(({ name }) => name === view.stream);
+  asked = questions(view, streams);
+  if (state.trouble?.status === 401) tell({ trouble: null }); // any other may yet come from a reply
+  tell({ streams, rights, ...(!exists && { replies: {} }) });
+  const replies = Object.entries(exists ? asked : {}).map(async ([name, path]) => {
+    const reply = await get(path, signal).catch(lasting);
+    tell({ replies: { ...state.replies, [name]: reply } });
+  });
+  await Promise.all(replies);
+  tell({ trouble: null, waiting: false });
 }
 
 function lasting(error) {

@@ -1,11 +1,9 @@
-import os
-import shutil
 from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.service.dashboard.streams import Stream
+from tests.service.dashboard.streams import Stream, program_or_skip
 from tests.service.running import Running
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -23,9 +21,7 @@ def service(tmp_path_factory):
 
 @pytest.fixture(scope="module")  # no wider: Playwright holds the thread's event loop, which other tests need
 def browser():
-    program = shutil.which("chromium")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    program = program_or_skip("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
 

@@ -1,10 +1,21 @@
 """Streams with planted causes, and the page that shows one."""
 
+import os
+import shutil
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import numpy as np
 import polars as pl
+import pytest
 from playwright.sync_api import expect
+
+START = 1_700_000_400_000  # epoch milliseconds, at a round ten minutes
+PHONE = {"width": 360, "height": 700}
+
+
+def program_or_skip(name):
+    """The path of a system program. CI must have it."""
+    return shutil.which(name) or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
 
 
 def checkouts(count=3000, slow="region", seed=0):
@@ -17,6 +28,13 @@ def checkouts(count=3000, slow="region", seed=0):
     latency = (100 + 60 * bad + size / 20 + random.normal(0, 30, count)).round(1)
     status = np.where(random.random(count) < 0.01 + 0.3 * bad, "error", "ok")
     return pl.DataFrame({"region": region, "build": build, "size": size, "latency": latency, "status": status})
+
+
+def release(before=8000, after=2000):
+    """Ten checkouts a second. In the last `after` of them, latency is 100 higher where build = v7."""
+    is_slow = (pl.int_range(pl.len()) >= before) & (pl.col("build") == "v7")
+    events = checkouts(before + after).drop("status")
+    return events.with_columns(pl.col("latency") + 100 * is_slow, ts=START + 100 * pl.int_range(pl.len()))
 
 
 class Stream:
@@ -53,6 +71,22 @@ def poll_now(page):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def hold(page, call):
+    """Keep back the replies to a call, until the function that this returns is called."""
+    page.evaluate(
+        """(call) => {
+            const [send, held] = [fetch, new Promise((resume) => (window.letGo = resume))];
+            window.fetch = async (path, options) => {
+                const reply = await send(path, options);
+                if (path.includes(call)) await held;
+                return reply;
+            };
+        }""",
+        call,
+    )
+    return lambda: page.evaluate("letGo()")
 
 
 def view_of(page):

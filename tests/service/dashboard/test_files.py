@@ -2,13 +2,18 @@
 
 import gzip
 import io
+import re
+import zipfile
 
+import cramjam
+import openpyxl
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.dashboard.streams import Stream, checkouts, poll_now, press
+from tests.service.dashboard.streams import Stream, checkouts, hold, poll_now, press
 from tests.service.running import Running
+from tests.service.samples import until
 
 EVENTS = checkouts(400)
 COLUMNS = EVENTS.columns
@@ -17,6 +22,24 @@ COLUMNS = EVENTS.columns
 def parquet(events):
     events.write_parquet(saved := io.BytesIO())
     return saved.getvalue()
+
+
+def workbook(events):
+    book = openpyxl.Workbook()
+    for row in [events.columns, *events.rows()]:
+        book.active.append(row)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
+def zipped(events):
+    with zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        archive.writestr("events.csv", events.write_csv())
+    return saved.getvalue()
+
+
+def logfmt(events):
+    return "".join(" ".join(f"{key}={value}" for key, value in row.items()) + "\n" for row in events.to_dicts())
 
 
 def large(note):
@@ -54,7 +77,12 @@ SMALL = {
     "gzip": (gzip.compress(EVENTS.write_csv(quote_style="always").encode()), COLUMNS),
     "array": (EVENTS.write_json().encode(), COLUMNS),
     "nested": (EVENTS.select("latency", at=pl.struct("region")).write_ndjson().encode(), ["latency", "at.region"]),
+    "logfmt": (logfmt(EVENTS).encode(), COLUMNS),
+    "w3c": (f"#Version: 1.0\n#Fields: {EVENTS.write_csv(separator=' ')}".encode(), []),
     "parquet": (parquet(EVENTS), []),
+    "xlsx": (workbook(EVENTS), []),
+    "zip": (zipped(EVENTS), []),
+    "zstd": (bytes(cramjam.zstd.compress(EVENTS.write_csv().encode())), []),
 }
 
 
@@ -73,6 +101,7 @@ LARGE = {
         "Report\r\n\r\n" + large('a "b", and then\n').write_csv(line_terminator="\r\n")
     ),
     "inch marks": lambda: large('5" disk "x ').write_csv(quote_style="never"),
+    "logfmt": lambda: logfmt(large("x")),
     "ndjson": lambda: large('a "b",\n').write_ndjson(),
 }
 
@@ -88,11 +117,74 @@ def test_a_large_file_is_cut_between_rows(stream, page, tmp_path, kind):
     assert_learned_as_if_whole(stream, content)
 
 
-def test_a_long_stretch_without_the_goal_is_only_skipped(stream, page, tmp_path):
-    events = large("x").with_columns(latency=pl.when(pl.int_range(pl.len()) >= 10_000).then("latency"))
+@pytest.mark.parametrize("first", [0, 15_000])
+def test_a_long_stretch_without_the_goal_is_counted_with_examples(stream, page, tmp_path, first):
+    events = large("x").with_columns(
+        latency=pl.when(pl.int_range(pl.len()).is_between(first, first + 999)).then("latency")
+    )
     choose(stream, tmp_path, events.write_csv().encode())
     press(page, "Upload")
-    expect(page.get_by_role("status")).to_contain_text("Learned 6,000 events, and skipped 10,00")
+    expect(page.get_by_role("status")).to_have_text("Learned 1,000 events, and skipped 15,000 rows.")
+    page.get_by_role("link", name="15,000 skipped rows").click()
+    expect(page.locator(".skipped")).to_contain_text(f"In the last upload: row {1 if first else 1001:,}")
+
+
+@pytest.mark.parametrize("way", ["cancel", "reload"])
+def test_an_upload_that_is_given_up_leaves_no_stream(stream, page, tmp_path, way):
+    page.on("dialog", lambda warning: warning.accept())
+    choose(stream, tmp_path, SMALL["csv"][0])
+    let_go = hold(page, "/events")
+    with page.expect_response(lambda response: "/events" in response.url):  # so all of it has been learned
+        press(page, "Upload")
+    if way == "cancel":
+        press(page, "Cancel")
+        let_go()
+        expect(page.get_by_role("status")).to_have_text("Cancelled. Nothing was added.")
+    else:
+        page.reload()
+    until(lambda: stream.service.http.get(stream.path).status_code == 404)
+
+
+def test_cancelling_a_part_on_its_way_adds_nothing_to_an_existing_stream(stream, page, tmp_path):
+    stream.create(EVENTS, goals={"latency": "min"}).show()
+    choose(stream, tmp_path, checkouts(50_000).write_csv().encode(), goal=None)
+    page.get_by_label("Learn into").select_option(stream.name)
+    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 1000}
+    page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)
+    with page.expect_request(lambda request: request.method == "POST"):
+        press(page, "Upload")
+    with page.expect_event("requestfailed", lambda request: request.method == "POST"):
+        press(page, "Cancel")
+    expect(page.get_by_role("status")).to_contain_text("Cancelled.")
+    assert stream.get()["events"] == 400
+
+
+def test_columns_are_left_out_and_typed_in_the_form(stream, page, tmp_path):
+    choose(stream, tmp_path, EVENTS.with_row_index("customer id").write_csv().encode())
+    page.get_by_text("Leave columns out").click()
+    page.get_by_label("Read customer id as").select_option("leave out")
+    page.get_by_label("Read size as").select_option("a category")
+    press(page, "Upload")
+    expect(page.get_by_role("status")).to_have_text("Learned 400 events.")
+    types = {field["name"]: field["type"] for field in stream.get()["fields"]}
+    assert types == dict.fromkeys(["region", "build", "size", "status"], "category")
+
+
+def test_a_mistyped_best_value_or_time_field_is_refused_until_it_is_right(stream, page, tmp_path):
+    choose(stream, tmp_path, EVENTS.with_columns(at=pl.lit("2026-03-01T10:00:00Z")).write_csv().encode(), goal="status")
+    for best, time, said in [
+        ("okay", "at", "first rows have: .*ok"),
+        ("ok", "att", "'?att'?.*\\bat\\b"),
+        ("ok", "region", "time.*region|region.*time"),
+    ]:
+        page.get_by_label("Best value").fill(best)
+        page.get_by_label("Time field").fill(time)
+        press(page, "Upload")
+        expect(page.locator(".problem")).to_contain_text(re.compile(said))
+        assert stream.service.http.get(stream.path).status_code == 404
+    page.get_by_label("Time field").fill("at")
+    press(page, "Upload")
+    expect(page.get_by_role("status")).to_have_text("Learned 400 events.")
 
 
 def test_an_interrupted_upload_goes_on_and_counts_nothing_twice(stream, page, tmp_path):
@@ -127,7 +219,7 @@ def test_a_file_past_the_limit_is_told_so(tmp_path, page):
     with Running(tmp_path / "data", max_body_mb=1) as service:
         choose(Stream(service, page, "big"), tmp_path, large("x").write_json().encode())
         press(page, "Upload")
-        expect(page.locator(".problem")).to_contain_text("max_body_mb")
+        expect(page.locator(".problem")).to_contain_text("Save it as CSV or NDJSON")
 
 
 def test_a_file_joins_an_existing_stream_only_on_request(stream, page, tmp_path):
@@ -153,7 +245,6 @@ def test_a_dropped_file_takes_several_goals(stream, page):
     }"""
     page.evaluate(drop, [f"{stream.name}.csv", EVENTS.write_csv()])
     press(page, "latency")
-    press(page, "+ Another goal")
     press(page, "status")
     page.get_by_label("Best value").last.fill("ok")
     press(page, "Upload")

@@ -3,6 +3,7 @@
 from itertools import permutations
 
 import polars as pl
+import pytest
 from playwright.sync_api import expect
 
 from tests.service.dashboard.streams import Stream, checkouts, poll_now, press, settle, view_of
@@ -102,10 +103,30 @@ def test_a_typing_mistake_is_explained_in_its_form(stream, page):
     page.get_by_label("Window").select_option("other")
     page.get_by_label("The latest").fill("soon")
     page.keyboard.press("Enter")
-    expect(page.locator(".problem")).to_contain_text("window=15m")
+    expect(page.locator(".problem")).to_contain_text("such as 90 minutes or 30 days")
+    expect(page.get_by_label("The latest")).to_be_focused()
     page.get_by_label("The latest").fill("500")
     page.keyboard.press("Enter")
     expect(page.locator(".treatments-head")).to_contain_text("500 of 3,000")
+
+
+@pytest.mark.parametrize(
+    ("typed", "window"), [("30 days", "30d"), ("1 Hour 30 min", "1h30m"), ("2,000 events", "2000")]
+)
+def test_a_window_may_be_typed_in_words(stream, page, typed, window):
+    stream.create(checkouts(200)).show()
+    page.get_by_label("Window").select_option("other")
+    page.get_by_label("The latest").fill(typed)
+    press(page, "Show")
+    expect(page.get_by_label("Window", exact=True)).to_have_value(window)
+
+
+def test_the_focus_stays_near_a_removed_chip(stream, page):
+    stream.create(checkouts(200)).show(exclude=["size", "build"])
+    page.get_by_label("Remove: without size").press("Enter")
+    expect(page.get_by_label("Remove: without build")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="+ Drill in")).to_be_focused()
 
 
 def test_a_refused_or_empty_view_offers_the_way_out(stream, page):
@@ -147,12 +168,18 @@ def test_tokens_are_asked_for_when_needed_and_never_reach_a_url(tmp_path, page):
         enter("secret-r")
         settle(page)
         page.reload()
+        expect(page.get_by_role("button", name="Read-only")).to_be_visible()
         press(page, "Watch")
         expect(page.get_by_role("dialog")).to_contain_text("needs the write token")
+        enter("secret-r")
+        expect(page.locator(".problem")).to_contain_text("can only read")
         enter("secret-w")
-        press(page, "Watch")
         expect(page.get_by_role("button", name="See its watch")).to_be_visible()
         assert len(stream.get("/watches")) == 1
         assert "secret" not in " ".join(
             [*urls, page.url, page.content(), page.evaluate("JSON.stringify(localStorage)")]
         )
+        press(page, "Token")
+        enter("")
+        expect(page.get_by_role("heading", name="This service needs a token")).to_be_visible()
+        expect(page.locator("#app")).not_to_contain_text("locked")

@@ -2,12 +2,13 @@
 
 import re
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.dashboard.streams import checkouts, press, settle, view_of
+from tests.service.dashboard.streams import PHONE, checkouts, hold, press, release, settle, view_of
 
 
 def test_a_treatment_reads_as_a_sentence_with_the_true_figures(stream, page):
@@ -41,25 +42,27 @@ def test_the_mean_and_interval_are_drawn_to_the_scale_of_the_axis(stream, page):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "names", "values"),
     [
-        (
-            "-5 <= size < 9.5 and region in (a, b, c) and build != v7",
-            "size \u22125 to under 9.5 and region = a, b or c and build not v7",
-        ),
-        (
-            "size <= 5 and region not in (a, b) and build is missing",
-            "size at most 5 and region other than a or b and build missing",
-        ),
-        ("0 < size <= 0.3", "size over 0 to 0.3"),
-        ("size >= 7", "size at least 7"),
+        ("-5 <= size < 9.5 and region in (a, b) and build != v7", "size region build", "-5 9.5 a b v7"),
+        ("size <= 5 and region not in (a, b) and build is missing", "size region build", "5 a b"),
+        ("flags has has and not (error is not missing and has = 1)", "flags error has", "has 1"),
+        ("Mon <= ts.weekday <= Fri and ts.date >= 2026-03-01", "ts.weekday ts.date", "Mon Fri 2026-03-01"),
+        ('"a,b" = "and" and took > 1.5s', '"a,b" took', '"and" 1.5s'),
     ],
 )
-def test_conditions_keep_their_meaning_in_words(stream, page, text, words):
-    stream.create(checkouts(200))
-    stream.service.http.post(f"{stream.path}/watches", json={"text": text}).raise_for_status()
-    stream.show(tab="timeline")
-    expect(page.locator(".watch h3")).to_have_text(f"{words} undecided")
+def test_conditions_are_the_services_text_with_names_and_values_told_apart(service, page, text, names, values):
+    page.goto(service.url)
+    page.evaluate(
+        """async (text) => {
+            const [{ h }, { conditionsInWords }] = [await import("./static/dom.js"), await import("./static/words.js")];
+            document.body.append(h("p.tried", conditionsInWords(text)));
+        }""",
+        text,
+    )
+    expect(page.locator(".tried")).to_have_text(text)
+    expect(page.locator(".tried .name")).to_have_text(names.split())
+    expect(page.locator(".tried .value")).to_have_text(values.split())
 
 
 def test_the_detail_shows_the_distribution_the_parts_and_the_sql(stream, page):
@@ -135,7 +138,7 @@ def test_a_stream_without_a_sample_offers_only_what_it_can_answer(stream, page):
     expect(page.locator(".detail")).to_contain_text(re.compile("no sampled events.*independent"))
     expect(page.get_by_role("button", name="Drill in")).to_have_count(0)
     page.get_by_role("link", name="Timeline").click()
-    expect(page.locator(".changes")).to_contain_text("this stream keeps none")
+    expect(page.locator(".causes")).to_contain_text("this stream keeps none")
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(1e6, 1e-3), (0, 1e-9), (0, 1e15)])
@@ -145,3 +148,89 @@ def test_a_mean_can_be_told_from_its_baseline_at_any_size(stream, page, offset, 
     text = page.locator(".result").first.text_content().replace(",", "").replace("\u2212", "-")
     mean, baseline = map(float, text.split(" against "))
     assert mean - baseline == pytest.approx(outcome["mean"] - outcome["baseline"], rel=0.05, abs=0)
+
+
+def test_each_row_and_the_list_say_how_much_they_explain_on_both_sides(stream, page):
+    events = checkouts().with_columns(pl.col("latency") - 80 * (pl.col("build") == "v7"))
+    stream.create(events).show(exclude="size")
+    press(page, "Both")
+    expect(page.locator(".treatments-head")).to_contain_text("the best and the worst outcomes")
+    answer = stream.get("/treatments", toward="either", exclude="size")
+    expect(page.locator(".treatments-head")).to_contain_text(f"they explain {answer['explained']:.0%} of the variance")
+    expect(page.locator(".explains")).to_have_text([f"Explains {one['explains']:.0%}." for one in answer["treatments"]])
+    page.locator(".treatment-row", has_text="build = v7").click()
+    press(page, "Watch")
+    expect(page.get_by_role("button", name="See its watch")).to_be_visible()
+    assert stream.get("/watches")[0]["toward"] == "best"
+
+
+def test_the_detail_has_alternatives_percentiles_and_the_worst_events(stream, page):
+    events = checkouts().with_columns(zone=pl.col("region") + "-1")
+    stream.create(events).show(toward="worst", exclude="size")
+    page.locator(".treatment-row").first.click()
+    expect(page.locator(".alternatives")).to_have_text(re.compile("Nearly the same events: (zone = eu-1|region = eu)"))
+    slow = events.filter(region="eu")["latency"]
+    median = float(re.search(r"p50 is ([\d.]+)", page.locator(".facts").text_content())[1])
+    assert median == pytest.approx(slow.median(), abs=0.5)
+    press(page, "Examples")
+    expect(page.locator(".examples td:first-child")).to_have_text([f"{ms:g}" for ms in slow.sort(descending=True)[:5]])
+
+
+def test_a_histogram_can_be_read_by_keyboard_and_labels_its_open_ends(stream, page):
+    stream.create(checkouts()).show(toward="worst", open="region = eu")
+    bins = stream.get("/treatments", toward="worst")["goals"]["latency"]["bins"]
+    labels = page.locator(".columns .tick").all_text_contents()
+    assert (labels[1], labels[-1]) == (bins[0], bins[-1].replace(">=", "≥"))
+    page.get_by_text("As a table").press("Enter")
+    expect(page.locator(".spread td:first-child:visible")).to_have_text(bins)
+
+
+@pytest.mark.parametrize("window", ["", "5m", "3000"])
+def test_the_copied_sql_selects_the_rows_events_or_says_what_it_lacks(stream, page, window):
+    events = release()
+    stream.create(events, goals={"latency": "min"}, time_field="ts")
+    stream.show(toward="worst", given="size < 200", window=window, exclude="ts")
+    page.locator(".treatment-row").first.click()
+    covered = int(re.search(r"It covers ([\d,]+)", page.locator(".facts").text_content())[1].replace(",", ""))
+    sql = page.locator(".detail code").text_content()
+    assert ("without the window" in sql) == (window == "3000")
+    rows = events[-3000:] if window == "3000" else events
+    assert len(duckdb.from_arrow(rows.to_arrow()).filter(sql).fetchall()) == covered
+
+
+def test_a_slow_reply_leaves_no_row_of_the_last_question_to_click(stream, page):
+    stream.create(checkouts()).show()
+    let_go = hold(page, "/treatments")
+    press(page, "Worst")
+    expect(page.locator(".treatment-row")).to_have_count(0)
+    let_go()
+    page.locator(".treatment-row").first.click()
+    expect(page.locator(".treatment-row").first).to_contain_text("region = eu is associated with higher")
+    expect(page.locator(".treatments")).not_to_contain_text("dropped")
+
+
+def test_a_linked_treatment_is_scrolled_into_view(stream, page):
+    page.set_viewport_size({"width": 1200, "height": 400})
+    stream.create(checkouts(20_000))
+    stream.show(toward="worst", open=stream.get("/treatments", toward="worst")["treatments"][-1]["text"])
+    expect(page.locator(".treatment-row[aria-expanded=true]")).to_be_in_viewport(ratio=0.9)
+    assert page.evaluate("scrollY") > 0
+
+
+def test_five_leaks_leave_the_answer_on_a_phones_first_screen(stream, page):
+    page.set_viewport_size(PHONE)
+    leaks = {f"billed_amount_{n}": pl.col("latency") * n for n in range(2, 7)}
+    stream.create(checkouts().with_columns(**leaks)).show()
+    expect(page.locator(".notice")).to_contain_text("5 possible leaks")
+    expect(page.locator(".page")).not_to_contain_text("exclude=")
+    expect(page.locator(".treatment-row .conditions").first).to_be_in_viewport(ratio=1)
+    press(page, "Exclude all")
+    assert view_of(page)["exclude"] == list(leaks)
+
+
+def test_a_double_click_acts_once(stream, page):
+    stream.create(checkouts()).show(toward="worst", exclude=["size", "build"])
+    page.get_by_label("Remove: without size").dblclick()
+    assert view_of(page)["exclude"] == ["build"]
+    page.locator(".treatment-row").first.dblclick()
+    expect(page.locator(".detail")).to_have_count(1)

@@ -2,15 +2,23 @@
 
 import { h, s } from "../dom.js";
 import { percent } from "../format.js";
+import { disclosure, table } from "../pages/parts.js";
 import { bar } from "./marks.js";
-import { scaleOf } from "./scale.js";
+import { anchorAt, scaleOf } from "./scale.js";
 
 const [TOP, FLOOR] = [16, 128];
 const LABELS = 5;
+const END_ROOM = 0.18; // of the width, for the label of an open bin
 
 /** Ranges of a number stand as columns. Classes have names of any length, so they are rows. */
 export function distribution(goal, bins, before, after, tone) {
-  return (goal.isShare ? rows : columns)(bins, before, after, tone);
+  if (goal.isShare)
+    return rows(goal.best === null ? bins.map((bin) => (bin === "0" ? "no" : "yes")) : bins, before, after, tone);
+  const figures = bins.map((bin, at) => [[bin], [percent(before[at]), percent(after[at])]]);
+  return [
+    columns(bins, before, after, tone),
+    disclosure("As a table", table(["range"], ["baseline", "with it"], figures)),
+  ];
 }
 
 function rows(bins, before, after, tone) {
@@ -49,25 +57,31 @@ function columns(bins, before, after, tone) {
     s("text.tick", { x: "100%", y: TOP - 5, "text-anchor": "end" }, `${percent(tallest)} of events`),
     bins.map(pair),
     s("line.origin", { x1: 0, x2: "100%", y1: FLOOR, y2: FLOOR }),
-    edges(bins).map(([at, text]) =>
-      s("text.tick", { x: `${at * width}%`, y: FLOOR + 16, "text-anchor": "middle" }, text),
+    labels(bins).map(([place, text]) =>
+      s(
+        "text.tick",
+        { x: `${100 * place}%`, y: FLOOR + 16, "text-anchor": anchorAt(100 * place, 1) },
+        text.replace(/(^| )-/, "$1−"),
+      ),
     ),
   );
 }
 
-/** Where to write which number. Bins are single values, or else "< 0", "0 to 20", ..., ">= 320". */
-function edges(bins) {
-  const ranged = bins[0].startsWith("<");
-  const all = bins
-    .map((bin, at) => (ranged ? [at, bin.replace(">= ", "").split(" ")[0]] : [at + 0.5, bin]))
-    .slice(ranged ? 1 : 0);
-  const room = all.some(([, text]) => text.length > 7) ? 3 : LABELS;
-  const [every, zero] = [
-    Math.ceil(all.length / room),
-    Math.max(
+/** What to write where, from 0 to 1. Bins are single values, or else "< 0", "0 to 20", ..., ">= 320". */
+function labels(bins) {
+  const room = bins.some((bin) => bin.split(" ")[0].length > 7) ? 2 : LABELS;
+  const spaced = (all) => {
+    const zero = Math.max(
       all.findIndex(([, text]) => text === "0"),
       0,
-    ),
+    );
+    return all.filter((_, at) => (at - zero) % Math.ceil(bins.length / room) === 0);
+  };
+  if (!bins[0].startsWith("<")) return spaced(bins.map((bin, at) => [(at + 0.5) / bins.length, bin]));
+  const edges = spaced(bins.map((bin, at) => [at / bins.length, bin.split(" ")[0]]));
+  return [
+    [0, bins[0]],
+    ...edges.filter(([place]) => place > END_ROOM && place < 1 - END_ROOM),
+    [1, bins.at(-1).replace(">=", "≥")],
   ];
-  return all.filter((_, at) => (at - zero) % every === 0).map(([at, text]) => [at, text.replace(/^-/, "−")]);
 }

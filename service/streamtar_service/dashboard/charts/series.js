@@ -5,7 +5,7 @@ import { compact, count, moment, tick } from "../format.js";
 import { upright } from "./marks.js";
 import { anchorAt, scaleOf, span } from "./scale.js";
 
-const MOST_POINTS = 60;
+const MAX_POINTS = 60;
 const HEIGHT = 120;
 
 export const driftLabel = (drift) => `After event ${count(drift.event)}${drift.time ? `, ${moment(drift.time)}` : ""}`;
@@ -51,41 +51,51 @@ const stretch = (scale, from, to, kind) =>
 export function series(watch, goal, drifts) {
   const points = pooled(watch.series, goal.name);
   const x = scaleOf([watch.since, watch.since + watch.events], { margin: 0 });
-  const y = scaleOf(
-    points.flatMap(({ mean, baseline }) => [mean ?? baseline, baseline]),
-    { margin: 0.12 },
-  );
-  const height = (value) => (HEIGHT * (1 - y.place(value) / 100)).toFixed(1);
-  const line = (kind, figure) => {
-    const known = points
-      .filter((point) => point[figure] !== null)
-      .map((point) => `${x.place(point.event).toFixed(2)} ${height(point[figure])}`);
-    return known.length > 0 && s(`path.line.${kind}`, { d: `M${known.join("L")}h0` });
-  };
-  const level = (value) => [
-    s("line.grid", { x1: 0, x2: "100%", y1: height(value), y2: height(value) }),
-    s("text.tick", { x: -6, y: height(value), dy: 4, "text-anchor": "end" }, tick(goal, value)),
+  const line = (figure) => [
+    points.filter((point) => point[figure] !== null).map((point) => [point.event, point[figure]]),
   ];
-  const cut = (drift) =>
-    s("line.cut", { x1: x.at(drift.event), x2: x.at(drift.event), y1: 0, y2: HEIGHT }, s("title", driftLabel(drift)));
+  const cuts = drifts.filter((drift) => drift.event > watch.since).map((drift) => [drift.event, driftLabel(drift)]);
   return s(
     "svg.series",
     { role: "img", "aria-label": "The watched mean and the baseline, along the stream" },
-    y.ticks.map(level),
-    drifts.filter((drift) => drift.event > watch.since).map(cut),
-    s(
-      "svg",
-      { viewBox: `0 0 100 ${HEIGHT}`, preserveAspectRatio: "none", height: HEIGHT },
-      line("level", "baseline"),
-      line("current", "mean"),
-    ),
+    plot(x, goal, HEIGHT, { level: line("baseline"), current: line("mean") }, cuts),
     eventAxis(x, HEIGHT + 16),
   );
 }
 
+/** Lines on a grid. By tone, each line is unbroken runs of [position, mean]. A cut is a position and its label. */
+export function plot(x, goal, height, lines, cuts) {
+  const y = scaleOf(
+    Object.values(lines)
+      .flat(2)
+      .map(([, mean]) => mean),
+    { margin: 0.12 },
+  );
+  const top = (value) => (height * (1 - y.place(value) / 100)).toFixed(1);
+  const path = (run) => `M${run.map(([position, mean]) => `${x.place(position).toFixed(2)} ${top(mean)}`).join("L")}h0`;
+  const line = ([tone, runs]) =>
+    s(`path.line.${tone}`, {
+      d: runs
+        .filter((run) => run.length)
+        .map(path)
+        .join(""),
+    });
+  const level = (value) => [
+    s("line.grid", { x1: 0, x2: "100%", y1: top(value), y2: top(value) }),
+    s("text.tick", { x: -6, y: top(value), dy: 4, "text-anchor": "end" }, tick(goal, value)),
+  ];
+  const cut = ([position, label]) =>
+    s("line.cut", { x1: x.at(position), x2: x.at(position), y1: 0, y2: height }, s("title", label));
+  return [
+    y.ticks.filter((value) => !goal.isShare || (value >= 0 && value <= 1)).map(level),
+    cuts.map(cut),
+    s("svg", { viewBox: `0 0 100 ${height}`, preserveAspectRatio: "none", height }, Object.entries(lines).map(line)),
+  ];
+}
+
 /** Join neighbouring points, each by its weight, until the line is calm enough to read. */
 function pooled(points, goal) {
-  const size = Math.ceil(points.length / MOST_POINTS);
+  const size = Math.ceil(points.length / MAX_POINTS);
   const groups = Map.groupBy(points, (_, at) => Math.floor(at / size)).values();
   const average = (group, figures, weight) => {
     const total = group.reduce((sum, point) => sum + point[weight], 0);

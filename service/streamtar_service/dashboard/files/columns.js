@@ -3,22 +3,22 @@
 import { headOf } from "./source.js";
 
 const ROWS = 200;
-const MOST_COLUMNS = 300;
-const MOST_VALUES = 20;
+const MAX_COLUMNS = 300;
+const MAX_VALUES = 20;
 const SEPARATORS = [",", "\t", ";", "|"];
 
-/** Each column's `name`, some of its `values`, and whether they look `numeric`. None for a binary file. */
+/** Each column's `name`, some of its `values`, and whether they look `numeric`. None for an opaque file. */
 export async function columnsOf(file) {
   const { text, kind } = await headOf(file);
-  if (kind === "binary") return [];
-  const cells = kind === "table" ? tableCells(text) : jsonCells(text);
+  if (kind === "opaque") return [];
+  const cells = ({ table: tableCells, pairs: pairCells }[kind] ?? jsonCells)(text);
   return [...Map.groupBy(cells, ([name]) => name)]
     .filter(([name]) => name)
-    .slice(0, MOST_COLUMNS)
+    .slice(0, MAX_COLUMNS)
     .map(([name, found]) => {
       const values = [...new Set(found.map(([, value]) => value).filter((value) => !/^(NA|null)?$/i.test(value)))];
       const numbers = values.filter((value) => /^[+-]?[\d.,' ]+(e[+-]?\d+)?$/i.test(value));
-      return { name, values: values.slice(0, MOST_VALUES), numeric: numbers.length >= values.length / 2 };
+      return { name, values: values.slice(0, MAX_VALUES), numeric: numbers.length >= values.length / 2 };
     });
 }
 
@@ -49,6 +49,13 @@ function rowsOf(text, separator) {
     if (end !== separator && rows.push([]) > ROWS) break;
   }
   return rows;
+}
+
+function pairCells(text) {
+  return [...text.matchAll(/([\w.-]+)=(?:"((?:[^"\\\n]|\\.)*)"|(\S*))/g)].map(([, key, quoted, bare]) => [
+    key,
+    quoted ?? bare,
+  ]);
 }
 
 /** The keys and plain values of JSON text that may stop anywhere. Nested keys are joined with dots. */

@@ -6,11 +6,12 @@ const PART_BYTES = 7_000_000; // under max_rows even at four bytes a row
 const [LF, CR, SPACE, QUOTE, BRACE] = Array.from('\n\r "{', (letter) => letter.charCodeAt(0));
 const BEFORE_A_CELL = new Set(Array.from(",;\t|\n\r", (letter) => letter.charCodeAt(0)));
 
-/** Yields each part's `body`, with about how many `rows` it holds. A file that cannot be cut is one part. */
+/** Yields each part's `body`, with how many `rows` it holds. A file that cannot be cut is one part. */
 export async function* partsOf(file, goals, onRead) {
   const { kind } = await headOf(file);
-  if (kind === "binary" || kind === "array") return yield { body: file, rows: 0 };
-  const startsRow = kind === "table" ? tableRows() : (last, byte) => last === LF && byte === BRACE;
+  if (kind === "opaque" || kind === "array") return yield { body: file, rows: 0 };
+  const startsRow =
+    kind === "table" ? tableRows() : (last, byte) => last === LF && (kind === "pairs" ? byte > SPACE : byte === BRACE);
   let header = kind === "table" ? null : new Blob();
   let [pieces, size, rows, last, starts] = [[], 0, 0, LF, []];
   for await (const chunk of chunksOf(await bytesOf(file, onRead))) {
@@ -20,7 +21,10 @@ export async function* partsOf(file, goals, onRead) {
       if (!header && starts.length < 100) starts.push(size);
       if (size >= PART_BYTES) {
         const body = new Blob([...pieces, chunk.subarray(from, at)]);
-        header ??= await headerOf(body, starts, goals);
+        if (!header) {
+          const headerRows = await countHeaderRows(body, starts, goals);
+          [header, rows] = [body.slice(0, starts[headerRows]), rows - headerRows];
+        }
         yield { body, rows };
         [pieces, size, rows, from] = [[header], 0, 0, at];
       }
@@ -47,8 +51,8 @@ function tableRows() {
   };
 }
 
-/** All up to the end of the row that the service takes as the header: the first with a goal's name as a cell. */
-async function headerOf(body, starts, goals) {
+/** The rows up to the one that the service takes as the header: the first with a goal's name as a cell. */
+async function countHeaderRows(body, starts, goals) {
   const cell = (goal) =>
     new RegExp(
       `(^|[,;\\t|])\\s*"?\\s*${goal.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replaceAll('"', '""?')}\\s*"?\\s*([,;\\t|]|$)`,
@@ -56,7 +60,7 @@ async function headerOf(body, starts, goals) {
     );
   for (let row = 1; row < starts.length; row++) {
     const text = await body.slice(starts[row - 1], starts[row]).text();
-    if (goals.every((goal) => cell(goal).test(text))) return body.slice(0, starts[row]);
+    if (goals.every((goal) => cell(goal).test(text))) return row;
   }
-  return body.slice(0, starts[1]);
+  return 1;
 }

@@ -1,6 +1,9 @@
 // A dropped file as a stream of bytes, and as much about its format as cutting it up needs. The service does the parsing.
 
 const HEAD_BYTES = 2 ** 18;
+// Control characters, the marks of zstd and bzip2, or a W3C log, whose fields may change along the file.
+const OPAQUE = /^.{0,63}[\0-\x08\x0e-\x1f]|^\(\uFFFD\/\uFFFD|^BZh\d1AY|^(#[^\n]*\n)*#Fields:/s;
+const PAIRS = /^\s*(?:[^\s=,;|]+ +)*[\w.-]+=(?:"[^"\n]*"|\S*) +[\w.-]+=/; // logfmt
 
 /** The file's bytes, inflated, and in UTF-8 if a byte-order mark says that they are UTF-16. */
 export async function bytesOf(file, onRead = () => {}) {
@@ -18,7 +21,7 @@ export async function* chunksOf(bytes) {
   for (let read; !(read = await reader.read()).done;) yield read.value;
 }
 
-/** The start of the file as text, and its kind: a "table", JSON "objects", a JSON "array" or "binary". */
+/** The start of the file as text, and its kind: a "table", "pairs", JSON "objects", a JSON "array" or "opaque". */
 export async function headOf(file) {
   const decoder = new TextDecoder();
   let text = "";
@@ -31,7 +34,8 @@ export async function headOf(file) {
 }
 
 function kindOf(text) {
-  if (/[\0-\x08\x0e-\x1f]/.test(text.slice(0, 64))) return "binary";
+  if (OPAQUE.test(text)) return "opaque";
   if (/^\s*\{/.test(text)) return "objects";
-  return /^\s*\[\s*[[\]{]/.test(text) ? "array" : "table";
+  if (/^\s*\[\s*[[\]{]/.test(text)) return "array";
+  return PAIRS.test(text) ? "pairs" : "table";
 }

@@ -1,16 +1,17 @@
 // Starting a stream, empty or from a file, and adding a file to the stream on show.
 
-import { call, pathOf, sendJson } from "../api.js";
 import { h } from "../dom.js";
 import { columnsOf } from "../files/columns.js";
+import { Draft } from "../files/draft.js";
 import { Upload } from "../files/upload.js";
 import { counted, megabytes } from "../format.js";
-import { knownStreams } from "../live.js";
+import { knownStreams, refresh } from "../live.js";
 import { toast } from "../toast.js";
 import { currentView, go } from "../view.js";
 import { field, input, openForm, options } from "./dialog.js";
+import { fieldEditor, readFields } from "./fields.js";
 import { columnInput, goalEditor, readGoals } from "./goals.js";
-import { offerToken } from "./token.js";
+import { offerToken, withWriteToken } from "./token.js";
 
 export function chooseFile() {
   h("input", { type: "file", onchange: ({ target }) => offer([...target.files]) }).click();
@@ -41,11 +42,15 @@ async function offer(files) {
 }
 
 export function createStream(file, columns = []) {
+  withWriteToken(file ? "Uploading" : "Creating a stream", () => openStreamForm(file, columns));
+}
+
+function openStreamForm(file, columns) {
   const progress = h("progress", { max: 1, value: 0, hidden: true, "aria-label": "Uploaded" });
-  const upload = file && new Upload(file, (share) => Object.assign(progress, { hidden: false, value: share }));
+  const newUpload = () => new Upload(file, (share) => Object.assign(progress, { hidden: false, value: share }));
   const settings = settingsFields(file, columns);
   const shown = file && knownStreams().find(({ name }) => name === currentView().stream);
-  let target = null; // once it has taken a part of the file, a retry goes on with it
+  let [target, upload] = [null, null]; // once the stream has taken a part of the file, a retry goes on with both
   openForm({
     title: file ? "Learn from a file" : "New stream",
     body: [
@@ -57,22 +62,33 @@ export function createStream(file, columns = []) {
     action: file ? "Upload" : "Create",
     remedy: offerToken,
     async submit(form, signal) {
-      target ??= form.get("into") ? shown : await create(form);
+      if (!target) [target, upload] = [form.get("into") ? shown : await create(form), file && newUpload()];
+      const draft = target instanceof Draft ? target : null;
+      const cancel = () => cancelled(draft, upload);
+      signal.onabort = null;
       try {
-        if (upload) toast(report(await upload.send(target, signal)));
+        const counts = await upload?.send(target, signal);
+        if (upload) await draft?.check(columns);
+        signal.throwIfAborted();
+        if (upload) toast(report(counts));
       } catch (error) {
-        if (upload.accepted) throw interrupted(error, upload, signal);
-        // A refused file leaves nothing behind, so that the form can be corrected and sent again.
-        if (target !== shown) await call("DELETE", pathOf(target.name));
-        target = null;
+        if (signal.aborted) return cancel();
+        if (upload.accepted && (error.transient || !draft)) {
+          signal.onabort = cancel;
+          throw interrupted(error, upload);
+        }
+        await draft?.discard(); // so that the form can be corrected and sent again
+        [target, progress.hidden] = [null, true];
         throw error;
       }
-      go(target === shown ? {} : { stream: target.name });
+      draft?.keep();
+      go(draft ? { stream: draft.name } : {});
     },
   });
 }
 
 function settingsFields(file, columns) {
+  const names = columns.map((column) => column.name);
   const name = input("name", {
     required: true,
     pattern: "[a-z0-9][a-z0-9_\\-]{0,63}",
@@ -81,15 +97,18 @@ function settingsFields(file, columns) {
   return h(
     "fieldset.settings-fields",
     field("Stream name", name, "Lowercase letters, digits, - and _"),
+    file &&
+      !names.length &&
+      h("p.muted", "Only the service can open this kind of file, so type the names of its columns."),
     goalEditor(columns),
     field(
       "Time field (optional)",
-      columnInput(
-        "time",
-        columns.map((column) => column.name),
-      ),
+      columnInput("time", names),
       "It dates events for windows. Without one, their arrival does.",
     ),
+    names.length
+      ? h("details", h("summary", "Leave columns out, or set their types"), fieldEditor(names))
+      : fieldEditor(names),
   );
 }
 
@@ -107,7 +126,7 @@ function destination(shown, settings) {
 
 function freeName(fileName) {
   const words = fileName
-    .replace(/(\.\w+)?(\.gz)?$/, "")
+    .replace(/(\.\w+)?(\.(gz|zst|bz2|xz|lz4|zip))?$/, "")
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
     .toLowerCase()
@@ -118,24 +137,29 @@ function freeName(fileName) {
   return name;
 }
 
-async function create(form) {
-  const name = form.get("name");
-  const { status, content } = await sendJson("PUT", pathOf(name), {
-    goals: readGoals(form),
-    time_field: form.get("time").trim() || null,
-  });
-  if (status !== 201)
-    throw new Error(`A stream named ${name} already exists. Choose another name, or open it and add the file there.`);
-  return content;
+function create(form) {
+  const settings = { goals: readGoals(form), time_field: form.get("time").trim() || null, ...readFields(form) };
+  return Draft.create(form.get("name"), settings);
 }
 
 function report({ accepted, skipped }) {
   return `Learned ${counted(accepted, "event")}${skipped ? `, and skipped ${counted(skipped, "row")}` : ""}.`;
 }
 
-function interrupted(error, upload, signal) {
+/** A new stream goes again. One that was there before cannot give back what has reached it. */
+async function cancelled(draft, upload) {
+  const sofar = upload?.accepted ? `The first ${counted(upload.accepted, "event")} were learned, and` : "Only";
+  try {
+    await draft?.discard();
+    toast(`Cancelled. ${draft ? "Nothing was added." : `${sofar} a part that had been sent in full may be added.`}`);
+  } catch (error) {
+    toast(`${error.message} The stream ${draft.name} is left unfinished.`);
+  }
+  refresh();
+}
+
+function interrupted(error, upload) {
   const sofar = `The first ${counted(upload.accepted, "event")} were learned.`;
-  if (signal.aborted) toast(`Upload stopped. ${sofar}`);
   const advice = error.transient ? " Press Upload to go on; none will count twice." : "";
   return Object.assign(new Error(`${error.message.replace(/\.?$/, ".")} ${sofar}${advice}`), { status: error.status });
 }

@@ -3,23 +3,25 @@
 import { h } from "../dom.js";
 import { capitalised } from "../words.js";
 
-/** `submit` gets the form's data, and a signal that is aborted when the dialog closes. */
-export function openForm({ title, body, action, submit, danger = false, remedy = () => null }) {
+/** `submit` gets the form's data, and a signal that is aborted when the dialog closes. `afterwards` follows its success. */
+export function openForm({ title, body, action, submit, afterwards, danger = false, remedy = () => null }) {
   const closed = new AbortController();
   const problem = h("div.problem", { role: "alert" });
   const send = h(`button.button.${danger ? "danger" : "primary"}`, action);
   const onsubmit = async (event) => {
     event.preventDefault();
+    if (send.ariaDisabled) return;
     problem.replaceChildren();
-    send.disabled = true;
+    send.ariaDisabled = "true"; // a button that is really disabled loses the focus
     try {
       await submit(new FormData(event.target), closed.signal);
       dialog.close();
+      afterwards?.();
     } catch (error) {
       problem.append(h("p", capitalised(error.message)), remedy(error) || "");
       problem.scrollIntoView({ block: "nearest" });
     }
-    send.disabled = false;
+    send.ariaDisabled = null;
   };
   const onclose = () => {
     closed.abort();

@@ -8,7 +8,7 @@ const KINDS = [
   ["max", "higher is better"],
   ["best", "one value is best"],
 ];
-const MOST_GOALS = 16;
+const MAX_GOALS = 16;
 let lists = 0;
 
 /** A field's name, with the file's columns to pick from. The header was only glanced at, so any name may be typed. */
@@ -23,12 +23,11 @@ export function columnInput(name, columns, attributes = {}) {
 
 export function goalEditor(columns) {
   const rows = h("div.goal-rows", goalRow(columns));
-  const add = () =>
-    rows.children.length < MOST_GOALS && rows.appendChild(goalRow(columns, true)).querySelector("input").focus();
+  const add = () => (rows.children.length < MAX_GOALS ? rows.appendChild(goalRow(columns)).firstChild : null);
   const pick = ({ name }) => {
-    const goal = rows.lastChild.querySelector("input");
-    goal.value = name;
-    goal.dispatchEvent(new Event("input"));
+    const goals = [...rows.children].map((row) => row.firstChild);
+    const goal = goals.find(({ value }) => value === name) ?? goals.find(({ value }) => !value) ?? add();
+    if (goal) Object.assign(goal, { value: name }).dispatchEvent(new Event("input"));
   };
   return h(
     "fieldset.goals",
@@ -45,11 +44,11 @@ export function goalEditor(columns) {
         ),
       ),
     rows,
-    h("button.button.quiet", { type: "button", onclick: add }, "+ Another goal"),
+    h("button.button.quiet", { type: "button", onclick: () => add()?.focus() }, "+ Another goal"),
   );
 }
 
-function goalRow(columns, removable = false) {
+function goalRow(columns) {
   const kind = h(
     "select",
     { name: "kind", "aria-label": "What is better", onchange: () => showBest() },
@@ -67,13 +66,16 @@ function goalRow(columns, removable = false) {
     kind.value = !column.numeric ? "best" : kind.value === "best" ? "min" : kind.value;
     showBest();
   };
+  const remove = () => {
+    (row.nextSibling ?? row.previousSibling).firstChild.focus();
+    row.remove();
+  };
   const row = h(
     "div.goal-row",
     input("goal", { required: true, "aria-label": "Goal field", placeholder: "field name", oninput }),
     kind,
     best,
-    removable &&
-      h("button.button.quiet", { type: "button", "aria-label": "Remove this goal", onclick: () => row.remove() }, "×"),
+    h("button.button.quiet", { type: "button", "aria-label": "Remove this goal", onclick: remove }, "×"),
   );
   showBest();
   return row;

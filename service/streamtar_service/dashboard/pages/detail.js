@@ -5,11 +5,13 @@ import { distribution } from "../charts/distribution.js";
 import { bar } from "../charts/marks.js";
 import { scaleOf } from "../charts/scale.js";
 import { h } from "../dom.js";
-import { counted, figuresForOutcomes, percent } from "../format.js";
+import { cell, counted, figuresForOutcomes, percent } from "../format.js";
+import { withWriteToken } from "../forms/token.js";
 import { toneOf } from "../goals.js";
-import { drillIn, exclude, go } from "../view.js";
-import { conditionInWords, measure, name } from "../words.js";
-import { button, legend, primary, quiet, snippet } from "./parts.js";
+import { isReadOnly } from "../live.js";
+import { drillIn, exclude, go, outcomeOf } from "../view.js";
+import { conditionsInWords, measure, name } from "../words.js";
+import { alternativesOf, button, legend, once, primary, quiet, snippet, table } from "./parts.js";
 
 export const DOUBTS = {
   tentative: "Chance could explain this one, given how many were tried.",
@@ -26,14 +28,16 @@ export function detail(page, treatment, doubts) {
     h("section.parts", parts(page, treatment)),
     h(
       "section.facts",
-      page.goals.map((goal) => h("p", figuresOf(goal, treatment))),
+      page.goals.map((goal) => h("p", figuresOf(goal, treatment), tailOf(goal, page.answer, treatment))),
       h(
         "p.muted",
         `It covers ${treatment.exact ? "" : "about "}${counted(treatment.count, "event")}. `,
         [...doubts.map((doubt) => DOUBTS[doubt]), ...notes].join(" "),
       ),
+      alternativesOf(treatment),
     ),
-    h("section.next", snippet(treatment.sql, "the SQL"), h("div.actions", actions(page, treatment))),
+    h("section.next", sql(page, treatment), h("div.actions", actions(page, treatment))),
+    page.view.examples && h("section.examples", examplesOnceAllowed(page, treatment)),
   );
 }
 
@@ -49,9 +53,43 @@ function figuresOf(goal, treatment) {
   ];
 }
 
+/** What a mean hides: a number's percentiles, or how many of all the yeses or noes the treatment holds. */
+function tailOf(goal, answer, treatment) {
+  const [{ coverage, percentiles }, usual] = [treatment.outcomes[goal.name], answer.goals[goal.name]];
+  if (coverage !== null)
+    return ` It holds ${percent(coverage)} of all the ${treatment.toward === "best" ? "good" : "bad"} outcomes.`;
+  if (!percentiles || !usual.percentiles) return null;
+  const compared = Object.entries(percentiles).map(
+    ([key, value]) => `${key} is ${cell(value)} against ${cell(usual.percentiles[key])}`,
+  );
+  return ` Its ${compared.join("; ")}.`;
+}
+
+/** The filter for this row's events. SQL cannot tell events by their order or time of arrival. */
+function sql({ answer }, treatment) {
+  if (treatment.full_sql) return snippet(treatment.full_sql, "the SQL");
+  const text = [answer.given_sql, treatment.sql].filter(Boolean).join(" AND ");
+  return snippet(`${text} /* without the window, which no field of the events marks */`, "the SQL");
+}
+
+function examplesOnceAllowed(page, treatment) {
+  if (isReadOnly()) return h("p.muted", "Showing events needs the write token.");
+  return once(page.examples, page.view, (events) => examples(page, treatment, events));
+}
+
+/** The fields that the treatment is about come first. */
+function examples({ goals }, { conditions, toward }, events) {
+  if (!events.length) return h("p.muted", "None of its events was kept.");
+  const present = new Set(events.flatMap(Object.keys));
+  const first = [...goals.map((goal) => goal.name), ...conditions.map((condition) => condition.attribute)];
+  const fields = [...new Set([...first.filter((field) => present.has(field)), ...present])];
+  const row = (event) => [fields.map((field) => (Object.hasOwn(event, field) ? h("bdi", cell(event[field])) : "")), []];
+  return [h("h3", `Its ${toward} kept events`), table(fields.map(name), [], events.map(row))];
+}
+
 function spread({ goal, answer }, treatment) {
   const [usual, outcome] = [answer.goals[goal.name], treatment.outcomes[goal.name]];
-  const title = h("h3", "Distribution of ", name(goal.name));
+  const title = h("h3", "Distribution of ", name(goal.condition ?? goal.name));
   if (!usual.bins.length || usual.bins.length !== outcome.distribution.length) {
     return [title, h("p.muted", "There are no sampled events to draw it from.")];
   }
@@ -70,7 +108,7 @@ function parts({ goal }, { conditions, contributions, outcomes, share }) {
       "li.part",
       h(
         "div",
-        conditionInWords(condition),
+        conditionsInWords(contributions[at].text),
         h("small", `narrows ${percent(contributions[at].share_without)} of events to ${percent(share)}`),
       ),
       bar(scale, 0, effects[at], toneOf(goal, effects[at])),
@@ -85,12 +123,20 @@ function parts({ goal }, { conditions, contributions, outcomes, share }) {
 
 function actions({ view, about, answer, watches }, treatment) {
   // A watch has no context of its own, so the context becomes a part of it.
-  const text = [answer.given, treatment.text].filter(Boolean).join(" and ");
-  const watched = watches.some((one) => one.text === text && one.toward === answer.toward);
+  const [text, { toward }] = [[answer.given, treatment.text].filter(Boolean).join(" and "), treatment];
+  const watched = watches.some((one) => one.text === text && one.toward === toward);
+  const isOwnGoal = !Object.keys(outcomeOf(view)).length; // a watch counts no other outcome
+  const showExamples = () => withWriteToken("Showing events", () => go({ examples: toward }));
   return [
-    watched
-      ? button("See its watch", () => go({ tab: "timeline" }))
-      : primary("Watch", () => watch(view.stream, text, answer.toward)),
-    about.settings.sample_size > 0 && button("Drill in", () => drillIn(treatment.text)),
+    isOwnGoal &&
+      (watched
+        ? button("See its watch", () => go({ tab: "timeline" }))
+        : primary("Watch", () => watch(view.stream, text, toward))),
+    about.settings.sample_size > 0 && [
+      button("Drill in", () => drillIn(treatment.text)),
+      button("Examples", view.examples ? () => go({ examples: "" }) : showExamples, {
+        "aria-expanded": String(Boolean(view.examples)),
+      }),
+    ],
   ];
 }

@@ -1,18 +1,19 @@
 // What surrounds every page, and which page to show.
 
-import { Refusal, token } from "../api.js";
+import { token } from "../api.js";
 import { h } from "../dom.js";
 import { compact, count, counted, figuresFor } from "../format.js";
 import { chooseFile, createStream } from "../forms/create.js";
 import { askForToken } from "../forms/token.js";
-import { goalsOf } from "../goals.js";
+import { goalsIn, goalsOf } from "../goals.js";
 import { switchTheme } from "../theme.js";
 import { go, link } from "../view.js";
 import { aim, listed, measure } from "../words.js";
 import { attributesPage } from "./attributes.js";
 import { controls } from "./controls.js";
 import { homePage } from "./home.js";
-import { blank, button, notice, once, primary, quiet, skeleton } from "./parts.js";
+import { openIncidents } from "./incidents.js";
+import { blank, button, listOf, notice, once, primary, quiet, skeleton } from "./parts.js";
 import { firstEvents, streamPage } from "./stream.js";
 import { timelinePage } from "./timeline.js";
 import { treatmentsPage } from "./treatments.js";
@@ -28,7 +29,7 @@ export function frame(view, state) {
   return [topBar(view, state), h("main", { "data-key": view.stream }, body(view, state))];
 }
 
-function topBar(view, { streams, trouble }) {
+function topBar(view, { streams, rights, trouble }) {
   const names = (streams ?? []).map(({ name }) => name);
   const picker = h(
     "select",
@@ -38,12 +39,19 @@ function topBar(view, { streams, trouble }) {
   );
   return h(
     "header.top",
-    link("a.brand", { stream: "" }, h("img", { src: "static/icon.svg", alt: "" }), h("span", "streamtar")),
+    link(
+      "a.brand",
+      { stream: "" },
+      { "aria-label": "streamtar: all streams" },
+      h("img", { src: "static/icon.svg", alt: "" }),
+      h("span", "streamtar"),
+    ),
     names.length > 0 && picker,
     h(
       "div.tools",
       streams && h(`span.pulse.${trouble ? "bad" : "good"}`, trouble ? "Paused" : "Live"),
-      token() !== "" && quiet("Token", () => askForToken()),
+      token() !== "" &&
+        quiet(rights?.write === false ? "Read-only" : "Token", () => askForToken(), { title: "Change the token" }),
       quiet(h("span.half"), switchTheme, { "aria-label": "Switch between light and dark", title: "Light or dark" }),
       streams && button("Upload", chooseFile),
     ),
@@ -62,7 +70,7 @@ function body(view, state) {
       { role: "alert" },
       notice(`${trouble.message} These are its last answers; this page keeps trying.`),
     );
-  if (!view.stream) return [warning, homePage(streams)];
+  if (!view.stream) return [warning, homePage(streams, state.replies)];
   if (!state.waiting && !streams.some(({ name }) => name === view.stream)) return absent(view);
   return [warning, once(state.replies.about, view, (about) => stream(view, state, about))];
 }
@@ -88,9 +96,8 @@ function absent(view) {
 }
 
 function stream(view, { replies, waiting }, about) {
-  const goals = goalsOf(about.settings);
-  const goal = goals.find(({ name }) => name === view.goal) ?? goals[0];
-  const listOf = (reply) => (reply instanceof Refusal ? [] : reply);
+  const [goals, ownGoals] = [goalsIn(view, about.settings, replies), goalsOf(about.settings)];
+  const charted = (some) => some.find(({ name }) => name === view.goal) ?? some[0];
   const tab = TABS.has(view.tab) ? view.tab : "treatments";
   const page = {
     ...replies,
@@ -98,13 +105,17 @@ function stream(view, { replies, waiting }, about) {
     waiting,
     tab,
     goals,
-    goal,
+    goal: charted(goals),
+    ownGoals,
+    ownGoal: charted(ownGoals),
+    incidents: listOf(replies.incidents),
     drifts: listOf(replies.drifts),
     watches: listOf(replies.watches),
   };
   const empty = !about.events && tab !== "stream";
   return [
     summary(page),
+    openIncidents(page),
     h(
       "nav.tabs",
       { "aria-label": "Pages" },
@@ -119,7 +130,7 @@ function stream(view, { replies, waiting }, about) {
   ];
 }
 
-function summary({ about, goals, goal, drifts }) {
+function summary({ about, ownGoals: goals, ownGoal: goal, drifts }) {
   const { mean } = about.outcomes.find(({ name }) => name === goal.name);
   const stat = (label, figure) => h("div", h("dt", label), h("dd", figure));
   return h(

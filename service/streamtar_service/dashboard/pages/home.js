@@ -6,10 +6,17 @@ import { chooseFile, createStream } from "../forms/create.js";
 import { goalsOf } from "../goals.js";
 import { link } from "../view.js";
 import { aim, listed } from "../words.js";
-import { button, heading, primary } from "./parts.js";
+import { isOpen } from "./incidents.js";
+import { button, heading, listOf, primary } from "./parts.js";
 
-export function homePage(streams) {
+export function homePage(streams, replies) {
+  const alerts = streams.flatMap(({ name }) =>
+    listOf(replies[`incidents of ${name}`])
+      .filter(isOpen)
+      .map((incident) => alert(name, incident)),
+  );
   return [
+    alerts,
     h(
       "section.welcome",
       h("h1", "When are your outcomes best, and worst?"),
@@ -17,7 +24,10 @@ export function homePage(streams) {
       h(
         "div.drop",
         h("strong", "Drop a file anywhere on this page"),
-        h("p", "CSV, JSON or Parquet, with one event in each row. You choose the goals next."),
+        h(
+          "p",
+          "CSV, JSON, Excel, Parquet or a log, compressed or not, with one event in each row. You choose the goals next.",
+        ),
         h(
           "div.actions",
           primary("Choose a file", chooseFile),
@@ -27,6 +37,16 @@ export function homePage(streams) {
     ),
     streams.length > 0 && h("section.streams", heading("Streams"), h("ul.tiles", streams.map(tile))),
   ];
+}
+
+function alert(stream, { id, text }) {
+  return link(
+    "a.incident.card",
+    { stream, tab: "timeline" },
+    { "data-key": `${stream} ${id}` },
+    h("h2", `Open incident in ${stream}`),
+    h("p", text),
+  );
 }
 
 function tile({ name, events, settings }) {

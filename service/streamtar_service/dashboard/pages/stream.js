@@ -2,41 +2,57 @@
 
 import { pathOf, token } from "../api.js";
 import { h } from "../dom.js";
+import { skippedExamples } from "../files/upload.js";
 import { count, counted } from "../format.js";
 import { chooseFile } from "../forms/create.js";
-import { confirmDeletion } from "../forms/prompts.js";
+import { askForFields, confirmDeletion } from "../forms/prompts.js";
 import { name } from "../words.js";
-import { blank, button, heading, primary, snippet } from "./parts.js";
+import { blank, button, heading, primary, snippet, table } from "./parts.js";
 
 export function streamPage({ about }) {
+  const left = about.settings.ignore.map((field) => [
+    [name(field), "left out"],
+    ["", "", ""],
+  ]);
   return [
-    about.skipped > 0 &&
-      h(
-        "section.skipped.card",
-        heading(`${counted(about.skipped, "row")} skipped`),
-        table(
-          ["cause"],
-          ["rows"],
-          Object.entries(about.problems).map(([cause, rows]) => [[h("bdi", cause)], [count(rows)]]),
-        ),
-      ),
-    about.fields.length > 0 &&
+    about.skipped > 0 && skipped(about),
+    about.fields.length + left.length > 0 &&
       h(
         "section.fields.card",
-        heading("Fields"),
-        table(["field", "type"], ["distinct", "missing", "unreadable"], about.fields.map(fieldRow)),
+        heading(
+          "Fields",
+          null,
+          button("Change fields", () => askForFields(about)),
+        ),
+        table(["field", "type"], ["distinct", "missing", "unreadable"], [...about.fields.map(fieldRow), ...left]),
       ),
     h("section.feed.card", heading("Send events"), snippet(command(about), "the command")),
     h(
       "section.settings.card",
       heading(
         "Settings",
-        "They are fixed when a stream is created.",
+        "Apart from the fields, they are fixed when a stream is created.",
         button("Delete stream", () => confirmDeletion(about)),
       ),
       snippet(JSON.stringify(about.settings), "the settings"),
     ),
   ];
+}
+
+function skipped(about) {
+  const row = ([cause, rows]) => {
+    const examples = skippedExamples(about.name).filter((example) => example.cause === cause);
+    const told = examples.map(({ row, detail }) => `row ${count(row)}${detail && ` (${detail})`}`);
+    return [
+      [[h("bdi", cause), told.length > 0 && h("small", `In the last upload: ${told.join(", ")}`)]],
+      [count(rows)],
+    ];
+  };
+  return h(
+    "section.skipped.card",
+    heading(`${counted(about.skipped, "row")} skipped`),
+    table(["cause"], ["rows"], Object.entries(about.problems).map(row)),
+  );
 }
 
 export function firstEvents(about) {
@@ -59,24 +75,4 @@ function fieldRow(field) {
     [[name(field.name), field.unused && h("small", `Not used: ${field.unused}.`)], field.type],
     [field.distinct === null ? "many" : count(field.distinct), count(field.missing), count(field.unreadable)],
   ];
-}
-
-function table(wordColumns, figureColumns, rows) {
-  const row = (cell, words, figures) =>
-    h(
-      "tr",
-      words.map((one) => h(cell, one)),
-      figures.map((one) => h(`${cell}.figure`, one)),
-    );
-  return h(
-    "div.scroller",
-    h(
-      "table.listing",
-      h("thead", row("th", wordColumns, figureColumns)),
-      h(
-        "tbody",
-        rows.map((cells) => row("td", ...cells)),
-      ),
-    ),
-  );
 }

@@ -1,13 +1,16 @@
-// The stream over time: its detected changes and its watches on one axis, then what changed, then each watch.
+// The stream over time: the outcome and what moved it, then incidents, detected changes and watches.
 
 import { scaleOf } from "../charts/scale.js";
 import { driftLabel, eventAxis, regimes, watchLane } from "../charts/series.js";
+import { outcomeChart } from "../charts/outcome.js";
 import { h, s } from "../dom.js";
 import { counted } from "../format.js";
 import { go } from "../view.js";
-import { conditionsInWords } from "../words.js";
+import { conditionsInWords, measure } from "../words.js";
+import { whatMoved } from "./causes.js";
 import { whatChanged } from "./changes.js";
-import { button, heading, quiet } from "./parts.js";
+import { pastIncidents } from "./incidents.js";
+import { blank, button, heading, legend, once, quiet, widen } from "./parts.js";
 import { VERDICTS, verdict, watchList } from "./watches.js";
 
 const LATEST = 3;
@@ -17,7 +20,35 @@ const SIGNALS = {
   spread: "Outcomes began to vary differently.",
 };
 
-export const timelinePage = (page) => [overview(page), whatChanged(page), watchList(page)];
+export const timelinePage = (page) => [
+  once(page.series, page.view, () => outcomeOverTime(page)),
+  whatMoved(page),
+  whatChanged(page),
+  pastIncidents(page),
+  overview(page),
+  watchList(page),
+];
+
+function outcomeOverTime({ view, about, goal, series, drifts, incidents }) {
+  if (!series.points.length)
+    return blank("No events match", "None was kept from this window and these filters.", widen(view));
+  const explains = about.settings.sample_size > 0;
+  const onSelect = (start, end) => go({ stretch: `${start}..${end}` });
+  return h(
+    "section.over-time.card",
+    heading(
+      ["The ", measure(goal), series.by === "time" ? " over time" : " in order of arrival"],
+      explains && "Drag across a stretch to explain it. Or use the arrow keys, hold Shift to select, and press Enter.",
+      legend(
+        view.stretch && ["current", "selected"],
+        view.stretch && ["level", "compared with"],
+        incidents.length > 0 && ["bad", "incident"],
+        drifts.length > 0 && ["warn", "detected change"],
+      ),
+    ),
+    outcomeChart(series, goal, { stretch: view.stretch, drifts, incidents, onSelect: explains ? onSelect : () => {} }),
+  );
+}
 
 function overview({ view, about, drifts, watches }) {
   const scale = scaleOf([0, about.events], { margin: 0 });
@@ -36,7 +67,7 @@ function overview({ view, about, drifts, watches }) {
       lane("Changes", regimes(scale, drifts, about.events)),
       watches.map((watch) =>
         lane(
-          [verdict(watch), " ", conditionsInWords(watch.conditions)],
+          [verdict(watch), " ", conditionsInWords(watch.text)],
           watchLane(scale, watch, VERDICTS[watch.verdict].tone),
         ),
       ),
@@ -56,7 +87,8 @@ function driftRow(drift) {
     h(
       "span",
       SIGNALS[drift.signal],
-      drift.treatment && h("span.muted", " Top treatment until then: ", h("code", h("bdi", drift.treatment))),
+      drift.new_treatment && [" Since then, ", conditionsInWords(drift.new_treatment), " sets outcomes apart."],
+      drift.treatment && h("span.muted", " Top treatment until then: ", conditionsInWords(drift.treatment)),
     ),
   );
 }

@@ -8,23 +8,28 @@ import { toneOf } from "../goals.js";
 import { exclude, go } from "../view.js";
 import { conditionsInWords, listed, measure, name } from "../words.js";
 import { DOUBTS, detail } from "./detail.js";
-import { blank, button, heading, mark, notice, once, widen } from "./parts.js";
+import { blank, button, disclosure, heading, mark, notice, once, widen } from "./parts.js";
+
+const SIDES = {
+  best: { title: "best", sought: "better", other: "worst" },
+  worst: { title: "worst", sought: "worse", other: "best" },
+  either: { title: "best and the worst", sought: "better or worse" },
+};
 
 let lastOpen = null; // so that an update which drops the open treatment does not take it from its reader
 
 export const treatmentsPage = (page) => once(page.answer, page.view, () => answerOf(page));
 
 function answerOf(page) {
-  const { view, answer, about } = page;
-  if (answer.status === "empty")
-    return blank("No events match", "None of this stream's events lies in this window or context.", widen(view));
+  const { view, answer } = page;
+  if (answer.status === "empty") return blank("No events match", answer.notes[0], widen(view));
   const found = withOpen(page, [
     ...answer.treatments.map((treatment) => ({ treatment, doubts: doubtsOf(treatment) })),
     ...answer.tentative.map((treatment) => ({ treatment, doubts: ["tentative", ...doubtsOf(treatment)] })),
   ]);
   const firm = answer.treatments.length > 0;
   return [
-    answer.notes.map((note) => noteWithRemedy(note, about.fields)),
+    caveats(answer),
     staleNotice(page),
     view.open &&
       !page.waiting &&
@@ -35,28 +40,63 @@ function answerOf(page) {
       ),
     !firm && noSignal(page),
     found.length > 0 &&
-      list(page, found, firm ? `Conditions associated with the ${answer.toward} outcomes` : "The nearest misses"),
+      list(
+        page,
+        found,
+        firm ? `Conditions associated with the ${SIDES[answer.toward].title} outcomes` : "The nearest misses",
+      ),
   ];
 }
 
 const doubtsOf = (treatment) => [treatment.stale && "stale", !treatment.exact && "estimated"].filter(Boolean);
 
 function withOpen({ view }, found) {
-  const question = JSON.stringify({ ...view, goal: "" });
+  const question = JSON.stringify({ ...view, goal: "", examples: "" });
   const at = found.findIndex(({ treatment }) => treatment.text === view.open);
   if (at >= 0) lastOpen = { question, at, treatment: found[at].treatment };
   if (at >= 0 || lastOpen?.question !== question) return found;
   return found.toSpliced(lastOpen.at, 0, { treatment: lastOpen.treatment, doubts: ["dropped"] });
 }
 
-/** A note on a possible leak ends by naming the parameter that removes it. */
-function noteWithRemedy(note, fields) {
-  const advice = (field) => `; if so, ask again with exclude=${field.name}.`;
-  const leak = fields.find((field) => note.endsWith(advice(field)));
-  if (!leak) return notice(note);
-  return notice(
-    [h("strong", "Possible leak. "), `${note.slice(0, -advice(leak).length)}.`],
-    button(["Exclude ", name(leak.name)], () => exclude(leak.name)),
+/** However many there are, they leave room for the answer. */
+function caveats({ notes, leaks }) {
+  const others = notes.filter((note) => !leaks.some((leak) => leak.note === note));
+  const folded = () =>
+    h(
+      "div.notice",
+      disclosure(
+        `${others.length} notes on this answer`,
+        others.map((note) => h("p", note)),
+      ),
+    );
+  return [leaks.length > 0 && leakNotice(leaks), others.length > 1 ? folded() : others.map((note) => notice(note))];
+}
+
+function leakNotice(leaks) {
+  const excluding = (label, some) => button(label, () => exclude(...some.map((leak) => leak.attribute)));
+  const told = (leak) => [
+    name(leak.attribute),
+    " nearly determines ",
+    name(leak.outcome),
+    ` (${percent(leak.explains)} of its variance).`,
+  ];
+  const advice = "It may be the cause, or only known afterwards.";
+  if (leaks.length === 1)
+    return notice(
+      [h("strong", "Possible leak. "), told(leaks[0]), ` ${advice}`],
+      excluding(["Exclude ", name(leaks[0].attribute)], leaks),
+    );
+  const each = leaks.map((leak) =>
+    h("div.leak", h("p", told(leak)), excluding(["Exclude ", name(leak.attribute)], [leak])),
+  );
+  return h(
+    "div.notice",
+    disclosure(
+      h("strong", `${leaks.length} possible leaks`),
+      h("p", "Each may be the cause, or only known afterwards."),
+      each,
+    ),
+    excluding("Exclude all", leaks),
   );
 }
 
@@ -69,11 +109,11 @@ function staleNotice({ view, answer, drifts }) {
 }
 
 function noSignal({ view, answer }) {
-  const other = answer.toward === "best" ? "worst" : "best";
+  const { sought, other } = SIDES[answer.toward];
   return blank(
     "Nothing stands out from chance",
-    `In ${counted(answer.events, "event")}, no condition is associated with ${other === "best" ? "worse" : "better"} outcomes more strongly than luck would explain. More events or more attributes may show one.`,
-    button(`Look for the ${other} instead`, () => go({ toward: other, open: "" })),
+    `In ${counted(answer.events, "event")}, no condition is associated with ${sought} outcomes more strongly than luck would explain. More events or more attributes may show one.`,
+    other && button(`Look for the ${other} instead`, () => go({ toward: other, open: "" })),
     widen(view),
   );
 }
@@ -88,7 +128,7 @@ function list(page, found, title) {
     "section.treatments.card",
     h(
       "div.treatments-head",
-      heading(title, coverage(answer, page.about.settings)),
+      heading(title, [coverage(answer, page.about.settings), explained(answer)]),
       axis(scale, goal, baseline, `baseline ${figures(outcomes[0]).mean(baseline)}`),
       h("p.unit", measure(goal)),
     ),
@@ -98,7 +138,7 @@ function list(page, found, title) {
     ),
     h(
       "p.footnote",
-      "A dot is a mean and its band a 95% interval. These are associations that a search chose, not proven causes: watch one to test it on new events.",
+      "A dot is a mean and its band a 95% interval. What a row explains is the share of the outcome's variance that it adds to the rows above. These are associations that a search chose, not proven causes: watch one to test it on new events.",
     ),
   );
 }
@@ -110,6 +150,11 @@ function coverage({ events, total_events: total, window, given }, settings) {
       ? `Among all ${counted(events, "event")}`
       : `Among ${sampled || window?.exact === false ? "about " : ""}${count(events)} of ${counted(total, "event")}`;
   return window?.start && window.end ? `${among}, ${period(window.start, window.end)}` : among;
+}
+
+function explained({ explained, treatments }) {
+  if (!explained) return null;
+  return `. ${treatments.length > 1 ? "Together they explain" : "It explains"} ${percent(explained)} of the variance.`;
 }
 
 function row(page, scale, figures, { treatment, doubts }) {
@@ -126,7 +171,7 @@ function row(page, scale, figures, { treatment, doubts }) {
       h("span.rank", unsure ? "–" : String(treatment.rank)),
       h(
         "span.sentence",
-        h("span.conditions", conditionsInWords(treatment.conditions)),
+        h("span.conditions", conditionsInWords(treatment.text)),
         h(
           "span.claim",
           unsure ? " may be" : " is",
@@ -136,6 +181,7 @@ function row(page, scale, figures, { treatment, doubts }) {
             " and ",
           ),
           `, in ${percent(treatment.share)} of events. `,
+          !unsure && treatment.explains > 0 && h("span.explains", `Explains ${percent(treatment.explains)}. `),
           doubts.map((doubt) => mark(doubt, DOUBTS[doubt], doubt === "estimated" ? "level" : "warn")),
         ),
       ),

@@ -31,7 +31,7 @@ export function watchList(page) {
   );
 }
 
-function card({ view, goal, goals, drifts }, watch) {
+function card({ view, ownGoal: goal, ownGoals: goals, drifts }, watch) {
   const tested = watch.events
     ? `${count(watch.count)} of ${counted(watch.events, "new event")} met it.`
     : "No event has arrived since it was pinned.";
@@ -40,15 +40,24 @@ function card({ view, goal, goals, drifts }, watch) {
     { "data-key": watch.id },
     h(
       "header",
-      h("h3.conditions", conditionsInWords(watch.conditions), " ", verdict(watch)),
+      h("h3.conditions", conditionsInWords(watch.text), " ", verdict(watch)),
       quiet("Remove", () => confirmUnwatch(view, watch), { "aria-label": `Remove the watch on ${watch.text}` }),
     ),
     h("p.muted", `Expected to be ${watch.toward === "best" ? "better" : "worse"} than usual. ${tested}`),
     goals.map((one) => result(one, watch.outcomes[one.name])),
+    watch.lately && lately(goals, watch.lately),
     watch.series.length > 1 && [
       series(watch, goal, drifts),
       legend(["current", "watched"], ["level", "baseline"], ["warn", "detected change"]),
     ],
+  );
+}
+
+function lately(goals, latest) {
+  return h(
+    "div.lately",
+    h("p", `Lately, in the last ${counted(latest.events, "event")}: `, verdict(latest)),
+    goals.map((one) => result(one, latest.outcomes[one.name])),
   );
 }
 
