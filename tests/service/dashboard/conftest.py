@@ -14,7 +14,8 @@ expect.set_options(timeout=PATIENCE_MS)
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
-    with Running(tmp_path_factory.mktemp("dashboard") / "data") as running:
+    """It opens no incidents, which would appear on a page at a moment of their own."""
+    with Running(tmp_path_factory.mktemp("dashboard") / "data", check_share=0) as running:
         yield running
         assert running.log == ""
 
