@@ -7,6 +7,7 @@ import { anchorAt, scaleOf, span } from "./scale.js";
 import { driftLabel, eventAxis, plot } from "./series.js";
 
 const HEIGHT = 170;
+const INCIDENT_HEIGHT = 5; // a strip along the top, which a selection cannot hide
 const MAX_TIME_TICKS = 5;
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
 const TIME_TICKS = [
@@ -32,13 +33,14 @@ export function outcomeChart(series, goal, { stretch, drifts, incidents, onSelec
   const [low, high, byTime] = [points[0].low, points.at(-1).high, series.by === "time"];
   const x = scaleOf([low, high], { margin: 0 });
   const isOnAxis = (edge) => Boolean(edge ?? false) && isNaN(edge) === byTime;
-  const band = (tone, from, to) => s(`rect.band.${tone}`, span(x, x.clamp(from), x.clamp(to)), { height: HEIGHT });
+  const band = (tone, from, to, height = HEIGHT) =>
+    s(`rect.band.${tone}`, span(x, x.clamp(from), x.clamp(to)), { height });
   const stretchBands = ([start, end]) => {
     const [from, to] = [positionOf(start), end ? positionOf(end) : high];
     return isOnAxis(start) && !isNaN(from + to) && [band("level", 2 * from - to, from), band("current", from, to)];
   };
   const incidentBand = ({ start, end }) =>
-    isOnAxis(start) && band("bad", positionOf(start), end ? positionOf(end) : high);
+    isOnAxis(start) && band("bad", positionOf(start), end ? positionOf(end) : high, INCIDENT_HEIGHT);
   const cuts = drifts.map((drift) => [byTime ? Date.parse(drift.time) : drift.event, driftLabel(drift)]);
   const pointed = pointedAt(points);
   const reading = readingOf(pointed.length ? pointed : points.slice(-1), goal, points);

@@ -47,7 +47,7 @@ function laterInWords({ stretch, window }) {
     : "In this window, against the stretch before";
 }
 
-function explanation({ view, goals, about, explanation: { status, before, after, causes, notes } }) {
+function explanation({ view, goals, explanation: { status, before, after, causes, notes } }) {
   if (status === "empty")
     return h(
       "p.moved",
@@ -77,29 +77,28 @@ function explanation({ view, goals, about, explanation: { status, before, after,
       !causes.length &&
         ` Nothing got ${view.moved === "better" ? "better" : "worse"} by more than chance would explain.`,
     ),
-    causeList(causes, goals, about.settings.sample_size > 0),
+    causeList(causes, goals, { tone: view.moved === "better" ? "good" : "bad", charts: true }),
   ];
 }
 
 /** With `charts`, each cause has a button that narrows the timeline to its events. */
-export function causeList(causes, goals, charts) {
+export function causeList(causes, goals, { tone = "bad", charts = false } = {}) {
   const meansOf = ({ before, after }) => [before.mean, after.mean].filter((mean) => mean !== null);
   const row = (cause) => {
     const goal = goals.find(({ name }) => name === cause.outcome) ?? goals[0];
     const means = causes.filter(({ outcome }) => outcome === cause.outcome).flatMap(meansOf);
-    return causeRow(cause, goal, scaleOf([0, ...means], { margin: 0 }), figuresFor(goal, means).mean, charts);
+    return causeRow(cause, goal, scaleOf([0, ...means], { margin: 0 }), figuresFor(goal, means).mean, { tone, charts });
   };
   return h("ol.cause-list", causes.map(row));
 }
 
-function causeRow(cause, goal, scale, write, charts) {
+function causeRow(cause, goal, scale, write, { tone, charts }) {
   const { text, conditions, before, after, explains } = cause;
   const side = (label, { mean }, tone) => [
     h("span.muted", label),
     mean === null ? h("span.muted", "no such events") : bar(scale, 0, mean, tone),
     h("span.figure", mean !== null && write(mean)),
   ];
-  const tone = before.mean === null || cause.kind === "mix" ? "current" : toneOf(goal, after.mean - before.mean);
   const chart = () => drillIn(text, { tab: "timeline" });
   return h(
     "li.change.cause",

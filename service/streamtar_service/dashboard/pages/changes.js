@@ -7,9 +7,12 @@ import { multiple, percent } from "../format.js";
 import { conditionsInWords } from "../words.js";
 import { heading, legend } from "./parts.js";
 
+const MIN_RATIO = 1.2; // a smaller shift is not worth a row, however sure it is
+
 export function whatChanged({ contrast }) {
-  if (!contrast?.changes?.length) return null;
-  const scale = scaleOf([0, ...contrast.changes.map((change) => change.share_after)], { margin: 0 });
+  const changes = contrast?.changes?.filter(({ ratio }) => ratio === null || ratio >= MIN_RATIO);
+  if (!changes?.length) return null;
+  const scale = scaleOf([0, ...changes.map((change) => change.share_after)], { margin: 0 });
   return h(
     "section.changes.card",
     heading(
@@ -19,7 +22,7 @@ export function whatChanged({ contrast }) {
     ),
     h(
       "ol",
-      contrast.changes.map((change) => row(scale, change)),
+      changes.map((change) => row(scale, change)),
     ),
   );
 }

@@ -12,7 +12,7 @@ import { aim, listed, measure } from "../words.js";
 import { attributesPage } from "./attributes.js";
 import { controls } from "./controls.js";
 import { homePage } from "./home.js";
-import { openIncidents } from "./incidents.js";
+import { isOpen, openIncidents } from "./incidents.js";
 import { blank, button, listOf, notice, once, primary, quiet, skeleton } from "./parts.js";
 import { firstEvents, streamPage } from "./stream.js";
 import { timelinePage } from "./timeline.js";
@@ -97,7 +97,9 @@ function absent(view) {
 
 function stream(view, { replies, waiting }, about) {
   const [goals, ownGoals] = [goalsIn(view, about.settings, replies), goalsOf(about.settings)];
-  const charted = (some) => some.find(({ name }) => name === view.goal) ?? some[0];
+  const incidents = listOf(replies.incidents);
+  const wanted = view.goal || incidents.find(isOpen)?.causes[0]?.outcome;
+  const charted = (some) => some.find(({ name }) => name === wanted) ?? some[0];
   const tab = TABS.has(view.tab) ? view.tab : "treatments";
   const page = {
     ...replies,
@@ -108,7 +110,7 @@ function stream(view, { replies, waiting }, about) {
     goal: charted(goals),
     ownGoals,
     ownGoal: charted(ownGoals),
-    incidents: listOf(replies.incidents),
+    incidents,
     drifts: listOf(replies.drifts),
     watches: listOf(replies.watches),
   };

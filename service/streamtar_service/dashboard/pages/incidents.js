@@ -11,12 +11,20 @@ const FIRST_CAUSES = 3; // of an open incident, which must leave room for the pa
 
 export const isOpen = (incident) => incident.state === "open";
 
-const when = ({ start, end }) => start && capitalised(stretchInWords(start, end));
+const when = ({ start, end }) => capitalised(stretchInWords(start, end));
 
-function showOnTimeline({ start, end }) {
-  const stretch = start ? `${start}..${end ?? ""}` : "";
+function showOnTimeline({ start, end, causes }) {
+  const stretch = `${start}..${end ?? ""}`;
   return button("Show on the timeline", () =>
-    go({ ...OWN_GOALS, tab: "timeline", window: "", given: [], moved: "worse", stretch }),
+    go({
+      ...OWN_GOALS,
+      tab: "timeline",
+      window: "",
+      given: [],
+      goal: causes[0]?.outcome ?? "",
+      moved: "worse",
+      stretch,
+    }),
   );
 }
 
@@ -32,7 +40,7 @@ export function openIncidents({ incidents, ownGoals }) {
           when(incident),
           showOnTimeline(incident),
         ),
-        causeList(incident.causes.slice(0, FIRST_CAUSES), ownGoals, false),
+        causeList(incident.causes.slice(0, FIRST_CAUSES), ownGoals),
       ),
     );
 }
@@ -45,7 +53,7 @@ export function pastIncidents({ incidents, ownGoals }) {
       { "data-key": incident.id },
       disclosure(
         [h("bdi", incident.text), h("small", when(incident))],
-        causeList(incident.causes, ownGoals, false),
+        causeList(incident.causes, ownGoals),
         showOnTimeline(incident),
       ),
     );
