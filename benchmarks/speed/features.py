@@ -50,6 +50,7 @@ def through_interfaces() -> None:
 
 def _time(interface: str, events: int, ask: Ask, repeats: int) -> None:
     print(interface)
+    ask("treatments", {})  # to warm up
     usual = 0.0
     for name, question in questions(events).items():
         taken = seconds(partial(ask, *question), repeats)

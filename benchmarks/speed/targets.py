@@ -47,6 +47,7 @@ def against_targets(own_logs: Path | None = None) -> None:
                 old,
                 lambda by, job, name, **more: partial(by.seconds, job, folder / name, goals=goals[name], **more),
             )
+        frames["sparse"] = frames["sparse"][: 2 * service.BATCH]  # its nulls are slow to write and remove again
         with service.running(tree.python("-m", "streamtar_service.server")) as running:
             for name, target in (("flights", 0.5), ("logs", 0.5), ("sparse", 1)):
                 _posting(running, name, frames[name], goals[name], target)
@@ -94,8 +95,9 @@ def _posting(running: Running, name: str, frame: pl.DataFrame, goals: dict[str, 
         nonlocal learned
         start, before = time.perf_counter(), learned
         load.run(running.url, POSTING_SECONDS, (requests, 2))
-        learned = running.http.get(path).json()["events"]
-        return (time.perf_counter() - start) / (learned - before) * service.BATCH
+        running.http.get(f"{path}/drifts").raise_for_status()  # the cheapest call that waits until all is learned
+        taken, learned = time.perf_counter() - start, running.http.get(path).json()["events"]
+        return taken / (learned - before) * service.BATCH
 
     def parsed() -> float:
         return service.BATCH / service.parser_rate(bodies[:3], "NDJSON", service.BATCH)

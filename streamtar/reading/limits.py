@@ -31,7 +31,7 @@ class Limits:
     max_bytes: int = 64 * 2**20  # also once inflated, and for the columns of Arrow and Parquet
     max_rows: int = 2_000_000
     max_fields: int = 2_000
-    max_cells: int = 50_000_000  # rows times fields, since columns are dense however sparse the events
+    max_cells: int = 50_000_000  # rows times fields, since parsers and name clashes may need a cell for each
     max_depth: int = 32  # a row with objects nested deeper is skipped
     max_value_length: int = 1_024  # longer text is cut short
     per_chunk: bool = False  # they bound each chunk of a file or frame, whose whole may be of any size
