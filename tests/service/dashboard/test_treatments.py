@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.dashboard.streams import PHONE, checkouts, hold, press, release, settle, view_of
+from tests.service.dashboard.streams import PHONE, START, checkouts, hold, press, release, settle, view_of
 
 
 def test_a_treatment_reads_as_a_sentence_with_the_true_figures(stream, page):
@@ -234,3 +234,14 @@ def test_a_double_click_acts_once(stream, page):
     assert view_of(page)["exclude"] == ["build"]
     page.locator(".treatment-row").first.dblclick()
     expect(page.locator(".detail")).to_have_count(1)
+
+
+def test_weekdays_read_as_days_and_can_be_watched(stream, page):
+    events = checkouts().with_columns(ts=START + 3_600_000 * pl.int_range(pl.len()))
+    midweek = pl.from_epoch("ts", "ms").dt.weekday().is_between(2, 4)
+    stream.create(events.with_columns(pl.col("latency") + 200 * midweek), goals={"latency": "min"}, time_field="ts")
+    stream.show(toward="worst")
+    expect(page.locator(".conditions").first).to_have_text("Tue <= ts.weekday <= Thu")
+    page.locator(".treatment-row").first.click()
+    press(page, "Watch")
+    expect(page.get_by_role("button", name="See its watch")).to_be_visible()

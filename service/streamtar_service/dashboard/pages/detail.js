@@ -1,6 +1,6 @@
 // One treatment, opened: its distribution, each condition's part, its SQL, and what to do with it.
 
-import { watch } from "../actions.js";
+import { isWatched, watch } from "../actions.js";
 import { distribution } from "../charts/distribution.js";
 import { bar } from "../charts/marks.js";
 import { scaleOf } from "../charts/scale.js";
@@ -124,7 +124,7 @@ function parts({ goal }, { conditions, contributions, outcomes, share }) {
 function actions({ view, about, answer, watches }, treatment) {
   // A watch has no context of its own, so the context becomes a part of it.
   const [text, { toward }] = [[answer.given, treatment.text].filter(Boolean).join(" and "), treatment];
-  const watched = watches.some((one) => one.text === text && one.toward === toward);
+  const watched = isWatched(watches, text, toward);
   const isOwnGoal = !Object.keys(outcomeOf(view)).length; // a watch counts no other outcome
   const showExamples = () => withWriteToken("Showing events", () => go({ examples: toward }));
   return [
