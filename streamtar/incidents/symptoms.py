@@ -17,6 +17,7 @@ from streamtar.core.explanations import Cause
 from streamtar.core.grammar import parse_predicates
 from streamtar.core.membership import covered_by
 from streamtar.incidents.stretch import Stretch
+from streamtar.reading.roles import fold
 
 THRESHOLDS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995)  # quantiles of the segment's later outcomes
 MIN_PAST = 10  # rows; a segment that had fewer is new, and is compared with all earlier events
@@ -103,10 +104,11 @@ class Symptom:
 
     def without(self, fields: Collection[str]) -> "Symptom | None":
         """The symptom with no wording that reads any of the fields. None if its own conditions do."""
+        folded = [fold(name) for name in fields]  # settings name a field in any letter case
 
         def reads(conditions: Iterable[Predicate]) -> bool:
-            names = [name for condition in conditions for name in condition.attributes]
-            return bool(covered_by(fields, names) or covered_by(names, fields))  # a list holds its items' keys
+            names = [fold(name) for condition in conditions for name in condition.attributes]
+            return bool(covered_by(folded, names) or covered_by(names, folded))  # a list holds its items' keys
 
         others = [text for text in self.cause.alternatives if not reads(parse_predicates(text))]
         return None if reads(self.cause.conditions) else replace(self, cause=replace(self.cause, alternatives=others))
