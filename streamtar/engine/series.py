@@ -18,6 +18,7 @@ from streamtar.history.windows import write_time
 TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, 86_400, 172_800)
 WEEK = 604_800
 MIN_ARRIVALS = 10  # steps of time with an arrival; with fewer, as after an upload, arrival says too little to chart
+TAIL_PIECES = 16  # without a sample a slice has one place, so the newest events are cut into this many
 STRAY_SHARE = 0.02  # of events at either end of time, which may be strays
 STRAY_REACH = 2  # a time further from all the others than this many times their span is left out
 
@@ -91,13 +92,13 @@ def report_series(slices: Sequence[tuple[Slice, Evidence]], query: SeriesQuery) 
 
 
 def _totals(evidence: Evidence) -> Floats:
-    return evidence.events * np.append(1, evidence.usual.means)[None]
+    return np.array([[evidence.events, *(evidence.events * evidence.usual.means)]])
 
 
 def _time_edges(times: Floats, points: int) -> Floats:
     """Round edges for all times but the strays, which would squeeze the others into one step. None without a time."""
     if not len(times := times[~np.isnan(times)]):
-        return times
+        return np.empty(0)
     low, high = np.quantile(times, [STRAY_SHARE, 1 - STRAY_SHARE], method="nearest")
     near = times[abs(times - times.clip(low, high)) <= STRAY_REACH * (high - low)]
     first, last = float(near.min()), float(near.max())

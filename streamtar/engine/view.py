@@ -34,7 +34,7 @@ from streamtar.engine.phrasing import Phrasing
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
 from streamtar.engine.retirement import retired_note, together
-from streamtar.engine.series import report_series
+from streamtar.engine.series import TAIL_PIECES, report_series
 from streamtar.engine.sources import Shard
 from streamtar.engine.stream import Stream
 from streamtar.errors import QueryError
@@ -121,7 +121,8 @@ class View:
         threshold = threshold_of(self._evidence(query, given)[0], query) if query.percentile else None
         window = self._history.window(query) or Window(False, 0, self._history.events, self._history.events)
         self._check_times(window)
-        parts = [(part, Evidence(part.summary, given, self.evidence)) for part in self._history.parts(window)]
+        slices = self._history.parts(window, 1 if self.settings.sample_size else TAIL_PIECES)
+        parts = [(part, Evidence(part.summary, given, self.evidence)) for part in slices]
         return report_series([(part, for_outcome(one, query, threshold)) for part, one in parts], query)
 
     def examples(self, query: ExamplesQuery) -> list[Example]:

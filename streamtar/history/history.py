@@ -1,5 +1,6 @@
 """A stream's own events at one moment, from which any window's summary is put together."""
 
+import math
 import time
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
@@ -50,13 +51,15 @@ class History:
         slices = tuple(replace(old, summary=old.summary.only(names)) for old in self.slices)
         return replace(self, whole=self.whole.only(names), slices=slices, tail=self.tail.only(names))
 
-    def parts(self, window: Window) -> list[Slice]:
-        """What each slice, and then the tail, has in a window."""
+    def parts(self, window: Window, pieces: int = 1) -> list[Slice]:
+        """What each slice, and then each of `pieces` of the tail, has in a window."""
         parts = [part for old in self.slices if (part := old.within(window))]
         ordinals = self.tail.ordinals(self.tail_start)
         rows, inside = window.cut(self.tail, ordinals)
-        if len(rows):
-            parts.append(Slice.of(inside.compact(), int(ordinals[rows[0]]), self.whole))
+        size = math.ceil(len(rows) / pieces) or 1
+        for first in range(0, len(rows), size):
+            piece = inside.take(slice(first, first + size))
+            parts.append(Slice.of(piece.compact(), int(ordinals[rows[first]]), self.whole))
         return parts
 
     def within(self, window: Window) -> tuple[Summary, Coverage]:
