@@ -5,7 +5,9 @@ import numpy as np
 from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch, Column
 from streamtar.core.grammar import to_text
+from streamtar.core.membership import covered_by
 from streamtar.core.queries import Search
+from streamtar.core.settings import Settings
 from streamtar.evidence.targets import Target
 from streamtar.history.pinned import Pinned
 from streamtar.search.gain.objective import Objective
@@ -19,12 +21,13 @@ MIN_CHANGES = 10  # a field that changes less often within a reference window on
 ASK = Search(top=1, max_size=2)
 
 
-def top_rule(events: Batch, up: Floats, thorough: bool) -> Pinned | None:
+def top_rule(settings: Settings, events: Batch, up: Floats, thorough: bool) -> Pinned | None:
     """The best significant rule on these events, if any. The search is narrow, since learning waits for it."""
+    defining = set(covered_by(settings.outcome_fields, events.columns))  # they would only restate the outcome
     attributes = [
         Attribute(name, "category" if cells.dense_numbers() is None else "number", declared=True)
         for name, column in events.columns.items()
-        if (cells := column.parts()[1]).dense_instants() is None and _varies_often(column)
+        if name not in defining and (cells := column.parts()[1]).dense_instants() is None and _varies_often(column)
     ]
     if not (attributes and np.ptp(up)):
         return None

@@ -134,3 +134,10 @@ def test_dead_ends_name_their_cause():
         learner.explain(window="10s", minimize="lod")
     explanation = learner.explain(window="1h")
     assert (explanation.status, explanation.notes) == ("empty", ["The earlier window has no events."])
+
+
+def test_a_drift_never_names_the_field_that_defines_the_goal():
+    before, after = caused(0, 30_000, by=2), caused(1, 10_000, EARLY_HOURS, by=3)
+    events = pl.concat([before, after]).with_columns(status=pl.when(pl.col("y") > 2).then(503).otherwise(200)).drop("y")
+    drifts = learned(events, {"errors": {"avoid": "status >= 500"}}).drifts()
+    assert [(drift.treatment, drift.new_treatment) for drift in drifts] == [("region = r1", "hour < 6")]
