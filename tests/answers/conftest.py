@@ -10,13 +10,13 @@ import duckdb
 import psycopg
 import pytest
 
+from tests.programs import program
+
 
 @pytest.fixture(scope="session")
 def postgres():
     """A server of the test's own, which listens only on a unix socket."""
-    initdb = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not initdb:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+    initdb = program("initdb", *Path("/usr/lib/postgresql").glob("*/bin"))
     user = "postgres" if os.geteuid() == 0 else None  # the server does not run as root
 
     def run(program, *arguments):

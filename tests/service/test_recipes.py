@@ -1,15 +1,14 @@
 """The recipes for Prometheus and syslog-ng, taken from their page and run by those programs."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from tests.programs import program
 from tests.service.running import Running
 from tests.service.samples import events, ndjson, until
 
@@ -19,11 +18,6 @@ REFUSALS = 'streamtar_requests_total{{job="streamtar", route="{}", status="{}"}}
 
 def recipe(heading):
     return re.search(rf"^## {heading}\n.*?```\w+\n(.*?)```", RECIPES, re.DOTALL | re.MULTILINE)[1]
-
-
-def program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
-    return found or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
 
 
 @pytest.mark.parametrize(

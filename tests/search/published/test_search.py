@@ -66,7 +66,10 @@ def test_nothing_to_search_is_said(ask):
     assert ask(learned([event | {"cost": 1} for event in EVENTS[:50]], {"cost": "min"})).notes == [
         "Every outcome is the same."
     ]
-    assert ask(learned([{"a": 1, "y": 1}, {"a": 1, "y": 2}], {"y": "min"})).notes == ["No attribute varies."]
+    assert ask(learned([{"a": 1, "y": 1}, {"a": 1, "y": 2}], {"y": "min"})).notes == [
+        "No attribute varies.",
+        "Set aside, since each has only one value: a.",
+    ]
     assert "breadth has no effect" in ask(breadth=1).notes[0]
 
 

@@ -53,7 +53,12 @@ def test_estimates_are_marked_and_explained():
         replace(answer, treatments=[replace(answer[0], exact=False, notes=["Mind."])], notes=["Mind.", "Also."])
     )
     assert f"~{answer[0].count:,}" in shown
-    assert shown.splitlines()[-3:] == ["~ estimated, rather than counted over every event", "[1] Mind.", "Also."]
+    assert shown.splitlines()[-4:] == [
+        "~ estimated, rather than counted over every event",
+        "Together they explain 82.0% of the outcome's variance.",
+        "[1] Mind.",
+        "Also.",
+    ]
 
 
 def test_a_large_offset_does_not_hide_the_effect():

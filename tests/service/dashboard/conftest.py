@@ -3,7 +3,8 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.service.dashboard.streams import Stream, program_or_skip
+from tests.programs import program
+from tests.service.dashboard.streams import Stream
 from tests.service.running import Running
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -22,9 +23,9 @@ def service(tmp_path_factory):
 
 @pytest.fixture(scope="module")  # no wider: Playwright holds the thread's event loop, which other tests need
 def browser():
-    program = program_or_skip("chromium")
+    chromium = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture

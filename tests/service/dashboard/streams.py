@@ -1,21 +1,13 @@
 """Streams with planted causes, and the page that shows one."""
 
-import os
-import shutil
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import numpy as np
 import polars as pl
-import pytest
 from playwright.sync_api import expect
 
 START = 1_700_000_400_000  # epoch milliseconds, at a round ten minutes
 PHONE = {"width": 360, "height": 700}
-
-
-def program_or_skip(name):
-    """The path of a system program. CI must have it."""
-    return shutil.which(name) or (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
 
 
 def checkouts(count=3000, slow="region", seed=0):

@@ -6,7 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from tests.service.dashboard.streams import Stream, program_or_skip, release
+from tests.programs import program
+from tests.service.dashboard.streams import Stream, release
 from tests.service.running import PATIENCE
 from tests.service.samples import until
 
@@ -54,7 +55,7 @@ def tab(tmp_path_factory):
         port = free.getsockname()[1]
     home = tmp_path_factory.mktemp("firefox")
     driver = Marionette(
-        bin=program_or_skip("firefox-esr"),
+        bin=program("firefox-esr"),
         port=port,
         headless=True,
         prefs=OFFLINE,

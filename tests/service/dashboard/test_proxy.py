@@ -10,7 +10,8 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 from playwright.sync_api import expect
 
-from tests.service.dashboard.streams import checkouts, press, program_or_skip
+from tests.programs import program
+from tests.service.dashboard.streams import checkouts, press
 from tests.service.running import Running
 
 
@@ -19,9 +20,7 @@ def tls_proxy(port, directory):
     """Yields the URL of a proxy to this port of loopback, with a certificate that it signed itself."""
     pem, context = directory / "proxy.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1"
-    subprocess.run(
-        [program_or_skip("openssl"), *request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True
-    )
+    subprocess.run([program("openssl"), *request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
     context.load_cert_chain(pem)
 
     class Relay(BaseRequestHandler):

@@ -2,14 +2,13 @@
 
 import os
 import re
-import shutil
 import subprocess
 import time
 from pathlib import Path
 
 import polars as pl
-import pytest
 
+from tests.programs import program
 from tests.service.dashboard.streams import checkouts
 from tests.service.running import Running
 
@@ -17,8 +16,7 @@ RECIPES = (Path(__file__).parents[3] / "docs" / "recipes.md").read_text()
 
 
 def test_the_curl_recipe_runs_and_the_grafana_urls_give_their_columns(tmp_path):
-    if not shutil.which("curl"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("curl is not on PATH")
+    program("curl")
     checkouts().write_csv(tmp_path / "events.csv")
     with Running(tmp_path / "data", write_token="w", read_token="r") as service:
         script = re.search(r"```sh\n(.*?)```", RECIPES, re.DOTALL)[1].replace("http://localhost:8000", service.url)

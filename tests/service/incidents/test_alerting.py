@@ -14,9 +14,9 @@ from streamtar_service.client import Client
 from streamtar_service.store.backup import back_up
 from streamtar_service.store.ledger import read_ledger
 from tests.incidents.traffic import GOALS, START, failing, requests
+from tests.programs import program
 from tests.service.incidents.receivers import Hook, alertmanager, eventually
 from tests.service.running import Running
-from tests.service.test_recipes import program
 
 KEY = b"twenty-four bytes or more, for a test"
 SECRET = "whsec_" + base64.b64encode(KEY).decode()
