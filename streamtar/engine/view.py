@@ -164,7 +164,14 @@ class View:
 
     def drifts(self) -> list[Drift]:
         """The detected changes, oldest first."""
-        return list(self._changes)
+
+        def phrased(text: str | None) -> str | None:
+            return text and Phrasing(self.evidence).text(parse_predicates(text))
+
+        return [
+            replace(drift, treatment=phrased(drift.treatment), new_treatment=phrased(drift.new_treatment))
+            for drift in self._changes
+        ]
 
     def watches(self) -> list[WatchReport]:
         """How each pinned treatment has done."""

@@ -141,3 +141,8 @@ def test_a_drift_never_names_the_field_that_defines_the_goal():
     events = pl.concat([before, after]).with_columns(status=pl.when(pl.col("y") > 2).then(503).otherwise(200)).drop("y")
     drifts = learned(events, {"errors": {"avoid": "status >= 500"}}).drifts()
     assert [(drift.treatment, drift.new_treatment) for drift in drifts] == [("region = r1", "hour < 6")]
+
+
+def test_a_drifts_causes_are_worded_as_treatments_are():
+    learner = learned(pl.concat([caused(0, 30_000), caused(1, 4000, pl.col("hour").is_between(6, 11))]))
+    assert [drift.new_treatment for drift in learner.drifts()] == ["6 <= hour <= 11"]
