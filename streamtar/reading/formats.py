@@ -91,8 +91,9 @@ def text_format(text: bytes, goals: Collection[str], named: Format | None = None
         return "w3c"
     if named:
         return named
-    # A CSV header may begin like `[id]`, and a log that was cut from a longer one may begin mid-line.
-    if re.match(rb'\s*(?:\{|\[\s*(?:[\[\]{"\d]|null|$)|$)', text) or re.search(rb'\n\{".*\}\r?\n', head):
+    # A CSV header may begin like `[id]`, and JSON may follow a comment, or the end of a line that was cut.
+    begins_as_json = re.match(rb'\s*(?:\{|\[\s*(?:[\[\]{"\d]|null|$)|$)', text)
+    if begins_as_json or re.search(rb'\n\{".*\}\r?\n|\n\[\s*\{\s*"', head):
         return "json"
     if looks_like_logfmt(head, goals) and not _has_header(head, goals):
         return "logfmt"

@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from streamtar import InputError
 from streamtar.reading import UnsupportedTypeError, files, read_file
 from tests.reading.oracle import SETTINGS, both_ways, causes, events, outcomes, read
 
@@ -57,3 +58,9 @@ def test_anything_else_is_refused_by_its_name(data, name):
         read(data)
     with pytest.raises(UnsupportedTypeError, match=name):
         list(read_file(io.BytesIO(data), SETTINGS))
+
+
+@pytest.mark.parametrize("preface", ["// exported", "```json"])
+def test_an_array_after_a_comment_is_refused_as_json_and_not_as_csv(preface):
+    with pytest.raises(InputError, match="row 1: the row is not valid JSON"):
+        read(preface.encode() + b'\n[{"y": 1, "a": "b"}, {"y": 2, "a": "c"}]')
