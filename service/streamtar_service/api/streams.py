@@ -13,6 +13,7 @@ from streamtar_service.api.replies import body_example
 from streamtar_service.api.routing import ServiceRoute
 from streamtar_service.contract import DamagedStream, StreamEntry
 from streamtar_service.errors import ConflictError
+from streamtar_service.store.ledger import erase_set_aside
 from streamtar_service.store.stream import OpenStream
 
 listing = APIRouter(route_class=ServiceRoute)
@@ -77,6 +78,8 @@ async def reconfigure_stream(call: CurrentCall, change: SettingsChange) -> Strea
     finally:
         call.service.answers.forget(stream)
     await call.service.alerting.ledgers.erase_ignored(stream)
+    if change.ignore:
+        await stream.with_directory(erase_set_aside)
     return _entry(stream)
 
 

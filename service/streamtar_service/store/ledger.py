@@ -134,6 +134,12 @@ def read_ledger(directory: Path) -> Ledger:
     return _as(Ledger, stored, detector=detector)
 
 
+def erase_set_aside(directory: Path) -> None:
+    """Delete a damaged ledger, which may name any field and cannot be edited."""
+    with writing():
+        (directory / SET_ASIDE).unlink(missing_ok=True)
+
+
 def _problem(stored: _ProblemV2) -> Problem:
     end = _as(Moment, stored.end) if stored.end else None
     return _as(

@@ -66,7 +66,9 @@ def test_incidents_are_listed_measured_and_kept_through_a_kill_and_a_backup(tmp_
         send(service, 4500, 2000, START)
         eventually(lambda: has_metric(service, 'stream_incidents{state="resolved",stream="api"} 1.0'))
         assert [one["id"] for one in listed(service)] == [incident["id"]]
+        (set_aside := service.data_dir / "streams" / "api" / "incidents.damaged").write_text("shard = s3")
         assert service.http.patch("/v1/streams/api", json={"ignore": ["Shard"]}).is_success  # in any letter case
+        assert not set_aside.exists()
         assert listed(service) == []
         assert not read_ledger(service.data_dir / "streams" / "api").detector.problems
         service.http.delete("/v1/streams/api")
