@@ -126,11 +126,13 @@ async def post_events(call: CurrentCall) -> Response:
         stream = call.stream
     if wanted:
         _check_goals(stream, wanted)
-    if reading is None and (skipped or not _is_small_json(call, body)):
+    if reading is None and (skipped or offsets or not _is_small_json(call, body)):
         try:
             reading = await _read(call, body, settings := stream.settings)
         except InputError as error:
-            if error.skipped:  # a shipper drops a refused batch without a word, so the stream must show the loss
+            # A shipper drops a refused batch without a word, so the stream must show the loss. A sender of offsets
+            # must post again to move on, and reports the loss then.
+            if error.skipped and not offsets:
                 await stream.post(Post(Reading(Batch.empty(len(stream.settings.goals)), dict(error.skipped)), None))
             raise
     if reading and skipped:

@@ -96,6 +96,7 @@ def test_a_batch_with_offsets_is_taken_only_if_it_follows_on(http, name):
     for wrong in ({"t/0": 4}, {"t/0": [2, -1]}, {"t/0": [2, 2**63]}, {"": [None, 1]}, [1]):
         refused(send(wrong), 422, "input")
     assert get(http, f"{path}/offsets") == {"t/0": 2}
+    assert get(http, path)["skipped"] == 0
     assert send({"t/0": [2, 4], "t/1": [None, 9]}).json()["total_events"] == 4  # although its bytes are a repeat
     assert send({"t/1": [9, 10]}, []).json()["total_events"] == 4
     assert get(http, f"{path}/offsets") == {"t/0": 4, "t/1": 10}
