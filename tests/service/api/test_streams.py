@@ -54,9 +54,9 @@ def test_a_bad_name_is_refused(http, bad):
 
 def test_unknown_paths_and_methods_are_problems(http):
     refused(http.get("/v2"), 404)
-    response = http.patch("/v1/streams/any")
+    response = http.post("/v1/streams/any")
     refused(response, 405)
-    assert set(response.headers["allow"].split(", ")) == {"GET", "PUT", "DELETE"}
+    assert set(response.headers["allow"].split(", ")) == {"GET", "PUT", "PATCH", "DELETE"}
 
 
 def test_goals_in_the_url_create_a_stream_and_must_agree_later(http, name):
