@@ -7,6 +7,9 @@ import re
 from collections import Counter
 from datetime import UTC, datetime
 
+import pytest
+
+from streamtar import InputError
 from streamtar.core.columns import Batch
 from streamtar.core.settings import Settings
 from streamtar.core.spelling import read_number, spell
@@ -106,6 +109,14 @@ def both_ways(data, settings=SETTINGS):
     assert (events(*parts), outcomes(*parts)) == (events(body), outcomes(body))
     assert causes(*parts) == body.causes
     return parts
+
+
+def refused_both_ways(data, message, error=InputError):
+    """See that some bytes are refused with a message, as a body and as a file."""
+    with pytest.raises(error, match=message):
+        read(data)
+    with pytest.raises(error, match=message):
+        list(read_file(io.BytesIO(data), SETTINGS))
 
 
 def causes(*readings):

@@ -7,8 +7,8 @@ import tarfile
 import pytest
 
 from streamtar import InputError
-from streamtar.reading import UnsupportedTypeError, files, read_file
-from tests.reading.oracle import SETTINGS, both_ways, causes, events, outcomes, read
+from streamtar.reading import UnsupportedTypeError, files
+from tests.reading.oracle import both_ways, causes, events, outcomes, read, refused_both_ways
 
 
 @pytest.mark.parametrize("separator", " \t")
@@ -54,10 +54,7 @@ def tar():
     ids=range(9),
 )
 def test_anything_else_is_refused_by_its_name(data, name):
-    with pytest.raises(UnsupportedTypeError, match=name):
-        read(data)
-    with pytest.raises(UnsupportedTypeError, match=name):
-        list(read_file(io.BytesIO(data), SETTINGS))
+    refused_both_ways(data, name, UnsupportedTypeError)
 
 
 @pytest.mark.parametrize("preface", ["// exported", "```json"])

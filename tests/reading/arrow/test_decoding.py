@@ -1,13 +1,11 @@
 """Arrow and Parquet: joined, damaged, and far larger than their bytes."""
 
-import io
-
 import pyarrow as pa
 import pytest
 
 from streamtar.errors import InputError
-from streamtar.reading import Limits, TooLargeError, fields, read_file
-from tests.reading.oracle import SETTINGS, both_ways, events, outcomes, read
+from streamtar.reading import Limits, TooLargeError, fields
+from tests.reading.oracle import both_ways, events, outcomes, read, refused_both_ways
 from tests.reading.test_bodies import arrow, parquet
 
 FIRST, SECOND = pa.table({"y": [1, 2], "a": ["p", "q"]}), pa.table({"b": [True], "y": [3.5]})
@@ -38,10 +36,7 @@ CHECKED = parquet(FIRST, write_page_checksum=True, compression="none", write_sta
     ids=range(4),
 )
 def test_what_would_give_wrong_rows_is_refused(data, message):
-    with pytest.raises(InputError, match=message):
-        read(data)
-    with pytest.raises(InputError, match=message):
-        list(read_file(io.BytesIO(data), SETTINGS))
+    refused_both_ways(data, message)
 
 
 def test_delta_text_is_refused_within_a_few_times_the_limit(monkeypatch):

@@ -14,7 +14,7 @@ from cramjam import snappy
 
 from streamtar.errors import InputError
 from streamtar.reading import Limits, TooLargeError, read_file
-from tests.reading.oracle import SETTINGS, both_ways, events, outcomes, read
+from tests.reading.oracle import SETTINGS, both_ways, events, outcomes, read, refused_both_ways
 
 TABLE = b"y,a\n" + b"".join(b"%d,host %d\n" % (row, row % 7) for row in range(20_000))
 
@@ -60,10 +60,7 @@ def test_a_packed_table_reads_like_the_table_unless_cut_off_or_too_large(name):
     assert outcomes(*both_ways(data)) == list(range(20_000))
     with pytest.raises(TooLargeError):
         read(data, limits=Limits(max_bytes=len(TABLE) - 1))
-    with pytest.raises(InputError, match=r"decompressed|archive"):
-        read(data[:-9])
-    with pytest.raises(InputError, match=r"decompressed|archive"):
-        list(read_file(io.BytesIO(data[:-9]), SETTINGS))
+    refused_both_ways(data[:-9], r"decompressed|archive")
 
 
 @pytest.mark.parametrize(
@@ -115,7 +112,4 @@ def test_a_workbook_reads_like_its_csv():
     ids=range(7),
 )
 def test_a_container_without_one_table_is_refused_with_the_reason(data, message):
-    with pytest.raises(InputError, match=message):
-        read(data)
-    with pytest.raises(InputError, match=message):
-        list(read_file(io.BytesIO(data), SETTINGS))
+    refused_both_ways(data, message)
