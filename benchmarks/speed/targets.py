@@ -95,7 +95,7 @@ def _posting(running: Running, name: str, frame: pl.DataFrame, goals: dict[str, 
         nonlocal learned
         start, before = time.perf_counter(), learned
         load.run(running.url, POSTING_SECONDS, (requests, 2))
-        running.http.get(f"{path}/drifts").raise_for_status()  # the cheapest call that waits until all is learned
+        running.http.get(f"{path}/watches").raise_for_status()  # the cheapest call that waits until all is learned
         taken, learned = time.perf_counter() - start, running.http.get(path).json()["events"]
         return taken / (learned - before) * service.BATCH
 
