@@ -6,13 +6,14 @@ import select
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
 from streamtar.reading import Limits
 from streamtar.storage import codec
 from streamtar_service.api.admission import SLOW_SECONDS
+from streamtar_service.api.call import MIN_PROGRESS
 from streamtar_service.api.events import MAX_SUMMARY_BYTES
 from streamtar_service.config import Config
 from streamtar_service.store.writer import limits_of
@@ -84,17 +85,20 @@ def test_slow_uploads_give_way_to_other_senders_but_keep_half_the_room(tmp_path)
 
 
 def test_a_trickle_times_out_and_a_steady_upload_does_not(tmp_path):
-    with Running(tmp_path / "data", body_timeout=1) as service:
-        path = create(service.http, "a")
-        with _upload(service, path, MB, 0) as trickle, _upload(service, path, MB + 2, 0) as steady:
-            for _ in range(16):
-                trickle.sendall(b" " * (not select.select([trickle], [], [], 0)[0]))
-                steady.sendall(b" " * (MB // 16))
-                time.sleep(0.1)
-            steady.sendall(b"[]")
-            assert steady.recv(12) == b"HTTP/1.1 200"
-            assert select.select([trickle], [], [], 0)[0]
+    pieces = 400
+    with Running(tmp_path / "data", body_timeout=2) as service:
+        path, piece = create(service.http, "a"), b" " * MIN_PROGRESS
+        # The steady upload starts first, so its own time would have run out by the time that the trickle's has.
+        with _upload(service, path, pieces * len(piece) + 2, 0) as steady, _upload(service, path, MB, 0) as trickle:
+            while pieces and not select.select([trickle], [], [], 0.1)[0]:
+                steady.sendall(piece)
+                pieces -= 1
+                with suppress(ConnectionError):  # the service may have hung up since the line above
+                    trickle.sendall(b" ")
+            assert pieces
             assert trickle.recv(12) == b"HTTP/1.1 408"
+            steady.sendall(piece * pieces + b"[]")
+            assert steady.recv(12) == b"HTTP/1.1 200"
 
 
 def test_an_export_restores_although_it_is_larger_than_any_batch_and_others_are_sending(http, service, name):
