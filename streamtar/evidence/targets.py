@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Mask
+from streamtar.core.arrays import Floats, Mask, kernel
 from streamtar.core.goals import bore
 from streamtar.evidence.evidence import Evidence
 from streamtar.summary.extremes import FENCE_REACH
@@ -63,6 +63,11 @@ class Target:
         return self.weights * self.deviations
 
     @cached_property
+    def tallies(self) -> Floats:
+        """For each row: its weight, its excess, each observed event's squared excess, and its observed events."""
+        return _tallies(*map(np.ascontiguousarray, (self.weights, self.excesses, self.counts)))
+
+    @cached_property
     def variance(self) -> float:
         """The weighted variance of the values."""
         return float(np.einsum("i,i", self.excesses, self.deviations)) / self.total
@@ -71,6 +76,15 @@ class Target:
     def unseen(self) -> float:
         """How many events were left out of the sample for each ordinary one that is in it."""
         return max(float(np.einsum("i,i", self.weights, self.weights / self.counts)) / self.total - 1, 0.0)
+
+
+@kernel
+def _tallies(weights: Floats, excesses: Floats, counts: Floats) -> Floats:
+    tallies = np.empty((len(weights), 4))
+    for row in range(len(weights)):
+        tallies[row, 0], tallies[row, 1] = weights[row], excesses[row]
+        tallies[row, 2], tallies[row, 3] = excesses[row] ** 2 / counts[row], counts[row]
+    return tallies
 
 
 def up_target(evidence: Evidence) -> tuple[Target, bool]:

@@ -7,6 +7,7 @@ from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.targets import up_target
 from streamtar.search.findings import SIDES, Findings
 from streamtar.search.gain import method as gain
+from streamtar.search.gain.bits import bits_of
 from streamtar.search.gain.selecting.model import RuleModel
 from streamtar.search.published import tar3, tar4
 
@@ -20,7 +21,7 @@ def find(evidence: Evidence, query: Query) -> Findings:
     for finding in found.listed:
         explains = None
         if model:
-            model, addition = model.with_rule(evidence.mask(finding.conditions))
+            model, addition = model.with_rule(bits_of(evidence.mask(finding.conditions)))
             explains = addition.explains
         listed.append(replace(finding, side=SIDES[query.toward][0], explains=explains))
     return replace(found, listed=listed)

@@ -9,7 +9,7 @@ import numpy as np
 from streamtar.core.arrays import Codes, Floats, Rows, group, sum_by
 from streamtar.core.columns import Batch
 from streamtar.evidence.targets import Target
-from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES, WEIGHT, tallies_of
+from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES, WEIGHT
 from streamtar.search.gain.proposing.bins import BINS, binnings_of
 from streamtar.search.gain.proposing.row_sets import Histograms, RowSets
 from streamtar.summary.fields import Attribute
@@ -46,7 +46,7 @@ class Expecter:
             return past.with_values(past.values - expected[:earlier])
 
         def add_effects(codes: Codes) -> None:
-            tallies = sum_by(codes[:earlier], tallies_of(residual()), int(codes.max()) + 1)[:-1]
+            tallies = sum_by(codes[:earlier], residual().tallies, int(codes.max()) + 1)[:-1]
             expected[:] += _shrunk_means(tallies).take(codes)
 
         for step in range(min(MAX_FIELDS, len(left))):

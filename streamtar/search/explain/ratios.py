@@ -12,10 +12,10 @@ import numpy as np
 
 from streamtar.core.arrays import Floats, Mask
 from streamtar.evidence.targets import Target
+from streamtar.search.gain.bits import tally
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.proposing.bins import AMONG, BESIDES, BinRule
 from streamtar.search.gain.proposing.conditions import Proposal
-from streamtar.search.gain.proposing.row_sets import tally
 from streamtar.search.gain.selecting.round import Round
 
 MAX_RIVALS = 100  # of the best rules by difference, which are ranked again with all their parts

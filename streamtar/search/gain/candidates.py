@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from streamtar.core.conditions import Condition
+from streamtar.search.gain.bits import Bits
 from streamtar.search.gain.proposing.bins import BinRule
-from streamtar.search.gain.proposing.row_sets import Bits
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,15 +8,11 @@ down, so a further condition, end or value wins only if it gains more than noise
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from streamtar.core.arrays import Floats, kernel
 from streamtar.core.queries import Search
 from streamtar.evidence.intervals import NATS_PER_UNSEEN
-from streamtar.evidence.targets import Target
 
-# A tally holds four sums over rows: weight, excess, each observed event's squared excess, and observed events.
-WEIGHT, EXCESS, SQUARES, COUNT = range(4)
+WEIGHT, EXCESS, SQUARES, COUNT = range(4)  # a tally: the sum of some rows' `Target.tallies`
 NO_EVENTS = 1e-6  # a count below this is rounding error
 IMAGINED_EVENTS = 4  # a few events that happen to agree still have noise, as if this many more lay at the baseline
 COST_PER_UNSEEN = 2 * NATS_PER_UNSEEN  # a rule is ranked with the same unseen events as its estimates will allow for
@@ -50,11 +46,6 @@ class Objective(NamedTuple):
         """The merit of a rule with that tally and cost. It is 0 unless the rule raises the target."""
         weight, excess, squares, count = tally.tolist()
         return math.sqrt(squared_merit(weight, excess, squares, count, cost, self))
-
-
-def tallies_of(target: Target) -> Floats:
-    """One tally for each row."""
-    return np.column_stack([target.weights, target.excesses, target.excesses**2 / target.counts, target.counts])
 
 
 @kernel

@@ -9,11 +9,12 @@ from streamtar.core.columns import Batch
 from streamtar.core.conditions import Condition, Has, Interval, Values, matches
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.targets import Target
+from streamtar.search.gain.bits import bits_of
 from streamtar.search.gain.candidates import Candidate
-from streamtar.search.gain.objective import EXCESS, WEIGHT, Objective, tallies_of
+from streamtar.search.gain.objective import EXCESS, WEIGHT, Objective
 from streamtar.search.gain.proposing.bins import AMONG, BESIDES, BinRule, binnings_of
 from streamtar.search.gain.proposing.conditions import Proposer
-from streamtar.search.gain.proposing.row_sets import RowSets, bits_of
+from streamtar.search.gain.proposing.row_sets import RowSets
 from streamtar.search.gain.proposing.tables import TableProposer, TableRule
 from streamtar.search.gain.testing.chance import NullModel, needed_surprise
 from streamtar.summary.fields import Attribute
@@ -46,14 +47,15 @@ class SearchSpace:
         self.max_size, self.tables, self.order = max_size, tables or {}, order
         self._strictness, self._considered = strictness, len(attributes) + screened_out
         self.table_rules = {side: self._significant_in_tables(side) for side in self.tables}
-        tallies, cuts = tallies_of(target), self._table_cuts()
+        cuts = self._table_cuts()
         fields = [
             binned
             for field in attributes
-            for binned in binnings_of(field, events.column(field.name), tallies, cuts.get(field.name, ()))
+            for binned in binnings_of(field, events.column(field.name), target.tallies, cuts.get(field.name, ()))
         ]
         self.row_sets = RowSets(fields, len(events))
         self.proposer = Proposer(fields, objective, self._considered)
+        self._candidates: dict[tuple[BinRule, int], Candidate] = {}  # most come up again in each round
 
     def needed(self, rule: BinRule) -> float:
         """The surprise that makes a rule significant."""
@@ -63,20 +65,27 @@ class SearchSpace:
 
     def candidate(self, rule: BinRule, side: int) -> Candidate:
         """A rule of bins, as conditions and rows."""
-        fields = self.row_sets.fields
-        named = sum(fields[one.field].log_alternatives(one) for one in rule if one.form in (AMONG, BESIDES))
-        return Candidate(self.row_sets.conditions(rule), side, self.row_sets.of(rule), rule, self.needed(rule), named)
+        if (rule, side) not in self._candidates:
+            row_sets, fields = self.row_sets, self.row_sets.fields
+            named = sum(fields[one.field].log_alternatives(one) for one in rule if one.form in (AMONG, BESIDES))
+            found = Candidate(row_sets.conditions(rule), side, row_sets.of(rule), rule, self.needed(rule), named)
+            self._candidates[rule, side] = found
+        return self._candidates[rule, side]
 
     def trust(self, attribute: str) -> float:
         """The factor on a rule's merit for a condition on this attribute."""
         return RUNS_HANDICAP if self.order and not self.order.is_sweep and self.order.comes_in_runs(attribute) else 1.0
 
+    @cached_property
+    def trust_in_fields(self) -> list[float]:
+        """The `trust` in each binned field's attribute."""
+        return [self.trust(field.attribute) for field in self.row_sets.fields]
+
     def exact_tally(self, conditions: Sequence[Condition]) -> Floats | None:
         """A rule's tally of the target over every event, if the tables hold it."""
         for side, tables in self.tables.items():
-            if (tally := tables.tally(conditions)) is not None:
-                tally[EXCESS] *= side
-            return tally
+            tally = tables.tally(conditions)
+            return None if tally is None else tally * (1, side, 1, 1)
         return None
 
     def is_significant_in_tables(self, side: int, weight: float, excess: float, needed: float) -> bool:

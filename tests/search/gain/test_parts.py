@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 from streamtar.evidence.targets import Target
+from streamtar.search.gain.bits import bits_of, max_overlap, rows_of
 from streamtar.search.gain.objective import Objective
 from streamtar.search.gain.proposing.bins import BETWEEN, INTERVALS, BinCondition, IntervalBins
 from streamtar.search.gain.proposing.conditions import Proposer
 from streamtar.search.gain.proposing.cuts import round_cuts
-from streamtar.search.gain.proposing.row_sets import Histograms, RowSets, bits_of, max_overlap, rows_of
+from streamtar.search.gain.proposing.row_sets import Histograms, RowSets
 from streamtar.search.gain.testing.chance import NullModel
 
 

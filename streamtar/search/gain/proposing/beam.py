@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from streamtar.search.gain.bits import max_overlap
 from streamtar.search.gain.proposing.bins import BinCondition, BinRule
 from streamtar.search.gain.proposing.conditions import SLOTS, Proposal, Proposer
-from streamtar.search.gain.proposing.row_sets import Histograms, max_overlap
+from streamtar.search.gain.proposing.row_sets import Histograms
 
 CHILDREN = 12  # extensions kept of each rule that is grown; the beam's next places come from the first few
 MAX_OVERLAP = 0.8  # Jaccard; rules that are more alike would waste a place in the beam

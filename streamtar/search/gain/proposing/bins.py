@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from streamtar.core.arrays import Floats, Labels, Mask, Rows, group, kernel, sum_by
+from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel, sum_by
 from streamtar.core.columns import Column
 from streamtar.core.conditions import Condition, Has, Interval, Missing, Values
 from streamtar.core.items import items_of
 from streamtar.core.spelling import DATE_SUFFIX, spell
+from streamtar.evidence.numbering import by_first_appearance, cell_codes
 from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES
 from streamtar.search.gain.proposing.cuts import ROWS_PER_QUANTILE, round_cuts
 from streamtar.summary.fields import Attribute
@@ -198,34 +199,37 @@ def _value_bins(
     name: str, kind: int, cells: Floats | None, column: Column, tallies: Floats, unlisted: Bins
 ) -> ValueBins:
     """Bins for the numbers in `cells` and the texts in `column`."""
-    codes, numbers = (np.full(column.size, -1, np.int32), np.empty(0)) if cells is None else group(cells)
-    picks = np.arange(len(numbers))
-    if (texts := column.dense_codes()) is not None:
-        # Number the values by first appearance, because the order of labels depends on where batches were cut.
-        codes, firsts = group(np.where(texts >= 0, texts + len(numbers), np.where(codes >= 0, codes, np.nan)))
-        picks = firsts.astype(np.int64)
+    codes, numbers = cell_codes(cells, column)
+    codes, picks = by_first_appearance(codes, len(numbers) + len(column.labels))
     kept = _most_telling(sum_by(codes, tallies, len(picks))[:-1], OTHER, KEPT_VALUES)
-    bin_of = np.full(len(picks) + 1, OTHER, np.uint8)
+    bin_of = np.full(len(picks), OTHER, np.uint8)
     bin_of[kept] = np.arange(len(kept))
-    bins = np.where(codes >= 0, bin_of.take(codes), unlisted)
+    bins = _look_up(codes, bin_of, unlisted)
     return ValueBins(name, kind, bins, len(kept), len(picks), picks[kept], numbers, column.labels)
+
+
+@kernel
+def _look_up(codes: Codes, bin_of: Bins, unlisted: Bins) -> Bins:
+    bins = np.empty(len(codes), np.uint8)
+    for row in range(len(codes)):
+        bins[row] = bin_of[np.uint32(codes[row])] if codes[row] >= 0 else unlisted[row]
+    return bins
 
 
 def _item_bins(name: str, column: Column, tallies: Floats, unlisted: Bins) -> Iterator[ItemBins]:
     if (texts := column.dense_codes()) is None:
         return
-    codes, firsts = group(np.where(texts >= 0, texts, np.nan))  # by first appearance, as for values
-    items = items_of(column.labels.take(firsts.astype(np.int64)))
+    codes, firsts = by_first_appearance(texts, len(column.labels))
+    items = items_of(column.labels.take(firsts))
     by_item = sum_by(items.codes, sum_by(codes, tallies, len(firsts)).take(items.owners, 0), len(items.names))[:-1]
     # Items that always come together, such as "Windows" and "NT", have equal tallies. The first speaks for them all.
     counts = by_item[:, COUNT]
     useful = np.flatnonzero((counts >= MIN_EVENTS_PER_CODE) & (counts < tallies[:, COUNT].sum() - NO_EVENTS))
     useful = useful[np.sort(np.unique(counts[useful] + 1j * by_item[useful, EXCESS], return_index=True)[1])]
     for item in useful[_most_telling(by_item[useful], 3 * KEPT_ITEMS, KEPT_ITEMS)].tolist():
-        holds = np.zeros(len(firsts) + 1, bool)
-        holds[items.owners[items.codes == item]] = True
-        bins = np.where(holds.take(codes), np.uint8(0), unlisted)
-        yield ItemBins(name, ITEM, bins, 1, len(useful), items.names[item].as_py())
+        bin_of = np.full(len(firsts), OTHER, np.uint8)
+        bin_of[items.owners[items.codes == item]] = 0
+        yield ItemBins(name, ITEM, _look_up(codes, bin_of, unlisted), 1, len(useful), items.names[item].as_py())
 
 
 def _most_telling(tallies: Floats, room: int, each: int) -> Rows:
@@ -233,10 +237,18 @@ def _most_telling(tallies: Floats, room: int, each: int) -> Rows:
 
     All, if there is `room`. Otherwise `each` of the commonest, of the highest, and of the lowest.
     """
-    by_count = np.argsort(-tallies[:, COUNT], kind="stable")
     if len(tallies) <= room:
-        return by_count
-    common, rest = by_count[:each], by_count[each:]
+        return _highest(tallies[:, COUNT], len(tallies))
+    common = _highest(tallies[:, COUNT], each)
     usual_square = tallies[:, SQUARES].sum() / tallies[:, COUNT].sum() + np.finfo(float).tiny
-    by_z = rest[np.argsort(-tallies[rest, EXCESS] / np.sqrt(tallies[rest, SQUARES] + usual_square), kind="stable")]
-    return np.concatenate([common, by_z[:each], by_z[-each:]])
+    z = tallies[:, EXCESS] / np.sqrt(tallies[:, SQUARES] + usual_square)
+    rest = np.delete(np.arange(len(z)), common)
+    high = _highest(z[rest], each)
+    lower = np.delete(rest, high)
+    return np.concatenate([common, rest[high], lower[_highest(-z[lower], each)]])
+
+
+def _highest(scores: Floats, count: int) -> Rows:
+    """The positions of so many of the highest scores, in descending order, without sorting the others."""
+    near = np.flatnonzero(scores >= np.partition(scores, -count)[-count]) if count else np.empty(0, np.int64)
+    return near[np.argsort(-scores[near], kind="stable")[:count]]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,8 +41,7 @@ SLOTS, FIRST_BIN = 4, 3
 SLOT_WIDTH = FIRST_BIN + MAX_VALUES + 4
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
+class Proposal(NamedTuple):
     """A rule, with its merit and its tally."""
 
     rule: BinRule

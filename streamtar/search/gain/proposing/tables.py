@@ -37,13 +37,16 @@ class TableProposer:
         total, self.fields = evidence.winsorized
         self.baseline, self.variance = map(float, evidence.up_moments(total, winsorized=True))
         self.headroom = 1 - self.baseline if side > 0 else self.baseline  # the greatest possible lift
+        self._known: dict[Condition, Floats | None] = {}
 
     def tally(self, conditions: Sequence[Condition]) -> Floats | None:
         """The exact tally of a rule, if the tables hold it."""
         if len(conditions) != 1:
             return None
-        field = self.fields[conditions[0].attribute]
-        return self._tallies(field.sums(conditions[0])) if field.is_exact(conditions[0]) else None
+        if (condition := conditions[0]) not in self._known:
+            field = self.fields[condition.attribute]
+            self._known[condition] = self._tallies(field.sums(condition)) if field.is_exact(condition) else None
+        return self._known[condition]
 
     def propose(self, attributes: Sequence[Attribute]) -> list[TableRule]:
         """The best conditions of each form on each attribute, best first."""

@@ -1,15 +1,14 @@
 """A least-squares fit of a target on the rules so far. Its residual is what they leave unexplained."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from streamtar.core.arrays import Codes, Floats, Mask
+from streamtar.core.arrays import Codes, Floats
 from streamtar.evidence.targets import Target
-from streamtar.search.gain.objective import EXCESS, WEIGHT, tallies_of
-from streamtar.search.gain.proposing.row_sets import Bits, bits_of, tally
+from streamtar.search.gain.bits import Bits, add_to_each, bits_of, rows_of, tally, tally_each
+from streamtar.search.gain.objective import EXCESS, NO_EVENTS, WEIGHT
 from streamtar.search.gain.testing.chance import NullModel
 
 ROUNDING = 1e-9  # a smaller share of a sum of squares is only rounding error
@@ -17,19 +16,21 @@ ROUNDING = 1e-9  # a smaller share of a sum of squares is only rounding error
 
 @dataclass(frozen=True)
 class RuleModel:
-    """Each rule is a 0/1 predictor. Rules are made orthogonal as they come, so adding one refits them all."""
+    """Each rule is a 0/1 predictor. A new one is fitted on what the others do not predict of it, which refits them."""
 
     target: Target
     residual: Target
-    basis: Floats  # rules by rows, orthonormal under the rows' weights
-    fitted: Floats  # each row's expected deviation; unlike the residual, it uses exact tallies where there are any
+    rules: Bits  # the rows of each
+    shared: Floats  # rules by rules: the weight of the rows that both select
+    fitted: Target  # each row's expected value; unlike the residual, it uses exact tallies where there are any
     strata: Codes  # each row's first rule, counted from 1; 0 if it has none
 
     @classmethod
     def of(cls, target: Target) -> "RuleModel":
         """The model with no rule."""
-        rows = len(target.values)
-        return cls(target, target, np.empty((0, rows)), np.zeros(rows), np.zeros(rows, np.int32))
+        nothing = np.zeros(len(target.values))
+        rules, fitted = bits_of(nothing > 0)[None][:0], target.with_values(nothing)
+        return cls(target, target, rules, np.empty((0, 0)), fitted, nothing.astype(np.int32))
 
     @property
     def is_exhausted(self) -> bool:
@@ -41,40 +42,46 @@ class RuleModel:
         """What chance would make of the residual."""
         return NullModel(self.residual, self.strata)
 
-    def unexplained(self, bits: Bits, weight: float, excess: float) -> tuple[float, float]:
-        """The part of a rule's exact excess that the rules so far do not predict, and its standard error."""
-        sampled, predicted, squares, count = tally(self._fitted_tallies, bits).tolist()
-        if not sampled:
-            return excess, 0.0
-        variance = max(squares - predicted * predicted / count, 0) * max(1 - count / weight, 0)
-        return excess - weight * predicted / sampled, weight * math.sqrt(variance) / sampled
+    def unexplained(self, sets: Bits, weights: Floats, excesses: Floats) -> tuple[Floats, Floats]:
+        """The part of each set's exact excess that the rules so far do not predict, and its standard error."""
+        if not len(self.rules):
+            return excesses, np.zeros(len(sets))
+        sampled, predicted, squares, counts = tally_each(self.fitted.tallies, sets).T
+        variances = np.maximum(squares - predicted**2 / np.maximum(counts, NO_EVENTS), 0)
+        variances *= np.maximum(1 - counts / np.maximum(weights, NO_EVENTS), 0)
+        scales = weights / np.maximum(sampled, NO_EVENTS)
+        return excesses - scales * predicted, scales * np.sqrt(variances)
 
-    @cached_property
-    def _fitted_tallies(self) -> Floats:
-        return tallies_of(self.target.with_values(self.fitted))
+    def unexplained_excess(self, bits: Bits, exact: Floats) -> float:
+        """The first part of `unexplained`, for one set with that exact tally."""
+        return float(self.unexplained(bits[None], exact[None, WEIGHT], exact[None, EXCESS])[0][0])
 
-    def with_rule(self, inside: Mask, exact: Floats | None = None) -> tuple["RuleModel", "Addition"]:
+    def with_rule(self, bits: Bits, exact: Floats | None = None) -> tuple["RuleModel", "Addition"]:
         """The model with one more rule, and what that adds. `exact` is the rule's tally from the tables."""
-        residual, weights = self.residual, self.residual.weights
-        held = weights * inside
-        weight = float(held.sum())
-        new = (
-            inside - weight / residual.total - np.einsum("k,ki->i", np.einsum("ki,i->k", self.basis, held), self.basis)
-        )
-        spread, alone = float(np.einsum("i,i,i", weights, new, new)), weight * (1 - weight / residual.total)
-        excess = float(np.einsum("i,i", held, residual.deviations))
+        residual, rules = self.residual, np.vstack([self.rules, bits])
+        weight, excess, _, _ = tally(residual.tallies, bits).tolist()
+        shared = np.pad(self.shared, (0, 1))
+        shared[-1] = shared[:, -1] = np.append(tally_each(residual.tallies, self.rules & bits)[:, WEIGHT], weight)
+        covariances = shared - np.outer(shared.diagonal(), shared.diagonal()) / residual.total
+        # The new rule less its regression on the others, as an amount of each rule.
+        amounts = np.append(-np.linalg.solve(covariances[:-1, :-1], covariances[-1, :-1]), 1)
+        spread, alone = max(float((amounts * covariances[-1]).sum()), 0), float(covariances[-1, -1])
         known = weight, excess
         if exact is not None:
-            known = float(exact[WEIGHT]), self.unexplained(bits_of(inside), exact[WEIGHT], exact[EXCESS])[0]
+            known = float(exact[WEIGHT]), self.unexplained_excess(bits, exact)
         addition = Addition(*known, spread / alone if alone > 0 else 1.0, residual.total, self.target.variance)
         if spread <= ROUNDING * weight:
             return self, addition
+        new, strata = np.zeros(len(self.strata)), self.strata.copy()
+        add_to_each(new, rules, amounts)
+        strata[rows_of(bits & ~np.bitwise_or.reduce(self.rules))] = len(rules)
         return replace(
             self,
             residual=residual.with_values(residual.deviations - new * (excess / spread)),
-            basis=np.vstack([self.basis, new / math.sqrt(spread)]),
-            fitted=self.fitted + new * addition.effect,
-            strata=np.where(inside & (self.strata == 0), np.int32(len(self.basis) + 1), self.strata),
+            rules=rules,
+            shared=shared,
+            fitted=self.fitted.with_values(self.fitted.values + new * addition.effect),
+            strata=strata,
         ), addition
 
 

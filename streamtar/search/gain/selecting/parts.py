@@ -6,13 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from streamtar.core.arrays import Floats, Rows, kernel
 from streamtar.evidence.targets import Target
+from streamtar.search.gain.bits import Bits, rows_of, tally
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import COUNT, EXCESS, WEIGHT
 from streamtar.search.gain.proposing.beam import without_each
 from streamtar.search.gain.proposing.bins import BinCondition, BinRule
 from streamtar.search.gain.proposing.conditions import Proposal, Proposer
-from streamtar.search.gain.proposing.row_sets import Bits, Histograms, rows_of
+from streamtar.search.gain.proposing.row_sets import Histograms
 from streamtar.search.gain.space import SearchSpace
 from streamtar.search.gain.testing.order import TimeOrder, can_measure
 
@@ -44,17 +46,16 @@ class Parts:
 
     def raw_lift(self, bits: Bits) -> float:
         """The mean of the raw target in some rows, less that of all."""
-        rows, target = rows_of(bits), self.target
-        return self.side * float(target.excesses.take(rows).sum() / target.weights.take(rows).sum()) if len(rows) else 0
+        weight, excess, _, _ = tally(self.target.tallies, bits).tolist()
+        return float(self.side * excess / weight) if weight else 0
 
     def _beats_chance(self, proposal: Proposal, part: BinCondition, rest: BinRule) -> bool:
         """Whether a condition does better than a random choice among the events that meet the others."""
-        tallies = self.histograms.tallies.take(rows_of(self.space.row_sets.of(rest)), 0)
-        wider = np.einsum("ij->j", tallies)
+        wider = self.histograms.tally(bits := self.space.row_sets.of(rest))
         lift, share = wider[EXCESS] / wider[WEIGHT], proposal.tally[COUNT] / wider[COUNT]
         if share >= 1 or self.proposer.merit(rest, wider) >= proposal.merit:
             return False
-        spread = ((tallies[:, EXCESS] - lift * tallies[:, WEIGHT]) ** 2 / tallies[:, COUNT]).sum()
+        spread = _squares_about(lift, self.histograms.tallies, rows_of(bits))
         surplus = proposal.tally[EXCESS] - lift * proposal.tally[WEIGHT]
         return bool(surplus > math.sqrt(share * (1 - share) * spread * (self.proposer.cost((part,)) + MARGIN)))
 
@@ -63,8 +64,17 @@ class Parts:
         inside, rows, field = row_sets.mask(candidate.bits), rows_of(row_sets.of(rest)), row_sets.fields[part.field]
         if not (order and order.is_time(inside) and can_measure(inside[rows])):
             return True
-        weights, excesses = (self.histograms.tallies[rows, sums] for sums in (WEIGHT, EXCESS))
+        weights, excesses = self.histograms.target.weights.take(rows), self.histograms.target.excesses.take(rows)
         needed = max(field.log_alternatives(part) - CONDITION_SLACK, MIN_CONDITION_SURPRISE)
         rivals = partial(order.edge_density, row_sets.conditions((part,)), inside)
         holds = TimeOrder(weights, excesses, inside[rows]).holds_as_a_part(needed, rivals)
         return holds or order.is_sorted_by(field.attribute)
+
+
+@kernel
+def _squares_about(lift: float, tallies: Floats, rows: Rows) -> float:
+    """The sum of some rows' observed events' squared excesses over `lift`."""
+    squares = 0.0
+    for row in rows.view(np.uint64):
+        squares += (tallies[row, EXCESS] - lift * tallies[row, WEIGHT]) ** 2 / tallies[row, COUNT]
+    return squares

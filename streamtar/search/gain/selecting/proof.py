@@ -4,7 +4,7 @@ from functools import partial
 
 from streamtar.core.spelling import DATE_SUFFIX
 from streamtar.search.gain.candidates import Candidate
-from streamtar.search.gain.objective import EXCESS, WEIGHT
+from streamtar.search.gain.objective import WEIGHT
 from streamtar.search.gain.selecting.model import RuleModel
 from streamtar.search.gain.space import SearchSpace
 from streamtar.search.gain.testing.order import TimeOrder, can_measure
@@ -30,5 +30,5 @@ def holds_in_time(space: SearchSpace, model: RuleModel, candidate: Candidate, fr
         return False
     # Only the tables show it clearly. Each run has as many more events there as the stream has than the sample.
     inflation = 1 + MARGIN * order.bunching * residual.total / residual.counts.sum()
-    excess, _ = model.unexplained(candidate.bits, exact[WEIGHT], exact[EXCESS])
+    excess = model.unexplained_excess(candidate.bits, exact)
     return space.is_significant_in_tables(side, exact[WEIGHT], side * excess, candidate.needed * inflation)

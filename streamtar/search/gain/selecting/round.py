@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,7 @@ MIN_OWN_SHARE = 0.5  # of a rule's excess; with less it is mostly the shadow of 
 DOUBT = 2  # standard errors, by which the sample may understate how much of a table rule is a shadow
 
 
-@dataclass(frozen=True, slots=True)
-class Ranked:
+class Ranked(NamedTuple):
     """A candidate's merit, and its tally of the residual: from the sample or, for a table rule, from every event."""
 
     merit: float
@@ -62,8 +61,7 @@ class Round:
         """The best candidate that would be significant if the rows were shuffled."""
         hopeful = (ranked for ranked in self.ranked if self._may_be_significant(ranked))
         for ranked, candidate in self._candidates(hopeful, is_new):
-            significant = isinstance(ranked.source, Candidate) or self.is_significant(candidate)
-            if significant and self._is_sound(ranked, candidate):
+            if self._is_sound(ranked, candidate, self.is_significant):
                 return ranked, candidate
         return None
 
@@ -71,7 +69,7 @@ class Round:
         """Yield the best candidates whether or not they are significant, but none that is mostly a shadow."""
         for ranked, candidate in self._candidates(iter(self.ranked), is_new):
             is_own = ranked.tally[EXCESS] >= MIN_OWN_SHARE * ranked.tally[WEIGHT] * self._parts.raw_lift(candidate.bits)
-            if is_own and self._is_sound(ranked, candidate):
+            if is_own and self._is_sound(ranked, candidate, lambda _: True):
                 yield ranked, candidate
 
     def extensions(self, rule: BinRule) -> list[BinRule]:
@@ -90,11 +88,10 @@ class Round:
 
     def _trusted_merit(self, ranked: Ranked) -> float:
         """A rule's merit, discounted for its conditions on attributes that come in runs."""
-        source, fields = ranked.source, self.space.row_sets.fields
-        names = (
-            [fields[one.field].attribute for one in source.rule] if isinstance(source, Proposal) else source.attributes
-        )
-        return ranked.merit * math.prod(map(self.space.trust, names))
+        source, space = ranked.source, self.space
+        if isinstance(source, Proposal):
+            return ranked.merit * math.prod([space.trust_in_fields[one.field] for one in source.rule])
+        return ranked.merit * math.prod(map(space.trust, source.attributes))
 
     def _beam(self, effort: Effort) -> list[Proposal]:
         space, histograms = self.space, self.histograms
@@ -112,10 +109,13 @@ class Round:
     def _table_rules(self, banned: Collection[str]) -> Iterator[Ranked]:
         """Yield the significant table rules whose excess is still mostly their own."""
         space, side = self.space, self.side
-        for rule, candidate in space.table_rules.get(side, ()) if self.model.target is space.target else ():
+        if self.model.target is not space.target or not (rules := space.table_rules.get(side)):
+            return
+        sets, tallies = np.array([one.bits for _, one in rules]), np.array([rule.tally for rule, _ in rules])
+        owns, errors = self.model.unexplained(sets, tallies[:, WEIGHT], side * tallies[:, EXCESS])
+        for (rule, candidate), own, error in zip(rules, (side * owns).tolist(), errors.tolist(), strict=True):
             weight, excess, squares, count = rule.tally.tolist()
-            own, error = self.model.unexplained(candidate.bits, weight, side * excess)
-            own, least = side * own, side * own - DOUBT * error
+            least = own - DOUBT * error
             if rule.condition.attribute in banned or least < MIN_OWN_SHARE * excess:
                 continue
             if least >= excess or space.is_significant_in_tables(side, weight, least, candidate.needed):
@@ -148,12 +148,13 @@ class Round:
         """Whether the sample would bear a candidate out if its rows were shuffled."""
         return self.model.null.surprise(self.space.row_sets.mask(candidate.bits), self.side) >= candidate.needed
 
-    def _is_sound(self, ranked: Ranked, candidate: Candidate) -> bool:
+    def _is_sound(self, ranked: Ranked, candidate: Candidate, is_significant: Callable[[Candidate], bool]) -> bool:
+        """Test a rule from the sample, the quickest tests first. The tables' rules have passed their own."""
         if not isinstance(proposal := ranked.source, Proposal):
             return True
-        return self._is_on_its_side(candidate) and (
-            len(proposal.rule) == 1 or self._parts.all_matter(proposal, candidate)
-        )
+        if not (self._is_on_its_side(candidate) and is_significant(candidate)):
+            return False
+        return len(proposal.rule) == 1 or self._parts.all_matter(proposal, candidate)
 
     def _is_on_its_side(self, candidate: Candidate) -> bool:
         """Doing better than the model expects is not enough: a listed rule must also beat the baseline."""
@@ -162,7 +163,7 @@ class Round:
         if exact is None:
             return self._parts.raw_lift(candidate.bits) > 0
         # Before any rule is fitted, the tables have proposed this attribute's best conditions, and they know better.
-        outdone = not len(self.model.basis) and any(
+        outdone = not len(self.model.rules) and any(
             other.attributes == candidate.attributes for _, other in space.table_rules.get(self.side, ())
         )
         return self.side * exact[EXCESS] > 0 and exact[WEIGHT] >= space.objective.min_weight and not outdone

@@ -10,9 +10,9 @@ import numpy as np
 
 from streamtar.evidence.targets import Target
 from streamtar.search.findings import Finding
+from streamtar.search.gain.bits import max_overlap
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.proposing.beam import Effort
-from streamtar.search.gain.proposing.row_sets import max_overlap
 from streamtar.search.gain.selecting.model import Addition, RuleModel
 from streamtar.search.gain.selecting.proof import holds_in_time
 from streamtar.search.gain.selecting.round import Round
@@ -114,7 +114,7 @@ class RuleList:
 
     def _with(self, model: RuleModel, candidate: Candidate) -> tuple[RuleModel, Addition]:
         exact = self.space.exact_tally(candidate.conditions) if model.target is self.space.target else None
-        return model.with_rule(self.space.row_sets.mask(candidate.bits), exact)
+        return model.with_rule(candidate.bits, exact)
 
     def _fitted(self, target: Target) -> RuleModel:
         model = RuleModel.of(target)

@@ -11,15 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamtar.core.arrays import Codes, Floats, Mask, kernel
+from streamtar.core.arrays import Codes, Floats, Mask, Rows, kernel
 from streamtar.evidence.targets import Target
+from streamtar.search.gain.bits import bits_of, rows_of
+from streamtar.search.gain.objective import COUNT, EXCESS
 
 ALPHA = 0.003  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
 # Terms are grouped by the leading bits of their float32 form: the sign, the exponent, and two bits more.
 DROPPED_BITS = 21
 BUCKETS = 2 ** (32 - DROPPED_BITS)
 TILT_RANGE = (1 / 4096, 16)  # around the tilt that is best for normal values; a heavy tail needs a far smaller one
-TILT_STEPS = 12  # of bisection, which finds the best tilt to within 0.3%
+MAX_TILT_STEPS = 12  # enough for bisection alone to find the best tilt to within 0.3%
+TOLERANCE = 1e-4  # of a surprise; no further step is taken for less
 
 
 def needed_surprise(log_alternatives: Sequence[float], attributes: int) -> float:
@@ -57,23 +60,20 @@ class NullModel:
     """
 
     def __init__(self, target: Target, strata: Codes | None = None) -> None:
-        self._target = target
+        self._tallies = target.tallies
         self._strata = np.zeros(len(target.values), np.int32) if strata is None else strata
-        self._sizes = np.bincount(self._strata, target.counts)
-        self._means = np.bincount(self._strata, target.excesses) / np.maximum(self._sizes, np.finfo(float).tiny)
-        terms = target.excesses / target.counts - self._means.take(self._strata)
-        scaled = (terms / (np.abs(terms).max() or 1)).astype(np.float32)
-        buckets = (scaled.view(np.uint32) >> DROPPED_BITS) + self._strata * np.int64(BUCKETS)
-        counts = np.bincount(buckets, target.counts).astype(float, copy=False)
-        used = np.flatnonzero(counts)
-        self._counts, self._stratum_of = counts[used], used // BUCKETS
-        self._terms = np.bincount(buckets, terms * target.counts)[used] / self._counts
+        self._sizes, excesses = _by_stratum(
+            self._tallies, self._strata, np.arange(len(self._strata)), int(self._strata.max()) + 1
+        )
+        self._means = excesses / np.maximum(self._sizes, np.finfo(float).tiny)
+        counts, sums = _by_bucket(self._tallies, self._strata, self._means)
+        used = np.flatnonzero(counts > 0)
+        self._counts, self._stratum_of, self._terms = counts[used], used // BUCKETS, sums[used] / counts[used]
 
     def surprise(self, inside: Mask, side: int) -> float:
         """The surprise of the rows `inside` on one side, beside random sets as large in each stratum."""
-        rows = np.flatnonzero(inside)
-        chosen = np.bincount(self._strata.take(rows), self._target.counts.take(rows), len(self._sizes))
-        excess = float(self._target.excesses.take(rows).sum() - (chosen * self._means).sum())
+        chosen, excesses = _by_stratum(self._tallies, self._strata, rows_of(bits_of(inside)), len(self._sizes))
+        excess = float((excesses - chosen * self._means).sum())
         shares = np.minimum(chosen[self._stratum_of] / self._sizes[self._stratum_of], 1)
         return Draw(side * self._terms, self._counts, shares).surprise(side * excess)
 
@@ -89,19 +89,50 @@ def worst_case_draw(events: float, share: float, variance: float, highest: float
 
 
 @kernel
+def _by_stratum(tallies: Floats, strata: Codes, rows: Rows, size: int) -> tuple[Floats, Floats]:
+    """Some rows' observed events and excess in each stratum."""
+    counts, excesses = np.zeros(size), np.zeros(size)
+    for row in rows.view(np.uint64):
+        counts[np.uint32(strata[row])] += tallies[row, COUNT]
+        excesses[np.uint32(strata[row])] += tallies[row, EXCESS]
+    return counts, excesses
+
+
+@kernel
+def _by_bucket(tallies: Floats, strata: Codes, means: Floats) -> tuple[Floats, Floats]:
+    """The events in each stratum's buckets, and the sum of their terms: each one's excess over its stratum's mean."""
+    terms, largest = np.empty(len(strata)), np.finfo(np.float64).tiny
+    for row in range(len(strata)):
+        terms[row] = tallies[row, EXCESS] / tallies[row, COUNT] - means[np.uint32(strata[row])]
+        largest = max(largest, abs(terms[row]))
+    counts, sums = np.zeros(len(means) * BUCKETS), np.zeros(len(means) * BUCKETS)
+    for row in range(len(strata)):
+        leading = np.float32(terms[row] / largest).view(np.uint32) >> DROPPED_BITS
+        bucket = np.uint64(strata[row] * BUCKETS + leading)
+        counts[bucket] += tallies[row, COUNT]
+        sums[bucket] += tallies[row, COUNT] * terms[row]
+    return counts, sums
+
+
+@kernel
 def _chernoff(terms: Floats, counts: Floats, shares: Floats, excess: float, guess: float) -> float:
-    """Chernoff's exponent, at the best tilt."""
+    """Chernoff's exponent, at the best tilt. Newton's method finds that, or bisection where a step overshoots."""
     best = 0.0
     low, tilt, high = guess * TILT_RANGE[0], guess, guess * TILT_RANGE[1]
-    for _ in range(TILT_STEPS):
-        exponent, slope = tilt * excess, excess
+    for _ in range(MAX_TILT_STEPS):
+        exponent, slope, curvature = tilt * excess, excess, 0.0
         for at in range(len(terms)):
             x, share = tilt * terms[at], shares[at]
             if 0 < share < 1:
-                chosen, passed = share * math.exp(min(x, 0.0)), (1 - share) * math.exp(min(-x, 0.0))
+                small = math.exp(-abs(x))
+                chosen, passed = (share, (1 - share) * small) if x > 0 else (share * small, 1 - share)
+                tilted = chosen / (chosen + passed)  # the chance of being chosen, under the tilt
                 exponent -= counts[at] * (math.log(chosen + passed) + max(x, 0.0) - share * x)
-                slope -= counts[at] * terms[at] * (chosen / (chosen + passed) - share)
-        best = max(best, exponent)
+                slope -= counts[at] * terms[at] * (tilted - share)
+                curvature += counts[at] * terms[at] ** 2 * tilted * (1 - tilted)
+        best, step = max(best, exponent), slope / curvature
+        if slope * step < TOLERANCE * exponent:
+            break
         low, high = (tilt, high) if slope > 0 else (low, tilt)
-        tilt = math.sqrt(low * high)
+        tilt = tilt + step if low < tilt + step < high else math.sqrt(low * high)
     return best

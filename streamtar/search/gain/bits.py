@@ -1,0 +1,100 @@
+"""Sets of sampled rows as bits, 64 to a word, and sums over them."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamtar.core.arrays import Floats, Mask, Rows, kernel
+
+Bits: TypeAlias = NDArray[np.uint64]  # one set or, with two dimensions, a set in each row
+
+WORDS_AT_ONCE = 8  # the tallies of so many words' rows stay in the processor's first cache
+
+
+def bits_of(mask: Mask) -> Bits:
+    """The rows of a mask."""
+    packed = np.packbits(mask, bitorder="little")
+    return np.concatenate([packed, np.zeros(-len(packed) % 8, np.uint8)]).view(np.uint64)
+
+
+@kernel
+def max_overlap(bits: Bits, others: Bits) -> float:
+    """The greatest Jaccard index of one set with any of several."""
+    most = 0.0
+    for other in range(len(others)):
+        both = either = 0
+        for at in range(len(bits)):
+            both += _count(bits[at] & others[other, at])
+            either += _count(bits[at] | others[other, at])
+        most = max(most, both / max(either, 1))
+    return most
+
+
+@kernel
+def _count(word: np.uint64) -> int:
+    count = 0
+    while word:  # the compiler turns this loop into one instruction
+        word &= word - np.uint64(1)
+        count += 1
+    return count
+
+
+@kernel
+def _lowest(word: np.uint64) -> int:
+    """The place of the lowest bit: how many zeros lie below it."""
+    return _count(~word & (word - np.uint64(1)))
+
+
+@kernel
+def size_of(bits: Bits) -> int:
+    """How many rows a set has."""
+    size = 0
+    for word in bits:
+        size += _count(word)
+    return size
+
+
+@kernel
+def rows_of(bits: Bits) -> Rows:
+    """The rows of a set, ascending."""
+    rows = np.empty(size_of(bits), np.int64)
+    filled = np.uint64(0)
+    for at in range(len(bits)):
+        word = bits[at]
+        while word:
+            rows[filled] = 64 * at + _lowest(word)
+            filled += np.uint64(1)
+            word &= word - np.uint64(1)
+    return rows
+
+
+def tally(tallies: Floats, bits: Bits) -> Floats:
+    """The sum of the tallies of a set's rows."""
+    return np.asarray(tally_each(tallies, bits[None])[0])
+
+
+@kernel
+def tally_each(tallies: Floats, sets: Bits) -> Floats:
+    """The `tally` of each of several sets."""
+    totals = np.zeros((len(sets), 4))
+    for start in range(0, sets.shape[1], WORDS_AT_ONCE):
+        for at in range(len(sets)):
+            weight, excess, squares, count = totals[at, 0], totals[at, 1], totals[at, 2], totals[at, 3]
+            for place in range(start, min(start + WORDS_AT_ONCE, sets.shape[1])):
+                word = sets[at, place]
+                while word:
+                    row = np.uint64(64 * place + _lowest(word))
+                    weight, excess = weight + tallies[row, 0], excess + tallies[row, 1]
+                    squares, count = squares + tallies[row, 2], count + tallies[row, 3]
+                    word &= word - np.uint64(1)
+            totals[at, 0], totals[at, 1], totals[at, 2], totals[at, 3] = weight, excess, squares, count
+    return totals
+
+
+@kernel
+def add_to_each(values: Floats, sets: Bits, amounts: Floats) -> None:
+    """Add each set's amount to the values of its rows."""
+    for at in range(len(sets)):
+        for row in rows_of(sets[at]).view(np.uint64):
+            values[row] += amounts[at]
