@@ -16,6 +16,7 @@ from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Q
 from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
 from streamtar.core.series import Series, SeriesQuery
 from streamtar.core.settings import Settings, SettingsChange
+from streamtar.engine.phrasing import with_day_names
 from streamtar.engine.reconfiguring import Reconfiguration
 from streamtar.engine.retirement import together
 from streamtar.engine.sources import Holdings, Shard, new_source, overlap_error, shows_marks
@@ -216,7 +217,7 @@ class TreatmentLearner(Estimator):
             if len(stream.watches) >= MAX_WATCHES:
                 raise QueryError(f"a stream has at most {MAX_WATCHES} watches; remove one first")
             stream.watches += (new,)
-        return watch.report(self.settings)
+        return with_day_names(watch.report(self.settings), lambda: evidence)
 
     def unwatch(self, watch_id: str) -> bool:
         """Remove the watch with that `id`, and return whether there was one."""

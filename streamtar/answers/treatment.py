@@ -49,7 +49,8 @@ class Treatment:
     toward: Literal["best", "worst"] = "best"  # the side on which it lies
     explains: float | None = None  # the share of the outcome's variance that it adds to the treatments above it
     alternatives: list[str] = field(default_factory=list)  # other texts for nearly the same events
-    full_sql: str | None = None  # `sql` within `given` and the window; None if no time field bounds the window
+    full_sql: str = ""  # `sql` within `given` and the window, with the answer's `sql_caveat` as a comment
+    watch_id: str | None = None  # of a watch on `given` and `text`, toward its side; None if `given` has `not (…)`
 
     def mask(self, frame: Any) -> Mask:
         """Which rows of a pandas, polars or Arrow frame, or of a list of dicts, meet the conditions."""
@@ -90,7 +91,7 @@ class TreatmentList:
     notes: list[str] = field(default_factory=list)
     explained: float | None = None  # the share of the outcome's variance that the treatments explain together
     leaks: list[Leak] = field(default_factory=list)
-    given_sql: str | None = None  # `given` as a filter, for where `full_sql` is None
+    sql_caveat: str | None = None  # how the rows that `full_sql` selects may differ from a treatment's events
 
     def __len__(self) -> int:
         return len(self.treatments)

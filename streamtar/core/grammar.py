@@ -110,7 +110,9 @@ def _phrase(condition: Predicate, whole: Collection[str], days: Collection[str],
     if isinstance(condition, Has):
         return f"{name} has {quoted(condition.has)}"
     if isinstance(condition, Values):
-        labels = [DAY_NAMES.get(label, label) for label in condition.labels] if is_weekday else condition.labels
+        labels = condition.labels
+        if is_weekday:
+            labels = sorted((DAY_NAMES.get(one, one) for one in labels), key=lambda day: read_day(day, attribute) or 0)
         return _membership(name, list(map(_dashed, labels)) if is_date else labels, condition.negated)
     phrase = None
     if is_weekday:

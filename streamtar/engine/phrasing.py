@@ -1,10 +1,13 @@
 """Conditions in words and in SQL, as suits one stream's fields."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from streamtar.answers.sql import SqlWriter
 from streamtar.core.conditions import Predicate
 from streamtar.core.grammar import to_text
+from streamtar.core.reports import WatchReport
+from streamtar.core.spelling import DATE_SUFFIX, WEEKDAY_SUFFIX
 from streamtar.evidence.evidence import Evidence
 from streamtar.history.windows import Window
 
@@ -13,7 +16,7 @@ class Phrasing:
     """Writes whole numbers with both ends included, days as days, and durations with their unit."""
 
     def __init__(self, evidence: Evidence) -> None:
-        self._whole, self._given = evidence.whole, evidence.given
+        self._whole = evidence.whole
         self._writer = SqlWriter(self._whole)
 
     def text(self, conditions: Sequence[Predicate]) -> str:
@@ -28,11 +31,13 @@ class Phrasing:
         """The conjunction as the body of a WHERE clause."""
         return self._writer.where(conditions)
 
-    def full_sql(self, conditions: Sequence[Predicate], window: Window | None = None) -> str | None:
-        """As `sql`, within the question's `given` and its `window`. None if no field dates the window's events."""
-        test, time_field = self.sql([*self._given, *conditions]), self._whole.settings.time_field
-        if window is None:
-            return test
-        if not (time_field and window.by_time):
-            return None
-        return " AND ".join([test, *self._writer.during(time_field, window.low, window.high)])
+    def during(self, time_field: str, window: Window) -> list[str]:
+        """The SQL tests that an event lies in a window of time."""
+        return self._writer.during(time_field, window.low, window.high)
+
+
+def with_day_names(watch: WatchReport, whole: Callable[[], Evidence]) -> WatchReport:
+    """A watch whose text names weekdays and dates. The costly evidence is only asked for if it has one."""
+    if not any(condition.attribute.endswith((WEEKDAY_SUFFIX, DATE_SUFFIX)) for condition in watch.conditions):
+        return watch
+    return replace(watch, text=to_text(watch.conditions, days=whole().clock_attributes))

@@ -2,22 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from streamtar.answers.treatment import Baseline, Contribution, Outcome, Treatment
-from streamtar.core.conditions import Condition
-from streamtar.core.grammar import quoted
+from streamtar.core.conditions import Condition, Not
+from streamtar.core.grammar import parse, quoted
 from streamtar.drift.staleness import is_stale
 from streamtar.engine.histograms import bars_of
 from streamtar.engine.phrasing import Phrasing
+from streamtar.engine.scope import Scope
 from streamtar.evidence.evidence import Evidence, Figures
 from streamtar.evidence.intervals import estimate, unseen_events
 from streamtar.evidence.percentiles import Percentiles
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.stretches import only_stretch
 from streamtar.evidence.targets import Target, up_target
-from streamtar.history.windows import Window, write_time
+from streamtar.history.pinned import stored_text
+from streamtar.history.watches import watch_id
+from streamtar.history.windows import write_time
 from streamtar.search.findings import Finding
 
 PERCENTS = (50, 95, 99)
@@ -28,8 +32,8 @@ APPROXIMATE = "Its field has more values than the table keeps, so these figures 
 class Reporter:
     """Reports on the events of `evidence`. The `recent` events tell which treatments are stale."""
 
-    def __init__(self, evidence: Evidence, recent: Evidence | None = None, window: Window | None = None) -> None:
-        self.evidence, self.recent, self.window = evidence, recent, window
+    def __init__(self, evidence: Evidence, recent: Evidence | None = None, scope: Scope | None = None) -> None:
+        self.evidence, self.recent, self.scope = evidence, recent, scope or Scope()
         self.names, self.usual, self.phrasing = evidence.summary.goals, evidence.usual, Phrasing(evidence)
         self.bars = [
             bars_of(goal, values) for goal, values in zip(evidence.goals, evidence.rows.outcomes.T, strict=True)
@@ -75,9 +79,12 @@ class Reporter:
         ]
         if not (evidence.has_sample or figures.exact):
             notes.append(INDEPENDENCE if len(conditions) > 1 else APPROXIMATE)
+        text, sql = self.phrasing.text(conditions), self.phrasing.sql(conditions)
+        toward: Literal["best", "worst"] = "best" if finding.side > 0 else "worst"
+        given = [one for one in evidence.given if not isinstance(one, Not)]
         return Treatment(
             rank,
-            self.phrasing.text(conditions),
+            text,
             float(finding.score),
             conditions,
             float(count / evidence.events),
@@ -85,13 +92,14 @@ class Reporter:
             figures.exact,
             outcomes,
             [self._contribution(condition, conditions, figures) for condition in conditions],
-            self.phrasing.sql(conditions),
+            sql,
             bool(in_time and self.recent and is_stale(conditions, evidence, self.recent)),
             notes,
-            "best" if finding.side > 0 else "worst",
+            toward,
             None if finding.explains is None else float(finding.explains),
             [self.phrasing.text(alternative) for alternative in finding.alternatives],
-            self.phrasing.full_sql(conditions, self.window),
+            self.scope.around(sql),
+            watch_id(stored_text([*given, *parse(text)]), toward) if len(given) == len(evidence.given) else None,
         )
 
     def _percentiles(self, goal: int, conditions: Sequence[Condition]) -> dict[str, float] | None:

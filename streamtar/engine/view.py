@@ -30,10 +30,11 @@ from streamtar.engine.contrast import report_contrast
 from streamtar.engine.examples import list_examples
 from streamtar.engine.explanation import report_explanation
 from streamtar.engine.field_notes import field_notes, why_no_times
-from streamtar.engine.phrasing import Phrasing
+from streamtar.engine.phrasing import Phrasing, with_day_names
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
 from streamtar.engine.retirement import retired_note, together
+from streamtar.engine.scope import Scope
 from streamtar.engine.series import TAIL_PIECES, report_series
 from streamtar.engine.sources import Shard
 from streamtar.engine.stream import Stream
@@ -92,7 +93,8 @@ class View:
             if found.listed or found.tentative
             else None
         )
-        reporter = Reporter(evidence, recent, self._history.window(query))
+        scope = Scope.of(query, evidence, self._history, sum(self._skipped.values()))
+        reporter = Reporter(evidence, recent, scope)
         parts = [float(finding.explains) for finding in found.listed if finding.explains is not None]
         return replace(
             answer,
@@ -102,7 +104,7 @@ class View:
             goals=reporter.baselines(),
             notes=[*caveats, *found.notes, *field_notes(evidence, query, is_empty=not found.listed)],
             leaks=found.leaks,
-            given_sql=reporter.phrasing.sql(given) if given else None,
+            sql_caveat=scope.caveat,
             explained=min(sum(parts), 1.0) if len(parts) == len(found.listed) else None,
         )
 
@@ -175,7 +177,7 @@ class View:
 
     def watches(self) -> list[WatchReport]:
         """How each pinned treatment has done."""
-        return [watch.report(self.settings) for watch in self._watches]
+        return [with_day_names(watch.report(self.settings), lambda: self.evidence) for watch in self._watches]
 
     def without_history(self) -> Stream:
         """The all-time summary alone, in the form of a stream that has no history."""

@@ -46,6 +46,29 @@ class History:
         """The window that a question asks for, or None for every event."""
         return resolve(span, self.events, self.regime, self.now)
 
+    def in_time(self, window: Window) -> tuple[Window | None, bool]:
+        """A window of ordinals as the milliseconds that its events span, and whether those hold just these events."""
+        pieces = [(self.tail.times, self.tail.ordinals(self.tail_start))]
+        exact = not self.whole.settings.count_field and self.events == round(self.whole.events)
+        for old in self.slices:
+            first, last, sample = old.first, old.first + old.summary.events, old.summary.sample
+            if first < window.low < last or first < window.high < last:
+                pieces.append((sample.events.times, sample.ordinals))
+                exact &= not sample.threshold and len(sample) > 0
+            else:  # it lies on one side, where its quantiles, and NaN for any event without a time, stand for it
+                times = np.append(old.dates.marks, [np.nan] * (old.dates.timed < old.summary.rows))
+                pieces.append((times, np.full(len(times), int(first))))
+        times, ordinals = map(np.concatenate, zip(*pieces, strict=True))
+        ticks = np.round(times * 1e6) // 1000
+        is_inside = (ordinals >= window.low) & (ordinals < window.high)
+        inside = ticks[is_inside]
+        if np.isnan(inside).all():
+            return None, False
+        low, high = float(np.nanmin(inside)), float(np.nanmax(inside)) + 1
+        strays = np.isnan(inside).any() or (ticks[ordinals < window.low] >= low).any()
+        strays = strays or (ticks[ordinals >= window.high] < high).any()
+        return Window(True, low / 1000, high / 1000, (high - low) / 1000), bool(exact and not strays)
+
     def only(self, names: Set[str]) -> "History":
         """The same history without any other field, whose windows are far quicker to put together."""
         slices = tuple(replace(old, summary=old.summary.only(names)) for old in self.slices)

@@ -32,7 +32,7 @@ class Pinned:
         used = [fields[c.attribute] for c in conditions if c.attribute in fields]
         known = {f.name for f in used if not f.na_is_missing}
         day_first = next((field.day_first for field in used if field.day_first is not None), None)
-        return cls(to_text(map(_as_stored, conditions)), tuple(sorted(named | known)), day_first)
+        return cls(stored_text(conditions), tuple(sorted(named | known)), day_first)
 
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
@@ -56,6 +56,11 @@ class Pinned:
         if condition.attribute not in self.na_is_a_value:
             return as_numbers(without_na(cells)) if isinstance(condition, Values) else without_na(cells)
         return condition.as_spelled(cells) if isinstance(condition, Values) else cells
+
+
+def stored_text(conditions: Sequence[Condition]) -> str:
+    """The text under which conditions are pinned."""
+    return to_text(map(_as_stored, conditions))
 
 
 def _as_stored(condition: Condition) -> Condition:

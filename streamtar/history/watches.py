@@ -31,6 +31,11 @@ FADED = 0.5  # of the effect over the whole watch; lately it fails if it is sure
 ID_DIGITS = 12  # hexadecimal; ample for one stream's few watches. Journals name watches by id, so it cannot change
 
 
+def watch_id(text: str, toward: str) -> str:
+    """The id of a watch on the conditions that are stored as `text`."""
+    return hashlib.sha256(f"{toward} {text}".encode()).hexdigest()[:ID_DIGITS]
+
+
 @dataclass(frozen=True, slots=True)
 class Watch:
     """A pinned treatment and the sums of all events since, as a series of points of `stride` rows each."""
@@ -60,7 +65,7 @@ class Watch:
     @property
     def id(self) -> str:
         """A name that the same treatment and side always get, so that pinning it twice makes one watch."""
-        return hashlib.sha256(f"{self.toward} {self.treatment.text}".encode()).hexdigest()[:ID_DIGITS]
+        return watch_id(self.treatment.text, self.toward)
 
     def after(self, settings: Settings, events: Batch) -> "Watch":
         """This watch once it has also seen `events`, of which there is at least one."""

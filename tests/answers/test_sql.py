@@ -125,8 +125,49 @@ def test_the_full_filter_keeps_to_the_context_and_the_window(database, case):
     assert len(selected(database, top.full_sql)) == top.count < len(selected(database, top.sql))
 
 
-def test_a_window_by_arrival_has_no_full_filter():
+def timed_learner(times, **settings):
+    learner = TreatmentLearner({"y": "min"}, time_field="at", **settings)
+    learner.learn_many([{"at": at, "n": n, "y": 9 * (n % 4 == 1) + n % 3, "pool": n % 4} for n, at in enumerate(times)])
+    return learner
+
+
+@pytest.mark.parametrize("window", ["100", "2500", "700..1900"])  # in the open block, and across closed ones
+def test_a_window_of_so_many_events_becomes_their_times(database, window):
+    times = [1_700_000_000_000 + 7 * n for n in range(3100)]
+    answer = timed_learner(times).treatments(toward="worst", window=window, attributes=["pool"])
+    load(database, "at", times, "BIGINT")
+    first, last = map(int, window.split("..")) if ".." in window else (len(times) - int(window), len(times))
+    assert (answer[0].text, answer.sql_caveat) == ("pool = 1", None)
+    sql = answer[0].full_sql.replace('"pool"', "n % 4")
+    assert selected(database, sql) == [n for n in range(first, last) if n % 4 == 1]
+
+
+@pytest.mark.parametrize(
+    "time_of",
+    [lambda n: n // 1000, lambda n: n + 3000 * (n == 5), lambda n: None if n == 3050 else n],
+    ids=["shared", "out of order", "missing"],
+)
+def test_times_that_do_not_single_out_a_window_are_owned_up_to(time_of):
+    times = [None if (second := time_of(n)) is None else 1_700_000_000 + second for n in range(3100)]
+    answer = timed_learner(times).treatments(toward="worst", window=200)
+    assert "may hold other events" in answer.sql_caveat
+    assert answer[0].full_sql.endswith(f"/* {answer.sql_caveat} */")
+
+
+def test_a_window_by_arrival_and_skipped_rows_are_owned_up_to():
     learner = TreatmentLearner({"y": "min"})
     learner.learn_many([{"pool": "ab"[n % 2], "y": n % 2 + n % 7 / 10} for n in range(400)])
     assert learner.treatments()[0].full_sql == learner.treatments()[0].sql
-    assert learner.treatments(window=200)[0].full_sql is None
+    for window in (200, "1h"):
+        assert "/* It leaves out the window" in learner.treatments(window=window)[0].full_sql
+    learner.learn_many([{"pool": "a", "y": 0}, {"pool": "a"}])
+    assert "skipped, of which there are 1." in learner.treatments()[0].full_sql
+
+
+def test_the_full_filter_leaves_out_events_that_lack_a_chosen_outcome(duck):
+    sizes = [None if n % 5 == 0 else n % 2 * 9 + n % 3 for n in range(400)]
+    learner = TreatmentLearner({"y": "min"})
+    learner.learn_many([{"pool": n % 2, "y": 1, "size": size} for n, size in enumerate(sizes)])
+    top = learner.treatments(minimize="size")[0]
+    load(duck, "size", sizes, "INTEGER")
+    assert len(selected(duck, top.full_sql.replace('"pool"', "n % 2"))) == top.count == 160

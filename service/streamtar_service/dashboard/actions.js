@@ -15,14 +15,8 @@ export async function copy(node) {
   }
 }
 
-const respelled = new Map(); // what was pinned, as its watch spells it: a weekday, say, becomes its number
-
-export const isWatched = (watches, text, toward) =>
-  watches.some((watch) => watch.text === (respelled.get(text) ?? text) && watch.toward === toward);
-
 export async function pin(stream, text, toward) {
-  const { content } = await sendJson("POST", pathOf(stream, "/watches"), { text, toward });
-  respelled.set(text, content.text);
+  await sendJson("POST", pathOf(stream, "/watches"), { text, toward });
   toast("Watching. New events will test it on the timeline.");
   refresh();
 }

@@ -185,16 +185,16 @@ def test_a_histogram_can_be_read_by_keyboard_and_labels_its_open_ends(stream, pa
     expect(page.locator(".spread td:first-child:visible")).to_have_text(bins)
 
 
-@pytest.mark.parametrize("window", ["", "5m", "3000"])
-def test_the_copied_sql_selects_the_rows_events_or_says_what_it_lacks(stream, page, window):
+@pytest.mark.parametrize(("window", "time_field"), [("", "ts"), ("5m", "ts"), ("3000", "ts"), ("3000", None)])
+def test_the_copied_sql_selects_the_rows_events_or_says_what_it_lacks(stream, page, window, time_field):
     events = release()
-    stream.create(events, goals={"latency": "min"}, time_field="ts")
+    stream.create(events, goals={"latency": "min"}, time_field=time_field)
     stream.show(toward="worst", given="size < 200", window=window, exclude="ts")
     page.locator(".treatment-row").first.click()
     covered = int(re.search(r"It covers ([\d,]+)", page.locator(".facts").text_content())[1].replace(",", ""))
     sql = page.locator(".detail code").text_content()
-    assert ("without the window" in sql) == (window == "3000")
-    rows = events[-3000:] if window == "3000" else events
+    assert ("/* It leaves out the window" in sql) == (page.locator(".caveat").count() == 1) == (not time_field)
+    rows = events if time_field else events[-3000:]
     assert len(duckdb.from_arrow(rows.to_arrow()).filter(sql).fetchall()) == covered
 
 
@@ -245,3 +245,6 @@ def test_weekdays_read_as_days_and_can_be_watched(stream, page):
     page.locator(".treatment-row").first.click()
     press(page, "Watch")
     expect(page.get_by_role("button", name="See its watch")).to_be_visible()
+    page.reload()
+    press(page, "See its watch")
+    expect(page.locator(".watch .conditions")).to_contain_text("Tue <= ts.weekday <= Thu")

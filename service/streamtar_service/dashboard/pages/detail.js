@@ -1,6 +1,6 @@
 // One treatment, opened: its distribution, each condition's part, its SQL, and what to do with it.
 
-import { isWatched, watch } from "../actions.js";
+import { watch } from "../actions.js";
 import { distribution } from "../charts/distribution.js";
 import { bar } from "../charts/marks.js";
 import { scaleOf } from "../charts/scale.js";
@@ -65,11 +65,11 @@ function tailOf(goal, answer, treatment) {
   return ` Its ${compared.join("; ")}.`;
 }
 
-/** The filter for this row's events. SQL cannot tell events by their order or time of arrival. */
 function sql({ answer }, treatment) {
-  if (treatment.full_sql) return snippet(treatment.full_sql, "the SQL");
-  const text = [answer.given_sql, treatment.sql].filter(Boolean).join(" AND ");
-  return snippet(`${text} /* without the window, which no field of the events marks */`, "the SQL");
+  return [
+    snippet(treatment.full_sql, "the SQL"),
+    answer.sql_caveat && h("p.muted.caveat", "This SQL is not exact. ", answer.sql_caveat),
+  ];
 }
 
 function examplesOnceAllowed(page, treatment) {
@@ -124,11 +124,12 @@ function parts({ goal }, { conditions, contributions, outcomes, share }) {
 function actions({ view, about, answer, watches }, treatment) {
   // A watch has no context of its own, so the context becomes a part of it.
   const [text, { toward }] = [[answer.given, treatment.text].filter(Boolean).join(" and "), treatment];
-  const watched = isWatched(watches, text, toward);
+  const watched = watches.some(({ id }) => id === treatment.watch_id);
   const isOwnGoal = !Object.keys(outcomeOf(view)).length; // a watch counts no other outcome
   const showExamples = () => withWriteToken("Showing events", () => go({ examples: toward }));
   return [
     isOwnGoal &&
+      treatment.watch_id &&
       (watched
         ? button("See its watch", () => go({ tab: "timeline" }))
         : primary("Watch", () => watch(view.stream, text, toward))),
