@@ -20,10 +20,9 @@ from streamtar.reading.roles import fold, lineage
 from streamtar.summary.fields import Field
 from streamtar.summary.summary import Summary
 
-NO_GOAL = "\0"  # settings need a goal, and a mask has none
-
 
 def mask(conditions: Sequence[Condition], frame: Any) -> Mask:
+    """Which rows meet every condition."""
     frame = frame if hasattr(frame, "__len__") else list(frame)  # it is read more than once
     found = np.ones(len(frame), bool)
     for condition in conditions if len(frame) else ():
@@ -55,7 +54,7 @@ def _is_respelled(label: str) -> bool:
 
 def _read(name: str, frame: Any, types: dict[str, str]) -> tuple[Batch, Field | None]:
     source, _, part = name.rpartition(".")
-    settings = Settings.of(goals={NO_GOAL: "min"}, ignore=_other_columns(name, frame), types=types, sample_size=0)
+    settings = Settings.without_goal(ignore=_other_columns(name, frame), types=types, sample_size=0)
     batches = [reading.batch for reading in read_frame(frame, settings, arrival=0, goals_required=False)]
     wanted = {name, source, f"{source}.weekday"} if part in PARTS else {name}
     columns = {one: Column.concat([_column(batch, one) for batch in batches]) for one in wanted}

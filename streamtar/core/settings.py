@@ -127,6 +127,11 @@ class Settings(BaseModel):
         """Validate keywords. Raises `SettingsError`, which names the one at fault."""
         return validated(cls, given, SettingsError)
 
+    @classmethod
+    def without_goal(cls, **given: Any) -> Self:
+        """Settings for reading events that will not be learned. Their one goal has a name that no field has."""
+        return cls.of(goals={"\0": "min"}, **given)
+
 
 class SettingsChange(BaseModel):
     """New values for the settings that can change. Each replaces the old value; one that is absent leaves it."""

@@ -1,6 +1,6 @@
 """From bytes, frames and dicts to typed columns. In the order that data passes through:
 
-bodies, files, frames, buffer    the four ways in
+bodies, files, frames, buffer    the four ways in; preview only lists a body's fields
 containers/                      compression, zip archives and workbooks come off
 formats                          which format is inside, and in which charset
 json/, csv/, arrow/, logs        each format is parsed to a `fields.RawBatch`: flat, named and untyped

@@ -46,7 +46,7 @@ def read_body(
     """
     named, charset = formats.from_media_type(content_type)
     data = unwrap_body(bytes(data), content_encoding, settings.outcome_fields, limits)
-    batches = _raw_batches(data, named, charset, Roles(settings, goals_required), limits) if data else iter(())
+    batches = raw_batches(data, named, charset, Roles(settings, goals_required), limits) if data else iter(())
     found = formats.binary_format(data) or named
     with refusing(f"the {found.title()} body" if found in ("arrow", "parquet") else "the body"):
         parts = list(readings(_limited(batches, limits), lambda: arrival))
@@ -102,9 +102,10 @@ def read_small_bodies(
     return Batch.concat([Batch.empty(len(settings.goals)), *batches]), list(map(_tally, each))
 
 
-def _raw_batches(
+def raw_batches(
     data: bytes, named: formats.Format | None, charset: str | None, roles: Roles, limits: Limits
 ) -> Iterator[RawBatch]:
+    """Parse a body whose containers have come off. `named` and `charset` are what its content type says."""
     if (found := formats.binary_format(data) or named) in ("arrow", "parquet"):
         for table in read_arrow(data, limits) if found == "arrow" else [read_parquet(data, limits)]:
             raw = RawBatch(len(table), roles, limits)

@@ -8,7 +8,18 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from streamtar_service.api import events, incidents, otlp, pages, questions, reference, shards, streams, watches
+from streamtar_service.api import (
+    events,
+    incidents,
+    otlp,
+    pages,
+    questions,
+    reference,
+    shards,
+    streams,
+    uploads,
+    watches,
+)
 from streamtar_service.api.call import Service
 from streamtar_service.api.replies import refusal
 from streamtar_service.api.routing import ServiceRoute
@@ -24,7 +35,10 @@ ROUTERS = [
     streams.listing,
     watches.router,
     incidents.router,
+    incidents.listing,
     shards.router,
+    uploads.router,
+    uploads.previewing,
     pages.router,
 ]
 ROUTES = [route for router in ROUTERS for route in router.routes if isinstance(route, ServiceRoute)]

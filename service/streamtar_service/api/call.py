@@ -11,6 +11,7 @@ from streamtar_service.api.access import Access
 from streamtar_service.api.admission import Admission, Share, Upload, too_many_bytes
 from streamtar_service.api.answers import AnswerCache
 from streamtar_service.api.metrics import Metrics
+from streamtar_service.api.stage import Stage
 from streamtar_service.config import MB, Config
 from streamtar_service.contract import NAME
 from streamtar_service.errors import StalledError
@@ -33,6 +34,7 @@ class Service:
         self.access = Access(config)
         self.admission = Admission(config, store.residents.memory)
         self.answers = AnswerCache()
+        self.stage = Stage(config.max_in_flight_mb * MB // 2)
         self.alerting = Alerting(config, store)
         self.metrics = Metrics(store, self.admission, self.answers, self.alerting)
 
@@ -63,8 +65,8 @@ class Call:
 
     @cached_property
     def share(self) -> Share:
-        """That stream's share of the service's memory and threads."""
-        return self.service.admission.share(self.name)
+        """That stream's share of the service's memory and threads. Calls about no stream have one share together."""
+        return self.service.admission.share(self.name if "name" in self.request.path_params else "")
 
     async def body(self) -> bytes:
         """A body of events or a summary: not empty, and at most `max_body_mb`."""

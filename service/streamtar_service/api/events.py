@@ -119,7 +119,7 @@ async def post_events(call: CurrentCall) -> Response:
     skipped, offsets = _skipped_by_sender(call), _offsets(call)
     reading, settings = None, wanted
     if wanted and call.name not in store:
-        reading = await _read(call, body, wanted)  # first, since a refused body must create nothing
+        reading = await read_events(call, body, wanted)  # first, since a refused body must create nothing
         stream, created = await store.ensure(call.name, wanted)
         reading = reading if created else None  # another call was quicker, and its settings may differ
     else:
@@ -128,7 +128,7 @@ async def post_events(call: CurrentCall) -> Response:
         _check_goals(stream, wanted)
     if reading is None and (skipped or offsets or not _is_small_json(call, body)):
         try:
-            reading = await _read(call, body, settings := stream.settings)
+            reading = await read_events(call, body, settings := stream.settings)
         except InputError as error:
             # A shipper drops a refused batch without a word, so the stream must show the loss. A sender of offsets
             # must post again to move on, and reports the loss then.
@@ -162,7 +162,7 @@ async def list_offsets(call: CurrentCall) -> dict[str, int]:
 async def predict(call: CurrentCall) -> Response:
     """Naive Bayes' answer for each event, in order. The events need no goals, and are not learned."""
     stream = call.stream
-    reading = await _read(call, await call.body(), stream.settings, goals_required=False)
+    reading = await read_events(call, await call.body(), stream.settings, goals_required=False)
     if reading.problems:  # skipping a row would pair every later answer with the wrong event
         raise InputError(f"row {reading.problems[0].row}: {reading.problems[0].cause}")
     async with call.share.turn_to_search():
@@ -216,7 +216,8 @@ def _settings_in_url(check: Callable[[bytes], QueryParams], query_string: bytes)
     return Settings.of(goals=goals) if goals else None
 
 
-async def _read(call: Call, body: bytes, settings: Settings, goals_required: bool = True) -> Reading:
+async def read_events(call: Call, body: bytes, settings: Settings, goals_required: bool = True) -> Reading:
+    """Parse a call's body in a thread."""
     reading = await call.share.parse(
         lambda: read_body(
             body,

@@ -86,6 +86,7 @@ async def reconfigure_stream(call: CurrentCall, change: SettingsChange) -> Strea
 @router.delete("", dependencies=[WRITE_TOKEN], status_code=204, response_class=Response)
 async def delete_stream(call: CurrentCall) -> None:
     """Delete a stream and all its files."""
+    call.service.stage.forget(call.name)
     await call.service.store.delete(call.name)
 
 

@@ -27,7 +27,7 @@ export const redraw = () => drawPage(currentView(), state);
 
 /** Draw the view at once, and ask again. A reply to another question is dropped, so that it is not taken for this one's. */
 export function refresh() {
-  const paths = questions(currentView(), knownStreams());
+  const paths = questions(currentView());
   state.replies = Object.fromEntries(Object.entries(state.replies).filter(([name]) => paths[name] === asked[name]));
   state.waiting = Object.keys(paths).some((name) => !(name in state.replies));
   [asked, drawn] = [paths, null];
@@ -67,7 +67,7 @@ async function ask(signal, tell) {
   const [streams, rights] = await Promise.all([get("v1/streams", signal), get("v1/rights", signal)]);
   const view = currentView();
   const exists = !view.stream || streams.some(({ name }) => name === view.stream);
-  asked = questions(view, streams);
+  asked = questions(view);
   if (state.trouble?.status === 401) tell({ trouble: null }); // any other may yet come from a reply
   tell({ streams, rights, ...(!exists && { replies: {} }) });
   const replies = Object.entries(exists ? asked : {}).map(async ([name, path]) => {

@@ -6,14 +6,10 @@ import { outcomeOf, timesOf } from "./view.js";
 export const MAX_SINGLE_VALUES = 32; // a number with no more values, such as an hour or a day, gets a bar for each
 const MAX_EXAMPLES = 5;
 const MAX_CHANGES = 5;
-const MAX_STREAMS_CHECKED = 12; // for incidents, on the list of streams; each is a call at every update
 
-export function questions(view, streams) {
+export function questions(view) {
   const ask = (call, parameters) => pathOf(view.stream, call, parameters);
-  if (!view.stream) {
-    const checked = streams.length <= MAX_STREAMS_CHECKED ? streams : [];
-    return Object.fromEntries(checked.map(({ name }) => [`incidents of ${name}`, pathOf(name, "/incidents")]));
-  }
+  if (!view.stream) return { openIncidents: "v1/incidents" };
   const always = { about: ask(), incidents: ask("/incidents"), drifts: ask("/drifts"), watches: ask("/watches") };
   const [span, outcome, given, { exclude }] = [spanOf(view.window), outcomeOf(view), view.given.join(" and "), view];
   if (view.tab === "stream") return always;

@@ -66,13 +66,13 @@ def press(page, name):
 
 
 def hold(page, call):
-    """Keep back the replies to a call, until the function that this returns is called."""
+    """Keep back the replies to the paths that match `call`, until the function that this returns is called."""
     page.evaluate(
         """(call) => {
             const [send, held] = [fetch, new Promise((resume) => (window.letGo = resume))];
             window.fetch = async (path, options) => {
                 const reply = await send(path, options);
-                if (path.includes(call)) await held;
+                if (path.match(call)) await held;
                 return reply;
             };
         }""",

@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zipfile
+from contextlib import nullcontext
 
 import cramjam
 import openpyxl
@@ -11,7 +12,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from tests.service.dashboard.streams import Stream, checkouts, hold, poll_now, press
+from tests.service.dashboard.streams import Stream, checkouts, hold, poll_now, press, settle
 from tests.service.running import Running
 from tests.service.samples import until
 
@@ -55,7 +56,7 @@ def choose(stream, tmp_path, content, goal="latency"):
     with page.expect_file_chooser() as chooser:
         press(page, "Upload")
     chooser.value.set_files(path)
-    expect(page.get_by_role("dialog")).to_be_visible()
+    expect(page.locator(".reading")).not_to_contain_text("Reading")
     if goal:
         page.get_by_label("Goal field").fill(goal)
 
@@ -78,11 +79,11 @@ SMALL = {
     "array": (EVENTS.write_json().encode(), COLUMNS),
     "nested": (EVENTS.select("latency", at=pl.struct("region")).write_ndjson().encode(), ["latency", "at.region"]),
     "logfmt": (logfmt(EVENTS).encode(), COLUMNS),
-    "w3c": (f"#Version: 1.0\n#Fields: {EVENTS.write_csv(separator=' ')}".encode(), []),
-    "parquet": (parquet(EVENTS), []),
-    "xlsx": (workbook(EVENTS), []),
-    "zip": (zipped(EVENTS), []),
-    "zstd": (bytes(cramjam.zstd.compress(EVENTS.write_csv().encode())), []),
+    "w3c": (f"#Version: 1.0\n#Fields: {EVENTS.write_csv(separator=' ')}".encode(), COLUMNS),
+    "parquet": (parquet(EVENTS), COLUMNS),
+    "xlsx": (workbook(EVENTS), COLUMNS),
+    "zip": (zipped(EVENTS), COLUMNS),
+    "zstd": (bytes(cramjam.zstd.compress(EVENTS.write_csv().encode())), COLUMNS),
 }
 
 
@@ -109,7 +110,7 @@ LARGE = {
 @pytest.mark.parametrize("kind", LARGE)
 def test_a_large_file_is_cut_between_rows(stream, page, tmp_path, kind):
     content, posts = LARGE[kind]().encode(), []
-    page.on("request", lambda request: request.method == "POST" and posts.append(request))
+    page.on("request", lambda request: "/staged/" in request.url and posts.append(request))
     choose(stream, tmp_path, content)
     press(page, "Upload")
     expect(page.get_by_role("status")).to_have_text("Learned 16,000 events.")
@@ -126,15 +127,16 @@ def test_a_long_stretch_without_the_goal_is_counted_with_examples(stream, page, 
     press(page, "Upload")
     expect(page.get_by_role("status")).to_have_text("Learned 1,000 events, and skipped 15,000 rows.")
     page.get_by_role("link", name="15,000 skipped rows").click()
-    expect(page.locator(".skipped")).to_contain_text(f"In the last upload: row {1 if first else 1001:,}")
+    page.reload()
+    expect(page.locator(".skipped")).to_contain_text(f"In {stream.name}.csv: row {1 if first else 1001:,}")
 
 
 @pytest.mark.parametrize("way", ["cancel", "reload"])
 def test_an_upload_that_is_given_up_leaves_no_stream(stream, page, tmp_path, way):
     page.on("dialog", lambda warning: warning.accept())
     choose(stream, tmp_path, SMALL["csv"][0])
-    let_go = hold(page, "/events")
-    with page.expect_response(lambda response: "/events" in response.url):  # so all of it has been learned
+    let_go = hold(page, "/staged$")
+    with page.expect_response(lambda response: response.url.endswith("/staged")):  # so all of it has been learned
         press(page, "Upload")
     if way == "cancel":
         press(page, "Cancel")
@@ -145,18 +147,68 @@ def test_an_upload_that_is_given_up_leaves_no_stream(stream, page, tmp_path, way
     until(lambda: stream.service.http.get(stream.path).status_code == 404)
 
 
-def test_cancelling_a_part_on_its_way_adds_nothing_to_an_existing_stream(stream, page, tmp_path):
+def add_to(stream, tmp_path, content):
+    stream.page.on("dialog", lambda warning: warning.accept())
     stream.create(EVENTS, goals={"latency": "min"}).show()
-    choose(stream, tmp_path, checkouts(50_000).write_csv().encode(), goal=None)
-    page.get_by_label("Learn into").select_option(stream.name)
-    slow = {"offline": False, "latency": 0, "downloadThroughput": -1, "uploadThroughput": 1000}
-    page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slow)
-    with page.expect_request(lambda request: request.method == "POST"):
+    choose(stream, tmp_path, content, goal=None)
+    stream.page.get_by_label("Learn into").select_option(stream.name)
+
+
+def give_up_at(page, part, way):
+    """Press Upload, and cancel or reload once the service has read that part."""
+    let_go = hold(page, f"/staged/.*-{part}$")
+    with page.expect_response(lambda response: response.url.endswith(f"-{part}")):
         press(page, "Upload")
-    with page.expect_event("requestfailed", lambda request: request.method == "POST"):
-        press(page, "Cancel")
-    expect(page.get_by_role("status")).to_contain_text("Cancelled.")
+    with page.expect_request(lambda request: request.method == "DELETE") if way == "cancel" else nullcontext():
+        if way == "cancel":
+            press(page, "Cancel")
+            expect(page.locator("dialog")).to_have_count(0)
+            let_go()
+        else:
+            page.reload()
+    settle(page)
+
+
+@pytest.mark.parametrize("way", ["cancel", "reload"])
+@pytest.mark.parametrize("parts", [1, 3])
+def test_an_upload_that_is_given_up_adds_nothing_to_an_existing_stream(stream, page, tmp_path, way, parts):
+    add_to(stream, tmp_path, (EVENTS if parts == 1 else large("x")).write_csv().encode())
+    give_up_at(page, parts - 1, way)
+    if way == "cancel":
+        expect(page.get_by_role("status")).to_have_text("Cancelled. Nothing was added.")
     assert stream.get()["events"] == 400
+    expect(page.get_by_text("did not finish")).to_have_count(0)
+
+
+@pytest.mark.parametrize("way", ["cancel", "reload"])
+def test_a_file_too_large_to_hold_back_says_exactly_what_it_added(tmp_path, page, way):
+    notes = pl.int_range(pl.len()).cast(str).str.zfill(900)  # all different, so the columns are as large as the file
+    with Running(tmp_path / "data", max_body_mb=8, max_in_flight_mb=16, check_share=0) as service:
+        stream = Stream(service, page, "big")
+        add_to(stream, tmp_path, large("x").with_columns(note="n" + notes).write_csv().encode())
+        give_up_at(page, 1, way)
+        added = stream.get()["events"] - 400
+        assert 0 < added < 8000
+        expect(page.get_by_text("did not finish")).to_have_text(
+            f"The upload of big.csv did not finish. The file's first {added:,} events were added."
+        )
+        press(page, "Dismiss")
+        expect(page.get_by_text("did not finish")).to_have_count(0)
+
+
+def test_cancel_is_taken_away_once_an_existing_stream_is_told_to_learn(stream, page, tmp_path):
+    add_to(stream, tmp_path, SMALL["csv"][0])
+    let_go = hold(page, "/staged$")
+    press(page, "Upload")
+    expect(page.get_by_role("button", name="Cancel")).to_be_disabled()
+    let_go()
+    expect(page.locator(".stats")).to_contain_text("800")
+
+
+def test_a_typed_goal_finds_the_columns_inside_an_envelope(stream, page, tmp_path):
+    choose(stream, tmp_path, f'{{"page": 1, "data": {EVENTS.write_json()}}}'.encode())
+    page.get_by_label("Goal field").blur()
+    expect(page.locator(".column")).to_have_text(COLUMNS)
 
 
 def test_columns_are_left_out_and_typed_in_the_form(stream, page, tmp_path):
@@ -194,7 +246,7 @@ def test_an_interrupted_upload_goes_on_and_counts_nothing_twice(stream, page, tm
         let posts = 0;
         window.fetch = async (path, options) => {
             const reply = await send(path, options);
-            const lost = options.method === "POST" && ++posts >= 2 && posts <= 5;
+            const lost = path.endsWith("/staged") && ++posts >= 2 && posts <= 5;
             return lost ? new Response("", { status: 503, headers: { "Retry-After": "0.01" } }) : reply;
         };
     }""")
@@ -218,6 +270,7 @@ def test_a_refused_file_leaves_no_stream_and_can_be_sent_again(stream, page, tmp
 def test_a_file_past_the_limit_is_told_so(tmp_path, page):
     with Running(tmp_path / "data", max_body_mb=1) as service:
         choose(Stream(service, page, "big"), tmp_path, large("x").write_json().encode())
+        expect(page.locator(".reading")).to_contain_text("Save it as CSV or NDJSON")
         press(page, "Upload")
         expect(page.locator(".problem")).to_contain_text("Save it as CSV or NDJSON")
 

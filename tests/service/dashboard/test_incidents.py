@@ -13,6 +13,8 @@ def test_an_open_incident_is_seen_first_and_a_resolved_one_stays_on_the_timeline
     page.set_viewport_size(PHONE)
     with Running(tmp_path / "data", check_share=1) as service:
         [incident] = break_shard(service, START)
+        for number in range(20):
+            Stream(service, page, f"calm-{number}").create()
         page.goto(service.url)
         page.get_by_role("link", name="Open incident in api").click()
         for tab in ("Stream", "Treatments"):

@@ -49,7 +49,7 @@ def test_a_file_of_several_parts_goes_up_through_tls(browser, tmp_path):
         browser.new_context(ignore_https_errors=True) as context,
     ):
         page, posts = context.new_page(), []
-        page.on("request", lambda request: request.method == "POST" and posts.append(request.url))
+        page.on("request", lambda request: "/staged/" in request.url and posts.append(request.url))
         page.goto(url)
         press(page, "Enter token")
         page.get_by_label("Token", exact=True).fill("pen")
@@ -60,6 +60,6 @@ def test_a_file_of_several_parts_goes_up_through_tls(browser, tmp_path):
         press(page, "latency")
         press(page, "Upload")
         expect(page.locator(".stats")).to_contain_text("400,000")
-        assert posts == [f"{url}/v1/streams/shop/events"] * 2
+        assert [post.rpartition("/")[0] for post in posts] == [f"{url}/v1/streams/shop/staged"] * 2
         page.get_by_role("link", name="Stream", exact=True).click()
         expect(page.locator(".feed")).to_contain_text(f"curl '{url}/v1/streams/shop/events'")

@@ -2,6 +2,7 @@
 
 import { call, get, pathOf, sendJson } from "../api.js";
 import { goalsOf } from "../goals.js";
+import { forgetReceipt } from "./receipts.js";
 
 export class Draft {
   #pending = new AbortController(); // aborted once the stream is kept or discarded
@@ -15,14 +16,13 @@ export class Draft {
       throw error.code === "conflict" ? taken : error;
     });
     if (status !== 201) throw taken;
+    forgetReceipt(name); // of an earlier stream of this name
     return new Draft(content);
   }
 
   constructor({ name, settings }) {
     Object.assign(this, { name, settings });
-    const { signal } = this.#pending;
-    addEventListener("beforeunload", (event) => event.preventDefault(), { signal });
-    addEventListener("pagehide", () => this.discard(), { signal });
+    addEventListener("pagehide", () => this.discard(), { signal: this.#pending.signal });
   }
 
   /** Throw if no event has a goal's best value, or a time: neither setting could be corrected later. */
@@ -49,6 +49,7 @@ export class Draft {
   async discard() {
     if (this.#pending.signal.aborted) return;
     this.#pending.abort();
+    forgetReceipt(this.name);
     await call("DELETE", pathOf(this.name), { keepalive: true });
   }
 }

@@ -3,36 +3,32 @@
 import { bytesOf, chunksOf, headOf } from "./source.js";
 
 const PART_BYTES = 7_000_000; // under max_rows even at four bytes a row
+const MAX_HEADER_ROWS = 100; // with any title above the header; more than the service looks at
 const [LF, CR, SPACE, QUOTE, BRACE] = Array.from('\n\r "{', (letter) => letter.charCodeAt(0));
 const BEFORE_A_CELL = new Set(Array.from(",;\t|\n\r", (letter) => letter.charCodeAt(0)));
 
-/** Yields each part's `body`, with how many `rows` it holds. A file that cannot be cut is one part. */
-export async function* partsOf(file, goals, onRead) {
+/** Yields each part. A file that cannot be cut is one part. */
+export async function* partsOf(file, goals, { partBytes = PART_BYTES, onRead }) {
   const { kind } = await headOf(file);
-  if (kind === "opaque" || kind === "array") return yield { body: file, rows: 0 };
+  if (kind === "opaque" || kind === "array") return yield file;
   const startsRow =
     kind === "table" ? tableRows() : (last, byte) => last === LF && (kind === "pairs" ? byte > SPACE : byte === BRACE);
   let header = kind === "table" ? null : new Blob();
-  let [pieces, size, rows, last, starts] = [[], 0, 0, LF, []];
+  let [pieces, size, last, starts] = [[], 0, LF, []];
   for await (const chunk of chunksOf(await bytesOf(file, onRead))) {
     let from = 0;
     for (let at = 0; at < chunk.length; last = chunk[at++], size++) {
       if (!startsRow(last, chunk[at])) continue;
-      if (!header && starts.length < 100) starts.push(size);
-      if (size >= PART_BYTES) {
-        const body = new Blob([...pieces, chunk.subarray(from, at)]);
-        if (!header) {
-          const headerRows = await countHeaderRows(body, starts, goals);
-          [header, rows] = [body.slice(0, starts[headerRows]), rows - headerRows];
-        }
-        yield { body, rows };
-        [pieces, size, rows, from] = [[header], 0, 0, at];
-      }
-      rows++;
+      if (!header && starts.length < MAX_HEADER_ROWS) starts.push(size);
+      if (size < partBytes) continue;
+      const body = new Blob([...pieces, chunk.subarray(from, at)]);
+      header ??= body.slice(0, starts[await countHeaderRows(body, starts, goals)]);
+      yield body;
+      [pieces, size, from] = [[header], 0, at];
     }
     pieces.push(chunk.subarray(from));
   }
-  yield { body: new Blob(pieces), rows };
+  yield new Blob(pieces);
 }
 
 /** Tells, byte by byte, where rows start. A quote counts only at the start of a cell, and a stray one not for long. */

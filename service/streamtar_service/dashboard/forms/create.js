@@ -1,16 +1,14 @@
 // Starting a stream, empty or from a file, and adding a file to the stream on show.
 
 import { h } from "../dom.js";
-import { columnsOf } from "../files/columns.js";
 import { Draft } from "../files/draft.js";
-import { Upload } from "../files/upload.js";
+import { Upload, addedInWords } from "../files/upload.js";
 import { counted, megabytes } from "../format.js";
 import { knownStreams, refresh } from "../live.js";
 import { toast } from "../toast.js";
 import { currentView, go } from "../view.js";
-import { field, input, openForm, options } from "./dialog.js";
-import { fieldEditor, readFields } from "./fields.js";
-import { columnInput, goalEditor, readGoals } from "./goals.js";
+import { field, openForm, options } from "./dialog.js";
+import { settingsEditor } from "./settings.js";
 import { offerToken, withWriteToken } from "./token.js";
 
 export function chooseFile() {
@@ -31,85 +29,68 @@ export function acceptDrops() {
   });
 }
 
-async function offer(files) {
-  if (files.length > 1) return toast("Drop one file at a time.");
-  if (!files.length) return;
-  try {
-    createStream(files[0], await columnsOf(files[0]));
-  } catch {
-    toast(`${files[0].name} cannot be read.`);
-  }
+function offer(files) {
+  if (files.length > 1) toast("Drop one file at a time.");
+  else if (files.length) withWriteToken("Uploading", () => openUploadForm(files[0]));
 }
 
-export function createStream(file, columns = []) {
-  withWriteToken(file ? "Uploading" : "Creating a stream", () => openStreamForm(file, columns));
+export function createStream() {
+  const settings = settingsEditor();
+  const submit = async (form) => {
+    const draft = await settings.create(form);
+    draft.keep();
+    go({ stream: draft.name });
+  };
+  withWriteToken("Creating a stream", () =>
+    openForm({ title: "New stream", body: settings.fields, action: "Create", remedy: offerToken, submit }),
+  );
 }
 
-function openStreamForm(file, columns) {
+function openUploadForm(file) {
   const progress = h("progress", { max: 1, value: 0, hidden: true, "aria-label": "Uploaded" });
-  const newUpload = () => new Upload(file, (share) => Object.assign(progress, { hidden: false, value: share }));
-  const settings = settingsFields(file, columns);
-  const shown = file && knownStreams().find(({ name }) => name === currentView().stream);
-  let [target, upload] = [null, null]; // once the stream has taken a part of the file, a retry goes on with both
-  openForm({
-    title: file ? "Learn from a file" : "New stream",
+  const onProgress = (share) => Object.assign(progress, { hidden: false, value: share });
+  const settings = settingsEditor(file);
+  const shown = knownStreams().find(({ name }) => name === currentView().stream);
+  let [draft, upload] = [null, null]; // kept after an interruption, so that a retry goes on with both
+  const closed = openForm({
+    title: "Learn from a file",
     body: [
-      file && h("p.file", h("bdi", file.name), ` · ${megabytes(file.size)}`),
-      shown && destination(shown, settings),
-      settings,
+      h("p.file", h("bdi", file.name), ` · ${megabytes(file.size)}`),
+      shown && destination(shown, settings.fields),
+      settings.fields,
       progress,
     ],
-    action: file ? "Upload" : "Create",
+    action: "Upload",
     remedy: offerToken,
-    async submit(form, signal) {
-      if (!target) [target, upload] = [form.get("into") ? shown : await create(form), file && newUpload()];
-      const draft = target instanceof Draft ? target : null;
-      const cancel = () => cancelled(draft, upload);
+    async submit(form, signal, forbidCancel) {
+      if (!upload) {
+        draft = form.get("into") ? null : await settings.create(form);
+        // Deleting a new stream undoes everything, so its parts need not wait, and it can be cancelled to the end.
+        const onLastStep = draft ? () => {} : forbidCancel;
+        upload = new Upload(file, draft ?? shown, { eager: Boolean(draft), onProgress, onLastStep });
+      }
       signal.onabort = null;
       try {
-        const counts = await upload?.send(target, signal);
-        if (upload) await draft?.check(columns);
-        signal.throwIfAborted();
-        if (upload) toast(report(counts));
+        const counts = await upload.send(signal);
+        await draft?.check(settings.columns());
+        if (draft) signal.throwIfAborted();
+        toast(report(counts));
       } catch (error) {
-        if (signal.aborted) return cancel();
-        if (upload.accepted && (error.transient || !draft)) {
-          signal.onabort = cancel;
-          throw interrupted(error, upload);
+        const { receipt } = upload;
+        if (signal.aborted) return cancelled(draft, receipt);
+        if ((receipt.added || receipt.adding) && (error.transient || !draft)) {
+          signal.onabort = () => cancelled(draft, receipt);
+          throw interrupted(error, receipt);
         }
         await draft?.discard(); // so that the form can be corrected and sent again
-        [target, progress.hidden] = [null, true];
+        [upload, progress.hidden] = [null, true];
         throw error;
       }
       draft?.keep();
       go(draft ? { stream: draft.name } : {});
     },
   });
-}
-
-function settingsFields(file, columns) {
-  const names = columns.map((column) => column.name);
-  const name = input("name", {
-    required: true,
-    pattern: "[a-z0-9][a-z0-9_\\-]{0,63}",
-    value: file && freeName(file.name),
-  });
-  return h(
-    "fieldset.settings-fields",
-    field("Stream name", name, "Lowercase letters, digits, - and _"),
-    file &&
-      !names.length &&
-      h("p.muted", "Only the service can open this kind of file, so type the names of its columns."),
-    goalEditor(columns),
-    field(
-      "Time field (optional)",
-      columnInput("time", names),
-      "It dates events for windows. Without one, their arrival does.",
-    ),
-    names.length
-      ? h("details", h("summary", "Leave columns out, or set their types"), fieldEditor(names))
-      : fieldEditor(names),
-  );
+  settings.offerColumns(closed);
 }
 
 /** An empty stream is waiting for a file. Any other takes one only on request, since that cannot be undone. */
@@ -124,42 +105,22 @@ function destination(shown, settings) {
   return field("Learn into", select);
 }
 
-function freeName(fileName) {
-  const words = fileName
-    .replace(/(\.\w+)?(\.(gz|zst|bz2|xz|lz4|zip))?$/, "")
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "")
-    .toLowerCase()
-    .match(/[a-z0-9]+/g);
-  const stem = words?.join("-").slice(0, 56) ?? "events";
-  let name = stem;
-  for (let copy = 2; knownStreams().some((stream) => stream.name === name); copy++) name = `${stem}-${copy}`;
-  return name;
-}
-
-function create(form) {
-  const settings = { goals: readGoals(form), time_field: form.get("time").trim() || null, ...readFields(form) };
-  return Draft.create(form.get("name"), settings);
-}
-
 function report({ accepted, skipped }) {
   return `Learned ${counted(accepted, "event")}${skipped ? `, and skipped ${counted(skipped, "row")}` : ""}.`;
 }
 
-/** A new stream goes again. One that was there before cannot give back what has reached it. */
-async function cancelled(draft, upload) {
-  const sofar = upload?.accepted ? `The first ${counted(upload.accepted, "event")} were learned, and` : "Only";
+async function cancelled(draft, receipt) {
   try {
     await draft?.discard();
-    toast(`Cancelled. ${draft ? "Nothing was added." : `${sofar} a part that had been sent in full may be added.`}`);
+    toast(`Cancelled. ${addedInWords(draft ? {} : receipt)}`);
   } catch (error) {
     toast(`${error.message} The stream ${draft.name} is left unfinished.`);
   }
   refresh();
 }
 
-function interrupted(error, upload) {
-  const sofar = `The first ${counted(upload.accepted, "event")} were learned.`;
-  const advice = error.transient ? " Press Upload to go on; none will count twice." : "";
-  return Object.assign(new Error(`${error.message.replace(/\.?$/, ".")} ${sofar}${advice}`), { status: error.status });
+function interrupted(error, receipt) {
+  const advice = error.transient || error.status === 404 ? " Press Upload to go on; none will count twice." : "";
+  const message = `${error.message.replace(/\.?$/, ".")} ${addedInWords(receipt)}${advice}`;
+  return Object.assign(new Error(message), { status: error.status });
 }

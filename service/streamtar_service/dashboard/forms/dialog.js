@@ -3,7 +3,10 @@
 import { h } from "../dom.js";
 import { capitalised } from "../words.js";
 
-/** `submit` gets the form's data, and a signal that is aborted when the dialog closes. `afterwards` follows its success. */
+/**
+ * `submit` gets the form's data, a signal that is aborted when the dialog closes, and a function that takes Cancel
+ * away until `submit` ends. `afterwards` follows its success. Returns that signal.
+ */
 export function openForm({ title, body, action, submit, afterwards, danger = false, remedy = () => null }) {
   const closed = new AbortController();
   const problem = h("div.problem", { role: "alert" });
@@ -14,14 +17,14 @@ export function openForm({ title, body, action, submit, afterwards, danger = fal
     problem.replaceChildren();
     send.ariaDisabled = "true"; // a button that is really disabled loses the focus
     try {
-      await submit(new FormData(event.target), closed.signal);
+      await submit(new FormData(event.target), closed.signal, () => (cancel.disabled = true));
       dialog.close();
       afterwards?.();
     } catch (error) {
       problem.append(h("p", capitalised(error.message)), remedy(error) || "");
       problem.scrollIntoView({ block: "nearest" });
     }
-    send.ariaDisabled = null;
+    [send.ariaDisabled, cancel.disabled] = [null, false];
   };
   const onclose = () => {
     closed.abort();
@@ -30,11 +33,12 @@ export function openForm({ title, body, action, submit, afterwards, danger = fal
   const cancel = h("button.button", { type: "button", onclick: () => dialog.close() }, "Cancel");
   const dialog = h(
     "dialog",
-    { "aria-label": title, onclose },
+    { "aria-label": title, onclose, oncancel: (event) => cancel.disabled && event.preventDefault() },
     h("form", { onsubmit }, h("h2", title), body, problem, h("div.actions", cancel, send)),
   );
   document.body.append(dialog);
   dialog.showModal();
+  return closed.signal;
 }
 
 export const field = (label, control, hint) =>
@@ -44,3 +48,12 @@ export const input = (name, attributes = {}) =>
   h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...attributes });
 
 export const options = (choices) => choices.map(([value, label = value]) => h("option", { value }, label));
+
+let lists = 0;
+
+/** An input, and `offer`, which gives it values to pick from. Only a file's start is read, so any other may be typed. */
+export function choiceInput(name, attributes = {}) {
+  const list = h("datalist", { id: `choices-${++lists}` });
+  const node = h("span.choice", input(name, { list: list.id, ...attributes }), list);
+  return { node, offer: (values) => list.replaceChildren(...options(values.map((value) => [value]))) };
+}

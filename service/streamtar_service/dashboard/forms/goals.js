@@ -1,7 +1,7 @@
 // The part of a form in which goals are chosen: from a file's columns where they are known, or else by name.
 
 import { h } from "../dom.js";
-import { input, options } from "./dialog.js";
+import { choiceInput, input, options } from "./dialog.js";
 
 const KINDS = [
   ["min", "lower is better"],
@@ -9,72 +9,69 @@ const KINDS = [
   ["best", "one value is best"],
 ];
 const MAX_GOALS = 16;
-let lists = 0;
 
-/** A field's name, with the file's columns to pick from. The header was only glanced at, so any name may be typed. */
-export function columnInput(name, columns, attributes = {}) {
-  const id = `choices-${++lists}`;
-  return h(
-    "span.choice",
-    input(name, { list: id, ...attributes }),
-    h("datalist", { id }, options(columns.map((column) => [column]))),
-  );
-}
-
-export function goalEditor(columns) {
-  const rows = h("div.goal-rows", goalRow(columns));
-  const add = () => (rows.children.length < MAX_GOALS ? rows.appendChild(goalRow(columns)).firstChild : null);
-  const pick = ({ name }) => {
-    const goals = [...rows.children].map((row) => row.firstChild);
-    const goal = goals.find(({ value }) => value === name) ?? goals.find(({ value }) => !value) ?? add();
+/** The form's `fields`, and `offer`, which gives them a file's columns. `onTyped` hears of each typed goal. */
+export function goalEditor(onTyped) {
+  let columns = [];
+  const newRow = () => goalRow((name) => columns.find((column) => column.name === name), onTyped);
+  const [list, rows] = [h("div.column-list"), h("div.goal-rows", newRow())];
+  const inputs = () => [...rows.children].map((row) => row.firstChild);
+  const add = () => (rows.children.length < MAX_GOALS ? rows.appendChild(newRow()).firstChild : null);
+  const pick = (name) => {
+    const goal = inputs().find(({ value }) => value === name) ?? inputs().find(({ value }) => !value) ?? add();
     if (goal) Object.assign(goal, { value: name }).dispatchEvent(new Event("input"));
   };
-  return h(
-    "fieldset.goals",
-    h("legend", "Goal: the outcome that you care about"),
-    columns.length > 0 &&
-      h(
-        "div.column-list",
-        columns.map((column) =>
-          h(
-            "button.column",
-            { type: "button", title: column.values.slice(0, 5).join(", "), onclick: () => pick(column) },
-            h("bdi", column.name),
-          ),
-        ),
-      ),
-    rows,
-    h("button.button.quiet", { type: "button", onclick: () => add()?.focus() }, "+ Another goal"),
-  );
+  const choice = ({ name, values }) =>
+    h(
+      "button.column",
+      { type: "button", title: values.slice(0, 5).join(", "), onclick: () => pick(name) },
+      h("bdi", name),
+    );
+  return {
+    fields: h(
+      "fieldset.goals",
+      h("legend", "Goal: the outcome that you care about"),
+      list,
+      rows,
+      h("button.button.quiet", { type: "button", onclick: () => add()?.focus() }, "+ Another goal"),
+    ),
+    offer(found) {
+      columns = found;
+      list.replaceChildren(...columns.map(choice));
+      for (const goal of inputs()) goal.dispatchEvent(new Event("input"));
+    },
+  };
 }
 
-function goalRow(columns) {
-  const kind = h(
-    "select",
-    { name: "kind", "aria-label": "What is better", onchange: () => showBest() },
-    options(KINDS),
-  );
-  const best = columnInput("best", [], { "aria-label": "Best value", placeholder: "best value" });
-  const showBest = () => {
-    best.hidden = kind.value !== "best";
-    best.firstChild.required = !best.hidden;
-  };
-  const oninput = ({ target }) => {
-    const column = columns.find(({ name }) => name === target.value);
-    if (!column) return;
-    best.lastChild.replaceChildren(...options(column.values.map((value) => [value])));
-    kind.value = !column.numeric ? "best" : kind.value === "best" ? "min" : kind.value;
+function goalRow(columnNamed, onTyped) {
+  let isChosen = false; // by the user, which a column's type then leaves alone
+  const onKind = () => {
+    isChosen = true;
     showBest();
   };
+  const kind = h("select", { name: "kind", "aria-label": "What is better", onchange: onKind }, options(KINDS));
+  const best = choiceInput("best", { "aria-label": "Best value", placeholder: "best value" });
+  const showBest = () => {
+    best.node.hidden = kind.value !== "best";
+    best.node.firstChild.required = !best.node.hidden;
+  };
+  const oninput = ({ target }) => {
+    const column = columnNamed(target.value);
+    if (!column) return;
+    best.offer(column.values);
+    if (!isChosen) kind.value = column.type === "number" ? "min" : "best";
+    showBest();
+  };
+  const onchange = ({ target }) => target.value && onTyped(target.value);
   const remove = () => {
     (row.nextSibling ?? row.previousSibling).firstChild.focus();
     row.remove();
   };
   const row = h(
     "div.goal-row",
-    input("goal", { required: true, "aria-label": "Goal field", placeholder: "field name", oninput }),
+    input("goal", { required: true, "aria-label": "Goal field", placeholder: "field name", oninput, onchange }),
     kind,
-    best,
+    best.node,
     h("button.button.quiet", { type: "button", "aria-label": "Remove this goal", onclick: remove }, "×"),
   );
   showBest();

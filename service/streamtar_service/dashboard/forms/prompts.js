@@ -3,6 +3,7 @@
 import { pin } from "../actions.js";
 import { call, get, pathOf, sendJson } from "../api.js";
 import { h } from "../dom.js";
+import { forgetReceipt } from "../files/receipts.js";
 import { counted } from "../format.js";
 import { quoted } from "../grammar.js";
 import { refresh } from "../live.js";
@@ -165,6 +166,10 @@ export function confirmDeletion(about) {
     body: h("p", `All that it has learned from ${counted(about.events, "event")} will be lost, with its watches.`),
     action: "Delete",
     danger: true,
-    submit: () => call("DELETE", pathOf(about.name)).then(() => go({ stream: "" })),
+    async submit() {
+      await call("DELETE", pathOf(about.name));
+      forgetReceipt(about.name);
+      go({ stream: "" });
+    },
   });
 }

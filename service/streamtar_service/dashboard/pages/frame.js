@@ -14,7 +14,7 @@ import { controls } from "./controls.js";
 import { homePage } from "./home.js";
 import { isOpen, openIncidents } from "./incidents.js";
 import { blank, button, listOf, notice, once, primary, quiet, skeleton } from "./parts.js";
-import { firstEvents, streamPage } from "./stream.js";
+import { firstEvents, streamPage, unfinishedUpload } from "./stream.js";
 import { timelinePage } from "./timeline.js";
 import { treatmentsPage } from "./treatments.js";
 
@@ -118,6 +118,7 @@ function stream(view, { replies, waiting }, about) {
   return [
     summary(page),
     openIncidents(page),
+    unfinishedUpload(about),
     h(
       "nav.tabs",
       { "aria-label": "Pages" },

@@ -6,15 +6,11 @@ import { chooseFile, createStream } from "../forms/create.js";
 import { goalsOf } from "../goals.js";
 import { link } from "../view.js";
 import { aim, listed } from "../words.js";
-import { isOpen } from "./incidents.js";
 import { button, heading, listOf, primary } from "./parts.js";
 
-export function homePage(streams, replies) {
-  const alerts = streams.flatMap(({ name }) =>
-    listOf(replies[`incidents of ${name}`])
-      .filter(isOpen)
-      .map((incident) => alert(name, incident)),
-  );
+export function homePage(streams, { openIncidents }) {
+  const byStream = new Map(Object.entries(openIncidents ?? {}));
+  const alerts = streams.flatMap(({ name }) => listOf(byStream.get(name)).map((incident) => alert(name, incident)));
   return [
     alerts,
     h(

@@ -2,12 +2,14 @@
 
 import { pathOf, token } from "../api.js";
 import { h } from "../dom.js";
-import { skippedExamples } from "../files/upload.js";
+import { forgetReceipt, receiptOf } from "../files/receipts.js";
+import { addedInWords } from "../files/upload.js";
 import { count, counted } from "../format.js";
 import { chooseFile } from "../forms/create.js";
 import { askForFields, confirmDeletion } from "../forms/prompts.js";
+import { redraw } from "../live.js";
 import { name } from "../words.js";
-import { blank, button, heading, primary, snippet, table } from "./parts.js";
+import { blank, button, heading, notice, primary, snippet, table } from "./parts.js";
 
 export function streamPage({ about }) {
   const left = about.settings.ignore.map((field) => [
@@ -40,11 +42,12 @@ export function streamPage({ about }) {
 }
 
 function skipped(about) {
+  const { file, problems = [] } = receiptOf(about.name) ?? {};
   const row = ([cause, rows]) => {
-    const examples = skippedExamples(about.name).filter((example) => example.cause === cause);
+    const examples = problems.filter((example) => example.cause === cause);
     const told = examples.map(({ row, detail }) => `row ${count(row)}${detail && ` (${detail})`}`);
     return [
-      [[h("bdi", cause), told.length > 0 && h("small", `In the last upload: ${told.join(", ")}`)]],
+      [[h("bdi", cause), told.length > 0 && h("small", "In ", h("bdi", file), `: ${told.join(", ")}`)]],
       [count(rows)],
     ];
   };
@@ -52,6 +55,20 @@ function skipped(about) {
     "section.skipped.card",
     heading(`${counted(about.skipped, "row")} skipped`),
     table(["cause"], ["rows"], Object.entries(about.problems).map(row)),
+  );
+}
+
+/** It outlasts a reload, which is one way to cut an upload short. */
+export function unfinishedUpload({ name }) {
+  const receipt = receiptOf(name);
+  if (!receipt || receipt.whole || document.querySelector("dialog[open] progress")) return null;
+  const dismiss = () => {
+    forgetReceipt(name);
+    redraw();
+  };
+  return notice(
+    ["The upload of ", h("bdi", receipt.file), ` did not finish. ${addedInWords(receipt)}`],
+    button("Dismiss", dismiss),
   );
 }
 
