@@ -155,6 +155,7 @@ class WatchReport:
     verdict: Verdict
     series: list[WatchPoint]
     lately: Lately | None = None  # None until the series has two points
+    label: str = ""  # `text` for people: it names weekdays and dates, where `text` keeps its stored spelling
 
 
 @dataclass(frozen=True, slots=True)

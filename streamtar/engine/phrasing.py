@@ -37,7 +37,7 @@ class Phrasing:
 
 
 def with_day_names(watch: WatchReport, whole: Callable[[], Evidence]) -> WatchReport:
-    """A watch whose text names weekdays and dates. The costly evidence is only asked for if it has one."""
+    """A watch whose label names weekdays and dates. The costly evidence is only asked for if it has one."""
     if not any(condition.attribute.endswith((WEEKDAY_SUFFIX, DATE_SUFFIX)) for condition in watch.conditions):
         return watch
-    return replace(watch, text=to_text(watch.conditions, days=whole().clock_attributes))
+    return replace(watch, label=to_text(watch.conditions, days=whole().clock_attributes))

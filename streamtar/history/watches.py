@@ -131,6 +131,7 @@ class Watch:
             whole.verdict,
             self._series(settings),
             self._lately(settings, FADED * gain if whole.verdict == "holds" else 0.0),
+            self.treatment.text,
         )
 
     def _lately(self, settings: Settings, least: float) -> Lately | None:

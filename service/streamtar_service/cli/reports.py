@@ -76,7 +76,7 @@ def _incidents(incidents: list[Incident], _: Goals) -> list[Sheet]:
 
 
 def _watches(watches: list[WatchReport], _: Goals) -> list[Sheet]:
-    rows = [[w.text, w.toward, f"{w.count:,} of {w.events:,}", w.verdict, _lately(w.lately)] for w in watches]
+    rows = [[w.label, w.toward, f"{w.count:,} of {w.events:,}", w.verdict, _lately(w.lately)] for w in watches]
     columns = ["treatment", "toward", "events", "since pinned", "lately"]
     return [Sheet("Watched treatments" if rows else "Nothing is watched.", columns, rows, [], frozenset({0, 1, 3, 4}))]
 

@@ -136,7 +136,7 @@ export function askForWatch(view) {
 export function confirmUnwatch(view, watch) {
   openWritingForm("Removing a watch", {
     title: "Remove this watch?",
-    body: h("p", conditionsInWords(watch.text), `: its tally of ${counted(watch.events, "event")} will be lost.`),
+    body: h("p", conditionsInWords(watch.label), `: its tally of ${counted(watch.events, "event")} will be lost.`),
     action: "Remove",
     danger: true,
     submit: () => call("DELETE", pathOf(view.stream, `/watches/${watch.id}`)).then(() => void refresh()),

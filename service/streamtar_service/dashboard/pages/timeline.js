@@ -67,7 +67,7 @@ function overview({ view, about, drifts, watches }) {
       lane("Changes", regimes(scale, drifts, about.events)),
       watches.map((watch) =>
         lane(
-          [verdict(watch), " ", conditionsInWords(watch.text)],
+          [verdict(watch), " ", conditionsInWords(watch.label)],
           watchLane(scale, watch, VERDICTS[watch.verdict].tone),
         ),
       ),

@@ -40,8 +40,8 @@ function card({ view, ownGoal: goal, ownGoals: goals, drifts }, watch) {
     { "data-key": watch.id },
     h(
       "header",
-      h("h3.conditions", conditionsInWords(watch.text), " ", verdict(watch)),
-      quiet("Remove", () => confirmUnwatch(view, watch), { "aria-label": `Remove the watch on ${watch.text}` }),
+      h("h3.conditions", conditionsInWords(watch.label), " ", verdict(watch)),
+      quiet("Remove", () => confirmUnwatch(view, watch), { "aria-label": `Remove the watch on ${watch.label}` }),
     ),
     h("p.muted", `Expected to be ${watch.toward === "best" ? "better" : "worse"} than usual. ${tested}`),
     goals.map((one) => result(one, watch.outcomes[one.name])),
