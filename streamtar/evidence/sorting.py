@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamtar.core.arrays import Codes, Floats, Mask, group
+from streamtar.core.arrays import Codes, Floats, Mask, group, kernel
 from streamtar.core.columns import Column
 from streamtar.core.conditions import Condition, Interval
 from streamtar.evidence.evidence import Evidence
@@ -88,9 +88,8 @@ class RowOrder:
     def _run_changes(self, attribute: str) -> float:
         """The share of rows at which an attribute changes, if it comes in runs; and otherwise 0."""
         if attribute not in self._changes:
-            codes = numbered(self._evidence.rows.column(attribute))
-            rate = np.count_nonzero(codes[1:] != codes[:-1]) / len(codes)
-            self._changes[attribute] = float(rate) if rate < MIN_MIXING * _chance_of_change(codes) else 0.0
+            rate, by_chance = _change_rates(numbered(self._evidence.rows.column(attribute)))
+            self._changes[attribute] = rate if rate < MIN_MIXING * by_chance else 0.0
         return self._changes[attribute]
 
     @cached_property
@@ -109,7 +108,7 @@ class RowOrder:
         if len(settings) < MIN_SETTINGS:
             return False
         changes = np.array([codes[adjacent] != codes[adjacent + 1] for codes in settings])
-        rates, at_random = changes.mean(axis=1), sum(map(_chance_of_change, settings))
+        rates, at_random = changes.mean(axis=1), sum(_change_rates(codes)[1] for codes in settings)
         steps = changes.sum(axis=0)
         if rates.sum() > MAX_CHANGE * at_random or steps.var() < MIN_CARRY * (rates * (1 - rates)).sum():
             return False
@@ -145,6 +144,17 @@ def _steps_if_sorted(values: Floats, stray: float) -> int:
     return int(rises + falls) if min(rises, falls) <= stray * (rises + falls) else 0
 
 
-def _chance_of_change(codes: Codes) -> float:
-    """The chance that two random rows differ."""
-    return float(1 - ((np.bincount(codes) / len(codes)) ** 2).sum())
+@kernel
+def _change_rates(codes: Codes) -> tuple[float, float]:
+    """The share of rows that differ from the row before, and the chance that two random rows differ."""
+    counts, changes, start = np.zeros(len(codes)), 0, 0
+    for row in range(1, len(codes) + 1):
+        if row == len(codes) or codes[row] != codes[start]:
+            counts[codes[start]] += row - start
+            changes, start = changes + (row < len(codes)), row
+    same = 0.0
+    for count in counts:
+        if not count:  # the codes run from 0 without a gap
+            break
+        same += (count / len(codes)) ** 2
+    return changes / len(codes), 1 - same

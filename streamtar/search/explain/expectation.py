@@ -11,7 +11,8 @@ from streamtar.core.columns import Batch
 from streamtar.evidence.targets import Target
 from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES, WEIGHT
 from streamtar.search.gain.proposing.bins import BINS, binnings_of
-from streamtar.search.gain.proposing.row_sets import Histograms, RowSets
+from streamtar.search.gain.proposing.histograms import Histograms
+from streamtar.search.gain.proposing.row_sets import RowSets
 from streamtar.summary.fields import Attribute
 
 MAX_FIELDS = 6  # each must still improve the fit

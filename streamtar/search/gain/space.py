@@ -56,6 +56,7 @@ class SearchSpace:
         self.row_sets = RowSets(fields, len(events))
         self.proposer = Proposer(fields, objective, self._considered)
         self._candidates: dict[tuple[BinRule, int], Candidate] = {}  # most come up again in each round
+        self._trust: dict[str, float] = {}
 
     def needed(self, rule: BinRule) -> float:
         """The surprise that makes a rule significant."""
@@ -74,12 +75,10 @@ class SearchSpace:
 
     def trust(self, attribute: str) -> float:
         """The factor on a rule's merit for a condition on this attribute."""
-        return RUNS_HANDICAP if self.order and not self.order.is_sweep and self.order.comes_in_runs(attribute) else 1.0
-
-    @cached_property
-    def trust_in_fields(self) -> list[float]:
-        """The `trust` in each binned field's attribute."""
-        return [self.trust(field.attribute) for field in self.row_sets.fields]
+        if attribute not in self._trust:
+            in_runs = self.order and not self.order.is_sweep and self.order.comes_in_runs(attribute)
+            self._trust[attribute] = RUNS_HANDICAP if in_runs else 1.0
+        return self._trust[attribute]
 
     def exact_tally(self, conditions: Sequence[Condition]) -> Floats | None:
         """A rule's tally of the target over every event, if the tables hold it."""

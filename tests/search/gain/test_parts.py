@@ -7,13 +7,26 @@ import numpy as np
 import pytest
 
 from streamtar.evidence.targets import Target
-from streamtar.search.gain.bits import bits_of, max_overlap, rows_of
+from streamtar.search.gain.bits import bits_of, max_overlap, rows_of, tally_each
 from streamtar.search.gain.objective import Objective
-from streamtar.search.gain.proposing.bins import BETWEEN, INTERVALS, BinCondition, IntervalBins
+from streamtar.search.gain.proposing.bins import (
+    AMONG,
+    BETWEEN,
+    BINS,
+    CATEGORIES,
+    INTERVALS,
+    MISSING,
+    BinCondition,
+    BinnedField,
+    IntervalBins,
+)
 from streamtar.search.gain.proposing.conditions import Proposer
 from streamtar.search.gain.proposing.cuts import round_cuts
-from streamtar.search.gain.proposing.row_sets import Histograms, RowSets
-from streamtar.search.gain.testing.chance import NullModel
+from streamtar.search.gain.proposing.histograms import Histograms
+from streamtar.search.gain.proposing.pairs import interacting
+from streamtar.search.gain.proposing.row_sets import RowSets
+from streamtar.search.gain.selecting.model import RuleModel
+from streamtar.search.gain.testing.chance import Draw, NullModel
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -34,6 +47,57 @@ def test_the_best_interval_is_the_best_of_all_intervals(seed, breadth, balance):
     best = next(proposer.propose(histograms.under(()), only, (), 1))
     assert best.rule[0].bins == max(merits, key=merits.get)
     assert best.merit == pytest.approx(max(merits.values()))
+    above = [list(proposer.propose(histograms.under(()), only, (), 1, best.merit * factor)) for factor in (0.99, 1.01)]
+    assert [[one.rule for one in found] for found in above] == [[best.rule], []]
+
+
+def _weighted(rng, values):
+    counts = rng.integers(1, 4, len(values)).astype(float)
+    return Target(values, counts * rng.uniform(1, 3, len(values)), counts)
+
+
+@pytest.mark.parametrize("fields", [1, 3, 4, 5, 9])
+@pytest.mark.parametrize("share", [0.0, 0.1, 0.9, 1.0])
+def test_histograms_of_dense_and_sparse_fields_agree_with_a_recount(fields, share):
+    rng, rows = np.random.default_rng(fields), 1000
+    target, inside = _weighted(rng, rng.normal(size=rows)), rng.random(rows) < share
+    present = rng.random((fields + 2, rows)) < rng.choice([0, 0.05, 0.5, 1], (fields + 2, 1))
+    bins = np.where(present, rng.integers(MISSING, size=present.shape), MISSING).astype(np.uint8)
+    row_sets = RowSets([BinnedField(str(at), CATEGORIES, its, 254, 254) for at, its in enumerate(bins)], rows)
+    active = np.sort(rng.permutation(len(bins))[:fields])
+    expected = np.zeros((fields, BINS, 4))
+    for place, field in enumerate(active):
+        np.add.at(expected[place], bins[field][inside], target.tallies[inside])
+    found = Histograms(row_sets, target, active).of(bits_of(inside))
+    assert np.allclose(found, expected)
+    assert not found[expected[:, :, 3] == 0].any()
+
+
+@pytest.mark.parametrize("cell", [(0, 0), (0, 2), (1, 0), (2, 1)])  # value 0 is the commonest, whose rows are skipped
+def test_the_scan_of_pairs_finds_the_one_cell_that_interacts(cell):
+    rng, rows = np.random.default_rng(0), 6000
+    bins = rng.choice(3, (5, rows), p=[0.4, 0.3, 0.3]).astype(np.uint8)
+    target = Target.unweighted(rng.normal(size=rows) + 2 * ((bins[1] == cell[0]) & (bins[3] == cell[1])))
+    row_sets = RowSets([BinnedField(str(at), CATEGORIES, its, 3, 3) for at, its in enumerate(bins)], rows)
+    seeds = interacting(Histograms(row_sets, target, np.arange(5)), range(5))
+    assert sorted(seeds[:2]) == [BinCondition(1, AMONG, cell[:1]), BinCondition(3, AMONG, cell[1:])]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_model_leaves_what_least_squares_leaves(seed):
+    rng, rows = np.random.default_rng(seed), 700
+    masks = list(rng.random((5, rows)) < rng.random((5, 1)))
+    masks += [~masks[0], masks[1] & masks[2], masks[1] | masks[2]]  # the first and the last follow from the others
+    target = _weighted(rng, rng.normal(size=rows) + rng.normal(size=8) @ masks)
+    model, explained = RuleModel.of(target), 0
+    for mask in masks:
+        model, addition = model.with_rule(bits_of(mask))
+        explained += addition.explains
+    design, roots = np.column_stack([np.ones(rows), *masks]), np.sqrt(target.weights)
+    fitted = design @ np.linalg.lstsq(design * roots[:, None], target.values * roots)[0]
+    assert len(model.rules) == 6
+    assert np.allclose(model.residual.deviations, target.values - fitted)
+    assert explained == pytest.approx(1 - model.residual.variance / target.variance)
 
 
 @pytest.mark.parametrize("size", [1, 63, 64, 65, 1000])
@@ -41,6 +105,21 @@ def test_bits_agree_with_masks(size):
     one, other = np.random.default_rng(size).random((2, size)) < 0.9
     assert rows_of(bits_of(one)).tolist() == np.flatnonzero(one).tolist()
     assert max_overlap(bits_of(one), bits_of(other)[None]) == (one & other).sum() / max((one | other).sum(), 1)
+    tallies = np.random.default_rng(0).random((size, 4))
+    assert np.allclose(tally_each(tallies, np.array([bits_of(one), bits_of(other)])), [one @ tallies, other @ tallies])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_bound_is_that_of_the_best_of_all_tilts(seed):
+    rng = np.random.default_rng(seed)
+    terms = rng.lognormal(sigma=seed / 12, size=60) * rng.choice([-1, 1, 1], 60)
+    counts, shares = np.ceil(300 / (1 + terms**2)), np.full(60, 10 ** rng.uniform(-3, -0.2))
+    draw = Draw(terms, counts, shares)
+    excess = rng.uniform(1, 12) * math.sqrt(draw.variance)
+    tilts = excess / draw.variance * np.geomspace(1 / 4096, 16, 4000)
+    tilted = tilts[:, None] * terms
+    logs = np.logaddexp(np.log1p(-shares), np.log(shares) + tilted) - shares * tilted
+    assert draw.surprise(excess) == pytest.approx((tilts * excess - logs @ counts).max(), rel=0.005)
 
 
 @pytest.mark.parametrize("failures", [3, 6, 12])

@@ -8,8 +8,9 @@ import numpy as np
 from streamtar.search.gain.bits import max_overlap
 from streamtar.search.gain.proposing.bins import BinCondition, BinRule
 from streamtar.search.gain.proposing.conditions import SLOTS, Proposal, Proposer
-from streamtar.search.gain.proposing.row_sets import Histograms
+from streamtar.search.gain.proposing.histograms import Histograms
 
+MIN_SINGLES = 100  # single conditions kept in a round; any further down is far too weak to be listed next
 CHILDREN = 12  # extensions kept of each rule that is grown; the beam's next places come from the first few
 MAX_OVERLAP = 0.8  # Jaccard; rules that are more alike would waste a place in the beam
 RULES_PER_PLACE = 8  # how far down the ranking the beam looks for rules that differ
@@ -28,11 +29,12 @@ class Effort(NamedTuple):
 class Beam:
     """One search of one target. `rules` holds every rule that it has met, starting with the single conditions."""
 
-    def __init__(self, histograms: Histograms, proposer: Proposer) -> None:
+    def __init__(self, histograms: Histograms, proposer: Proposer, fields: int) -> None:
+        """Enough single conditions are kept to tell so many of the most promising `fields`."""
         self.histograms, self.row_sets, self.proposer = histograms, histograms.row_sets, proposer
         self.rules: dict[BinRule, Proposal] = {}
         self._grown: set[BinRule] = set()
-        self._singles = self._grow((), SLOTS * len(histograms.active))
+        self._singles = self._grow((), max(SLOTS * fields, MIN_SINGLES))
 
     def promising_fields(self) -> list[int]:
         """The active fields, in order of their best single condition."""
@@ -59,17 +61,13 @@ class Beam:
         self._grown.add(parent)
         active, histogram, own = self.histograms.active, self.histograms.under(parent), 0.0
         if parent:
-            tally = histogram[0].sum(axis=0)
+            tally = np.einsum("bs->s", histogram[0])
             if own := self.proposer.merit(parent, tally):
                 self.rules.setdefault(parent, Proposal(parent, own, tally))  # it stands in if its children fail
             free = self.row_sets.may_join(parent, active)
             active, histogram = active[free], histogram[free]
-        children = []
-        for child in self.proposer.propose(histogram, active, parent, limit):
-            if child.merit <= own:
-                break
-            children.append(self.rules.setdefault(child.rule, child))
-        return children
+        children = self.proposer.propose(histogram, active, parent, limit, floor=own)
+        return [self.rules.setdefault(child.rule, child) for child in children]
 
     def _distinct(self, proposals: Iterable[Proposal], limit: int) -> list[BinRule]:
         chosen: list[BinRule] = []

@@ -145,7 +145,7 @@ def binnings_of(field: Attribute, column: Column, tallies: Floats, cuts: Sequenc
 
     A number is also cut at `cuts`. `tallies` decide which values get a bin, if not all can.
     """
-    unlisted = np.where(column.present(), np.uint8(OTHER), np.uint8(MISSING))
+    unlisted = np.uint8(MISSING) - column.present().view(np.uint8)  # a value is OTHER until it gets a bin
     numbers = column.dense_numbers()
     found: list[BinnedField] = [*_item_bins(field.name, column, tallies, unlisted)] if field.offers_items else []
     if not field.offers_values:
@@ -186,12 +186,13 @@ def _interval_bins(name: str, numbers: Floats, counts: Floats, extra: Sequence[f
 @kernel
 def _locate(numbers: Floats, cuts: Floats, unlisted: Bins) -> Bins:
     """A binary search of 256 cuts without branches, which is several times quicker than numpy's."""
-    bins = np.empty(len(numbers), np.uint8)
+    bins = unlisted.copy()
     for row in range(len(numbers)):
-        at = 0
-        for power in range(7, -1, -1):
-            at += (cuts[np.uint64(at + (1 << power) - 1)] <= numbers[row]) << power
-        bins[row] = at if numbers[row] == numbers[row] else unlisted[row]
+        if numbers[row] == numbers[row]:
+            at = 0
+            for power in range(7, -1, -1):
+                at += (cuts[np.uint64(at + (1 << power) - 1)] <= numbers[row]) << power
+            bins[row] = at
     return bins
 
 

@@ -73,16 +73,22 @@ class Proposer:
         """The merit of a rule that has that tally."""
         return self._objective_of(rule).merit(tally, self.cost(rule))
 
-    def propose(self, histogram: Floats, fields: Rows, parent: BinRule, limit: int) -> Iterator[Proposal]:
-        """Yield the best extensions of `parent` by one condition, given the histogram of its rows on `fields`."""
-        rows = self._slots(histogram, fields, parent).reshape(-1, SLOT_WIDTH)
+    def propose(
+        self, histogram: Floats, fields: Rows, parent: BinRule, limit: int, floor: float = 0.0
+    ) -> Iterator[Proposal]:
+        """Yield the best extensions of `parent` by one condition, given the histogram of its rows on `fields`.
+
+        Each has more merit than `floor`.
+        """
+        rows = self._slots(histogram, fields, parent, floor).reshape(-1, SLOT_WIDTH)
         best = np.argsort(-rows[:, 0], kind="stable")[:limit]
         for at, field, (squared, form, count, *bins) in zip(
             best.tolist(), fields[best // SLOTS].tolist(), rows[best].tolist(), strict=True
         ):
-            if squared > 0:
-                condition = BinCondition(field, int(form), tuple(sorted(map(int, bins[: int(count)]))))
-                yield Proposal(tuple(sorted((*parent, condition))), math.sqrt(squared), rows[at, -4:])
+            if squared <= floor * floor:
+                return
+            condition = BinCondition(field, int(form), tuple(sorted(map(int, bins[: int(count)]))))
+            yield Proposal(tuple(sorted((*parent, condition))), math.sqrt(squared), rows[at, -4:])
 
     def worth_searching(self, histogram: Floats, fields: Rows) -> Mask:
         """Which of `fields` to search: all but the codes of a number that intervals describe about as well."""
@@ -93,10 +99,11 @@ class Proposer:
             worth[codes] = values > intervals
         return worth
 
-    def _slots(self, histogram: Floats, fields: Rows, parent: BinRule) -> Floats:
+    def _slots(self, histogram: Floats, fields: Rows, parent: BinRule, floor: float = 0.0) -> Floats:
         cost, slots = self.cost(parent) + self._condition_cost, np.zeros((len(fields), SLOTS, SLOT_WIDTH))
-        aim = self._objective_of(parent)
-        _propose(histogram, self._shapes[fields], self._choice_costs[fields], cost, aim, _handicapped(aim), slots)
+        aim, shapes = self._objective_of(parent), self._shapes[fields]
+        slots[shapes[:, 0] == INTERVALS, 2, 0] = floor * floor  # which cuts short the long search for two ends
+        _propose(histogram, shapes, self._choice_costs[fields], cost, aim, _handicapped(aim), slots)
         return slots
 
     def _objective_of(self, rule: BinRule) -> Objective:
@@ -138,16 +145,20 @@ def _intervals(bins: Floats, size: int, cost: float, end_cost: float, aim: Objec
             w, e, s, n = w + bins[end, 0], e + bins[end, 1], s + bins[end, 2], n + bins[end, 3]
             if _offer(slots[at], w, e, s, n, cost + end_cost, aim):
                 slots[at, FIRST_BIN], slots[at, FIRST_BIN + 1] = (end, size - 1) if at else (0, end)
-    for first in range(1, size - 1):
+    most = 0.0  # the greatest excess of an interval from `first`
+    for first in range(size - 2, 0, -1):
+        most = bins[first, 1] + max(most, 0.0)
+        if bins[first, 1] <= 0:  # both end bins must add to the excess
+            continue
         w = e = s = n = 0.0
-        for last in range(first, size - 1 if bins[first, 1] > 0 else 0):  # both end bins must add to the excess
+        for last in range(first, size - 1):
             w, e, s, n = w + bins[last, 0], e + bins[last, 1], s + bins[last, 2], n + bins[last, 3]
-            hopeless = aim.breadth == 0.5 and e * e <= slots[2, 0] * w * (aim.total - aim.balance * w)  # undiscounted
-            if (
-                bins[last, 1] > 0
-                and not hopeless
-                and _offer(slots[2], w, e, s, n, cost + CHOICES_IN_TWO_ENDS * end_cost, aim)
-            ):
+            # Undiscounted, the squared excess that would match the best so far. Only the usual breadth has this bound.
+            needed = slots[2, 0] * w * (aim.total - aim.balance * w) if aim.breadth == 0.5 else 0.0
+            if most * most <= min(needed, slots[2, 0] * aim.total * aim.total * (1 - aim.balance)):
+                break
+            hopeful = bins[last, 1] > 0 and e * e > needed
+            if hopeful and _offer(slots[2], w, e, s, n, cost + CHOICES_IN_TWO_ENDS * end_cost, aim):
                 slots[2, FIRST_BIN], slots[2, FIRST_BIN + 1] = first, last
     for at in range(3):
         slots[at, 1], slots[at, 2] = BETWEEN, 2

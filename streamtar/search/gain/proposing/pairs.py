@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from streamtar.core.arrays import Floats, Rows, kernel
-from streamtar.search.gain.objective import COUNT, EXCESS, WEIGHT
+from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, WEIGHT
 from streamtar.search.gain.proposing.bins import (
     ABSENT,
     AMONG,
@@ -18,11 +18,11 @@ from streamtar.search.gain.proposing.bins import (
     BinnedField,
     Bins,
 )
-from streamtar.search.gain.proposing.row_sets import Histograms
+from streamtar.search.gain.proposing.histograms import Histograms
 
 GROUPS = 32  # of a field: its quarters or commonest values, then the missing, then all the rest
 QUARTERS = 4  # the beam retunes the cuts, so these need only show the interaction
-MAX_VISITS = 12_000_000  # rows times pairs, which takes about 20 ms; past it, rows are skipped evenly
+MAX_VISITS = 12_000_000  # rows times pairs, which takes about 10 ms; past it, rows are skipped evenly
 MAX_FIELDS = 110  # about 6,000 pairs, which leaves 2,000 rows to each
 MAX_PAIRS = 3  # each sends two more rules into the beam
 MIN_Z_SQUARED = 9  # a weaker interaction is not worth growing
@@ -75,27 +75,35 @@ def _scan(coarse: Bins, sizes: Rows, weights: Floats, excesses: Floats, found: F
 
     A row of `found` gets that cell's strength, and then each of its two fields and groups.
     """
-    cells = np.zeros((GROUPS + 1, GROUPS + 1, 2))  # the last row and column hold the margins
-    pair = 0
+    cells, totals = np.zeros((GROUPS, GROUPS, 2)), np.zeros((len(coarse), GROUPS, 2))  # a weight and an excess each
+    rows, pair = np.empty(len(weights), np.uint32), 0
     for first in range(len(coarse)):
+        down, own, heaviest, visited = coarse[first], totals[first], 0, 0
+        for row in range(len(weights)):
+            own[down[row], 0] += weights[row]
+            own[down[row], 1] += excesses[row]
+        for i in range(GROUPS):
+            heaviest = i if own[i, 0] > own[heaviest, 0] else heaviest
+        for row in range(len(weights)):  # the heaviest group's rows are skipped: its cells get what the others leave
+            rows[visited] = row
+            visited += down[row] != heaviest
         for second in range(first):
-            cells.fill(0.0)
-            down, across = coarse[first], coarse[second]
-            for row in range(len(weights)):
-                i, j = down[row], across[row]
-                cells[i, j, 0] += weights[row]
-                cells[i, j, 1] += excesses[row]
+            across, other = coarse[second], totals[second]
+            for row in rows[:visited]:
+                cells[down[row], across[row], 0] += weights[row]
+                cells[down[row], across[row], 1] += excesses[row]
+            for j in range(sizes[second] + 1):
+                weight, excess = other[j, 0], other[j, 1]
+                for i in range(sizes[first] + 1):
+                    weight, excess = weight - cells[i, j, 0], excess - cells[i, j, 1]
+                cells[heaviest, j, 0], cells[heaviest, j, 1] = weight, excess
             for i in range(sizes[first] + 1):
                 for j in range(sizes[second] + 1):
-                    for sum_ in range(2):
-                        cells[i, GROUPS, sum_] += cells[i, j, sum_]
-                        cells[GROUPS, j, sum_] += cells[i, j, sum_]
-            for i in range(sizes[first]):
-                for j in range(sizes[second]):
-                    weight = cells[i, j, 0]
-                    if weight > 0:
-                        usual = cells[i, GROUPS, 1] / cells[i, GROUPS, 0] + cells[GROUPS, j, 1] / cells[GROUPS, j, 0]
-                        surplus = min(cells[i, j, 1], cells[i, j, 1] - weight * usual)
+                    weight, excess = cells[i, j, 0], cells[i, j, 1]
+                    cells[i, j, 0] = cells[i, j, 1] = 0.0
+                    if weight > NO_EVENTS and excess > 0 and i < sizes[first] and j < sizes[second]:
+                        usual = own[i, 1] / own[i, 0] + other[j, 1] / other[j, 0]
+                        surplus = min(excess, excess - weight * usual)
                         if surplus > 0 and surplus * surplus / weight > found[pair, 0]:
                             found[pair, 0] = surplus * surplus / weight
                             found[pair, 1], found[pair, 2] = first, i

@@ -1,16 +1,14 @@
-"""The rows that each rule selects, and a target's histograms over them."""
+"""The binned fields of some rows, and the rows that each rule on them selects."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Mask, Rows, kernel
+from streamtar.core.arrays import Mask, Rows, kernel
+from streamtar.core.columns import SPARSE_RATIO
 from streamtar.core.conditions import Condition
-from streamtar.evidence.targets import Target
-from streamtar.search.gain.bits import Bits, bits_of, rows_of, size_of, tally
-from streamtar.search.gain.objective import COUNT, NO_EVENTS
-from streamtar.search.gain.proposing.bins import BINS, BinCondition, BinnedField, BinRule, Bins
-from streamtar.search.gain.proposing.vectors import add_tally
+from streamtar.search.gain.bits import Bits, bits_of, size_of
+from streamtar.search.gain.proposing.bins import MISSING, BinCondition, BinnedField, BinRule, Bins
 
 
 class RowSets:
@@ -20,6 +18,9 @@ class RowSets:
         self.fields, self.rows = fields, rows
         self.bins = np.array([field.bins for field in fields], np.uint8).reshape(len(fields), rows)
         self.everyone = bits_of(np.ones(rows, bool))
+        present = [bits_of(field.bins != MISSING) for field in fields]
+        self.present = np.array(present, np.uint64).reshape(len(fields), len(self.everyone))  # by field
+        self.is_sparse = np.array([size_of(bits) * SPARSE_RATIO <= rows for bits in present], bool)
         self._selected: dict[BinCondition, Bits] = {}
         self._worded: dict[BinCondition, Condition] = {}
         self._subjects = np.unique([field.subject for field in fields], return_inverse=True)[1]
@@ -53,41 +54,6 @@ class RowSets:
         return tuple(self._worded[condition] for condition in rule)
 
 
-class Histograms:
-    """One target's tallies over sets of rows. A histogram is an array of `active` fields by 256 bins by four sums."""
-
-    def __init__(self, row_sets: RowSets, target: Target, active: Rows) -> None:
-        self.row_sets, self.target, self.tallies, self.active = row_sets, target, target.tallies, active
-        self._under: dict[BinRule, Floats] = {(): self._filled(row_sets.everyone)}
-
-    def narrow(self, places: Rows) -> None:
-        """Keep only the active fields at `places`."""
-        self.active, self._under = self.active[places], {(): self._under[()][places]}
-
-    def under(self, rule: BinRule) -> Floats:
-        """The histogram of the rows that meet a rule."""
-        if rule not in self._under:
-            self._under[rule] = self.of(self.row_sets.of(rule))
-        return self._under[rule]
-
-    def of(self, bits: Bits) -> Floats:
-        """The histogram of any rows."""
-        if 2 * size_of(bits) <= self.row_sets.rows:
-            return self._filled(bits)
-        histogram = self._under[()] - self._filled(self.row_sets.everyone & ~bits)  # the other rows are fewer
-        histogram[histogram[:, :, COUNT] <= NO_EVENTS] = 0  # rounding must leave nothing in an empty bin
-        return histogram
-
-    def tally(self, bits: Bits) -> Floats:
-        """The tally of any rows."""
-        return tally(self.tallies, bits)
-
-    def _filled(self, bits: Bits) -> Floats:
-        histogram = np.zeros((len(self.active) + -len(self.active) % 4, BINS, 4))  # see `_fill`
-        _fill(histogram, self.row_sets.bins, self.tallies, rows_of(bits), self.active)
-        return histogram[: len(self.active)]
-
-
 @kernel
 def _allowed_rows(allowed: Mask, bins: Bins) -> Mask:
     """`allowed[bins]`, without numpy's copy of the bins as 64-bit positions."""
@@ -95,17 +61,3 @@ def _allowed_rows(allowed: Mask, bins: Bins) -> Mask:
     for row in range(len(bins)):
         found[row] = allowed[bins[row]]
     return found
-
-
-@kernel
-def _fill(histogram: Floats, bins: Bins, tallies: Floats, rows: Rows, active: Rows) -> None:
-    """Four fields at a time, so that neighbouring rows in one bin need not wait for each other's sums."""
-    last = len(active) - 1
-    for at in range(0, len(active), 4):
-        first, second = bins[active[at]], bins[active[min(at + 1, last)]]
-        third, fourth = bins[active[min(at + 2, last)]], bins[active[min(at + 3, last)]]
-        for row in rows.view(np.uint64):
-            add_tally(histogram, at * BINS + first[row], tallies, row)
-            add_tally(histogram, (at + 1) * BINS + second[row], tallies, row)
-            add_tally(histogram, (at + 2) * BINS + third[row], tallies, row)
-            add_tally(histogram, (at + 3) * BINS + fourth[row], tallies, row)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamtar.core.arrays import Floats
+from streamtar.core.arrays import Floats, Rows, kernel
 from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.variance import total_squares
 from streamtar.summary.fields import Field
@@ -21,15 +21,29 @@ def promising(evidence: Evidence, attributes: Sequence[Field]) -> Sequence[Field
     columns = 1 + np.array(evidence.measures.shown)
     means, variances = total[columns] / total[0], total_squares(total, columns) / total[0]
 
-    def z_squared(counts: Floats, excesses: Floats) -> float:
-        spread = counts * (1 - counts / total[0]) * variances
-        return float(np.divide(excesses**2, spread, out=np.zeros_like(excesses), where=spread > 0).max())
-
     def promise(attribute: Field) -> float:
-        sums = fields[attribute.name].entries[1]
-        counts, excesses = sums[:, :1], sums[:, columns] - sums[:, :1] * means
-        by_value = z_squared(counts, excesses) - 2 * math.log(len(sums))
-        return max(by_value, z_squared(counts.cumsum(0)[:-1], excesses.cumsum(0)[:-1]) if len(sums) > 1 else 0)
+        return _promise(fields[attribute.name].entries[1], columns, float(total[0]), means, variances)
 
     kept = {field.name for field in sorted(attributes, key=promise, reverse=True)[:MAX_SEARCHED]}
     return [field for field in attributes if field.name in kept]
+
+
+@kernel
+def _promise(sums: Floats, columns: Rows, events: float, means: Floats, variances: Floats) -> float:
+    """The greatest z squared of any measure, for the entries below a cut or, less the cost of choosing, for one."""
+    best, cost = 0.0, 2 * math.log(len(sums))
+    for at in range(len(columns)):
+        below = excess_below = 0.0
+        for entry in range(len(sums)):
+            count = sums[entry, 0]
+            excess = sums[entry, columns[at]] - count * means[at]
+            by_cut = _z_squared(below, excess_below, events, variances[at])
+            best = max(best, by_cut, _z_squared(count, excess, events, variances[at]) - cost)
+            below, excess_below = below + count, excess_below + excess
+    return best
+
+
+@kernel
+def _z_squared(count: float, excess: float, events: float, variance: float) -> float:
+    spread = count * (1 - count / events) * variance
+    return excess * excess / spread if spread > 0 else 0.0

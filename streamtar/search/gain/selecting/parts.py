@@ -14,7 +14,7 @@ from streamtar.search.gain.objective import COUNT, EXCESS, WEIGHT
 from streamtar.search.gain.proposing.beam import without_each
 from streamtar.search.gain.proposing.bins import BinCondition, BinRule
 from streamtar.search.gain.proposing.conditions import Proposal, Proposer
-from streamtar.search.gain.proposing.row_sets import Histograms
+from streamtar.search.gain.proposing.histograms import Histograms
 from streamtar.search.gain.space import SearchSpace
 from streamtar.search.gain.testing.order import TimeOrder, can_measure
 

@@ -13,8 +13,8 @@ from streamtar.search.gain.objective import BALANCE, EXCESS, SQUARES, WEIGHT
 from streamtar.search.gain.proposing.beam import CHILDREN, Beam, Effort
 from streamtar.search.gain.proposing.bins import BinRule
 from streamtar.search.gain.proposing.conditions import Proposal
+from streamtar.search.gain.proposing.histograms import Histograms
 from streamtar.search.gain.proposing.pairs import interacting
-from streamtar.search.gain.proposing.row_sets import Histograms
 from streamtar.search.gain.selecting.model import RuleModel
 from streamtar.search.gain.selecting.parts import Parts
 from streamtar.search.gain.selecting.wording import plainest
@@ -88,19 +88,21 @@ class Round:
 
     def _trusted_merit(self, ranked: Ranked) -> float:
         """A rule's merit, discounted for its conditions on attributes that come in runs."""
-        source, space = ranked.source, self.space
-        if isinstance(source, Proposal):
-            return ranked.merit * math.prod([space.trust_in_fields[one.field] for one in source.rule])
-        return ranked.merit * math.prod(map(space.trust, source.attributes))
+        source, fields = ranked.source, self.space.row_sets.fields
+        names = (
+            [fields[one.field].attribute for one in source.rule] if isinstance(source, Proposal) else source.attributes
+        )
+        return ranked.merit * math.prod(map(self.space.trust, names))
 
     def _beam(self, effort: Effort) -> list[Proposal]:
         space, histograms = self.space, self.histograms
         histograms.narrow(np.flatnonzero(self.proposer.worth_searching(histograms.under(()), histograms.active)))
-        beam = Beam(histograms, self.proposer)
+        fields = max(effort.fields, MAX_CELLS // space.row_sets.rows)
+        beam = Beam(histograms, self.proposer, len(histograms.active) if effort.pairs else fields)
         if space.max_size > 1:
             promising = beam.promising_fields()
             seeds = interacting(histograms, promising) if effort.pairs else []
-            kept = {*promising[: max(effort.fields, MAX_CELLS // space.row_sets.rows)], *(seed.field for seed in seeds)}
+            kept = {*promising[:fields], *(seed.field for seed in seeds)}
             if len(kept) < len(promising):
                 histograms.narrow(np.flatnonzero(np.isin(histograms.active, list(kept))))
             beam.search(space.max_size, effort, seeds)

@@ -25,7 +25,7 @@ from streamtar.search.gain.proposing.bins import (
     BinRule,
 )
 from streamtar.search.gain.proposing.conditions import MAX_EXCLUDED, MAX_VALUES
-from streamtar.search.gain.proposing.row_sets import Histograms
+from streamtar.search.gain.proposing.histograms import Histograms
 from streamtar.search.gain.space import SearchSpace
 
 MIN_OVERLAP = 0.9  # Jaccard, for "nearly the same events"
@@ -47,7 +47,8 @@ def plainest(winner: Candidate, histograms: Histograms, space: SearchSpace) -> C
             rivals.setdefault(rival.conditions, rival)
     ranked = sorted(rivals.values(), key=lambda rival: _length(rival.conditions))
     best = next(rival for rival in ranked if rival is winner or _does_as_well(rival, winner, histograms))
-    others = {rival.attributes: rival.conditions for rival in reversed(ranked) if rival.attributes != best.attributes}
+    lean = [rival for rival in ranked if not any(set(other) < set(rival.conditions) for other in rivals)]
+    others = {rival.attributes: rival.conditions for rival in reversed(lean) if rival.attributes != best.attributes}
     return replace(best, alternatives=tuple(sorted(others.values(), key=_length)[:MAX_ALTERNATIVES]))
 
 
