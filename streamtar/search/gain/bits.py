@@ -15,7 +15,8 @@ WORDS_AT_ONCE = 8  # the tallies of so many words' rows stay in the processor's 
 def bits_of(mask: Mask) -> Bits:
     """The rows of a mask."""
     packed = np.packbits(mask, bitorder="little")
-    return np.concatenate([packed, np.zeros(-len(packed) % 8, np.uint8)]).view(np.uint64)
+    packed.resize(len(packed) + -len(packed) % 8, refcheck=False)
+    return packed.view(np.uint64)
 
 
 @kernel

@@ -47,6 +47,13 @@ def test_the_plainest_text_wins_and_the_others_are_alternatives(sample_size):
     assert "team in (t0, t1)" in answer[0].alternatives
 
 
+def test_no_alternative_merely_adds_a_condition_to_another():
+    frame = caused(0, 20_000, pl.col("region") == "r1")
+    rare = pl.when(pl.int_range(pl.len()) % 50 == 0).then(1)
+    answer = learned(frame.with_columns(coupon=rare, zone="z" + pl.col("region"))).treatments(toward="worst")
+    assert (answer[0].text, answer[0].alternatives) == ("region = r1", ["zone = zr1"])
+
+
 def test_items_of_one_text_join_in_one_rule():
     rng = np.random.default_rng(0)
     system, browser = rng.choice(["iPhone", "Android", "Linux"], 9000), rng.choice(["Safari", "Chrome"], 9000)

@@ -21,19 +21,19 @@ class RowSets:
         present = [bits_of(field.bins != MISSING) for field in fields]
         self.present = np.array(present, np.uint64).reshape(len(fields), len(self.everyone))  # by field
         self.is_sparse = np.array([size_of(bits) * SPARSE_RATIO <= rows for bits in present], bool)
-        self._selected: dict[BinCondition, Bits] = {}
+        self._selected: dict[BinRule, Bits] = {(): self.everyone}
         self._worded: dict[BinCondition, Condition] = {}
         self._subjects = np.unique([field.subject for field in fields], return_inverse=True)[1]
 
     def of(self, rule: BinRule) -> Bits:
         """The rows that meet every condition."""
-        bits = self.everyone
-        for condition in rule:
-            if condition not in self._selected:
-                allowed = self.fields[condition.field].allowed(condition)
-                self._selected[condition] = bits_of(_allowed_rows(allowed, self.bins[condition.field]))
-            bits = bits & self._selected[condition]
-        return bits
+        if rule not in self._selected:
+            if len(rule) == 1:
+                allowed = self.fields[rule[0].field].allowed(rule[0])
+                self._selected[rule] = bits_of(_allowed_rows(allowed, self.bins[rule[0].field]))
+            else:
+                self._selected[rule] = self.of(rule[:-1]) & self.of(rule[-1:])
+        return self._selected[rule]
 
     def may_join(self, rule: BinRule, fields: Rows) -> Mask:
         """Which of `fields` could add a condition to a rule, which has one condition on each subject."""

@@ -60,7 +60,8 @@ class RuleModel:
         """The model with one more rule, and what that adds. `exact` is the rule's tally from the tables."""
         residual, rules = self.residual, np.vstack([self.rules, bits])
         weight, excess, _, _ = tally(residual.tallies, bits).tolist()
-        shared = np.pad(self.shared, (0, 1))
+        shared = np.empty((len(rules), len(rules)))
+        shared[:-1, :-1] = self.shared
         shared[-1] = shared[:, -1] = np.append(tally_each(residual.tallies, self.rules & bits)[:, WEIGHT], weight)
         covariances = shared - np.outer(shared.diagonal(), shared.diagonal()) / residual.total
         # The new rule less its regression on the others, as an amount of each rule.

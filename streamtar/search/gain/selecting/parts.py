@@ -1,7 +1,7 @@
 """Whether every condition of a conjunction is there for a reason."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -33,6 +33,7 @@ class Parts:
     proposer: Proposer
     target: Target
     side: int
+    _wider: dict[BinRule, tuple[Floats, float]] = field(default_factory=dict)  # candidates share most of their parts
 
     def all_matter(self, proposal: Proposal, candidate: Candidate) -> bool:
         """Whether each condition adds to the others: beyond chance, in the raw target, and in time order."""
@@ -51,24 +52,30 @@ class Parts:
 
     def _beats_chance(self, proposal: Proposal, part: BinCondition, rest: BinRule) -> bool:
         """Whether a condition does better than a random choice among the events that meet the others."""
-        wider = self.histograms.tally(bits := self.space.row_sets.of(rest))
+        wider, spread = self._tally_and_spread(rest)
         lift, share = wider[EXCESS] / wider[WEIGHT], proposal.tally[COUNT] / wider[COUNT]
         if share >= 1 or self.proposer.merit(rest, wider) >= proposal.merit:
             return False
-        spread = _squares_about(lift, self.histograms.tallies, rows_of(bits))
         surplus = proposal.tally[EXCESS] - lift * proposal.tally[WEIGHT]
         return bool(surplus > math.sqrt(share * (1 - share) * spread * (self.proposer.cost((part,)) + MARGIN)))
 
+    def _tally_and_spread(self, rule: BinRule) -> tuple[Floats, float]:
+        if rule not in self._wider:
+            found = self.histograms.tally(bits := self.space.row_sets.of(rule))
+            spread = _squares_about(found[EXCESS] / found[WEIGHT], self.histograms.tallies, rows_of(bits))
+            self._wider[rule] = found, spread
+        return self._wider[rule]
+
     def _holds_in_time(self, candidate: Candidate, part: BinCondition, rest: BinRule) -> bool:
         order, row_sets = self.space.order, self.space.row_sets
-        inside, rows, field = row_sets.mask(candidate.bits), rows_of(row_sets.of(rest)), row_sets.fields[part.field]
+        inside, rows, binned = row_sets.mask(candidate.bits), rows_of(row_sets.of(rest)), row_sets.fields[part.field]
         if not (order and order.is_time(inside) and can_measure(inside[rows])):
             return True
         weights, excesses = self.histograms.target.weights.take(rows), self.histograms.target.excesses.take(rows)
-        needed = max(field.log_alternatives(part) - CONDITION_SLACK, MIN_CONDITION_SURPRISE)
+        needed = max(binned.log_alternatives(part) - CONDITION_SLACK, MIN_CONDITION_SURPRISE)
         rivals = partial(order.edge_density, row_sets.conditions((part,)), inside)
         holds = TimeOrder(weights, excesses, inside[rows]).holds_as_a_part(needed, rivals)
-        return holds or order.is_sorted_by(field.attribute)
+        return holds or order.is_sorted_by(binned.attribute)
 
 
 @kernel

@@ -45,20 +45,17 @@ class TimeOrder:
     """The evidence that the rows `inside` are higher than the others. All arrays are in order of arrival."""
 
     def __init__(self, weights: Floats, excesses: Floats, inside: Mask) -> None:
-        rows, total = np.flatnonzero(inside), float(weights.sum())
-        share, excesses = float(weights.take(rows).sum()) / total, excesses - weights * (excesses.sum() / total)
-        self.excess, self._inside, self._weights, self._excesses = (
-            float(excesses.take(rows).sum()),
-            inside,
-            weights,
-            excesses,
-        )
-        effect, mixing = self.excess / (total * share * (1 - share)), len(rows) * (1 - len(rows) / len(inside))
+        self._inside, self._weights = inside, weights
+        total, members, selected = float(weights.sum()), inside.astype(float), int(np.count_nonzero(inside))
+        self._excesses = excesses = excesses - weights * (excesses.sum() / total)
+        self.excess = float(np.einsum("i,i", excesses, members))
+        share = float(np.einsum("i,i", weights, members)) / total
+        effect, mixing = self.excess / (total * share * (1 - share)), selected * (1 - selected / len(inside))
         self._halfway = effect * (0.5 - share)  # between the mean deviations inside and outside
         self._scales = Scales.of(weights, excesses, inside, share, effect)
         self._shuffled = mixing * float(np.einsum("i,i", excesses, excesses)) / len(inside)  # the excess's variance
-        self._edges = np.flatnonzero(inside[1:] != inside[:-1]) + 1
-        self._in_runs = len(self._edges) < MAX_MIXING * 2 * mixing
+        self._edges = int(np.count_nonzero(inside[1:] != inside[:-1]))
+        self._in_runs = self._edges < MAX_MIXING * 2 * mixing
         self._variance, self._freedom, self.bunching = self._by_luck()
 
     def holds(self, needed: float, surprise: float, fresh: bool, rivals: Callable[[], float]) -> bool:
@@ -71,12 +68,12 @@ class TimeOrder:
         if self.excess <= 0:
             return False
         # A rule that comes in runs has only been tried as often as it started and stopped.
-        freedom = min(self._freedom, len(self._edges) + EXTRA_FREEDOM) if self._in_runs else self._freedom
+        freedom = min(self._freedom, self._edges + EXTRA_FREEDOM) if self._in_runs else self._freedom
         if self._beats_background(needed, surprise, freedom):
             return True
         if self._beats_neighbours(needed, min(MIN_FRESH_SURPRISE, needed) if fresh else needed):
             return True
-        at_edges = self._surprise_at_edges(rivals()) if self._in_runs and len(self._edges) <= MAX_EDGES else 0
+        at_edges = self._surprise_at_edges(rivals()) if self._in_runs and self._edges <= MAX_EDGES else 0
         return at_edges >= max(needed, MIN_FRESH_SURPRISE) / 2 or (
             at_edges >= EDGES_WITH_BACKGROUND and self._beats_background(needed, surprise, self._freedom)
         )
@@ -134,7 +131,8 @@ class TimeOrder:
         """
         # This running sum is lowest where the rule should start, and highest where it should stop.
         below = np.append(0, np.cumsum(self._excesses - self._weights * self._halfway))
-        marks, surprise = [0, *self._edges.tolist(), len(self._inside)], 0.0
+        edges = np.flatnonzero(self._inside[1:] != self._inside[:-1]) + 1
+        marks, surprise = [0, *edges.tolist(), len(self._inside)], 0.0
         for before, edge, after in zip(marks, marks[1:], marks[2:], strict=False):
             misfits = below[before + 1 : after] * (1 if self._inside[edge] else -1)
             rank = np.count_nonzero(misfits <= misfits[edge - before - 1])

@@ -26,10 +26,11 @@ class Scales(NamedTuple):
     @classmethod
     def of(cls, weights: Floats, excesses: Floats, inside: Mask, share: float, effect: float) -> "Scales":
         """`excesses` add up to 0. The rule has that `share` of the weight, and raises the mean by `effect`."""
-        return cls(*_by_scale(weights, excesses, inside, share, effect))
+        return cls(*_by_scale(weights, excesses, inside, share, effect).T)
 
 
 BACKGROUND, MEMBERS, WEIGHT, HELD, EXCESS, OWN, SQUARES = range(7)  # a block's sums; HELD and OWN are the rule's part
+CHUNK_LEVELS = 9  # the shortest scales are worked out for 512 blocks at a time, which stay in the processor's cache
 
 
 @kernel
@@ -37,21 +38,35 @@ def _by_scale(weights: Floats, excesses: Floats, inside: Mask, share: float, eff
     rows, levels = len(weights), 1
     while 2 << levels <= rows:
         levels += 1
-    blocks = 1 << levels  # of one or two rows each
-    sums, scales = np.zeros((blocks, 7)), np.zeros((8, levels))
-    for row in range(rows):
-        at, member = np.uint64(row * (blocks / rows)), 1.0 * inside[row]
-        background = excesses[row] - weights[row] * (member - share) * effect
-        sums[at, BACKGROUND] += background
-        sums[at, MEMBERS] += member
-        sums[at, WEIGHT] += weights[row]
-        sums[at, HELD] += weights[row] * member
-        sums[at, EXCESS] += excesses[row]
-        sums[at, OWN] += excesses[row] * member
-        sums[at, SQUARES] += background * background * (1 - member)
-    for level in range(levels):
-        blocks //= 2
-        per_row = blocks / rows
+    short, per_row = min(levels, CHUNK_LEVELS), (1 << levels) / rows  # the shortest blocks have one or two rows
+    sums, chunks = np.zeros((1 << short, 7)), np.zeros((1 << (levels - short), 7))
+    scales, row = np.zeros((levels, 8)), 0
+    for chunk in range(len(chunks)):
+        sums.fill(0.0)
+        while row < rows and int(row * per_row) >> short == chunk:
+            at, member = np.uint64(int(row * per_row) - (chunk << short)), 1.0 * inside[row]
+            background = excesses[row] - weights[row] * (member - share) * effect
+            sums[at, BACKGROUND] += background
+            sums[at, MEMBERS] += member
+            sums[at, WEIGHT] += weights[row]
+            sums[at, HELD] += weights[row] * member
+            sums[at, EXCESS] += excesses[row]
+            sums[at, OWN] += excesses[row] * member
+            sums[at, SQUARES] += background * background * (1 - member)
+            row += 1
+        _join_blocks(sums, per_row, scales[:short])
+        for column in range(7):
+            chunks[chunk, column] = sums[0, column]
+    _join_blocks(chunks, per_row / len(sums), scales[short:])
+    return scales
+
+
+@kernel
+def _join_blocks(sums: Floats, per_row: float, scales: Floats) -> None:
+    """Join neighbouring blocks in place, once for each of the `scales`, and add what they show to that scale."""
+    blocks = len(sums)
+    for level in range(len(scales)):
+        blocks, per_row = blocks // 2, per_row / 2
         swings = swings_squared = switches = timing = spread = lead = lead_squared = 0.0
         for block in range(blocks):
             swing = (sums[2 * block, BACKGROUND] - sums[2 * block + 1, BACKGROUND]) ** 2 * per_row
@@ -64,8 +79,7 @@ def _by_scale(weights: Floats, excesses: Floats, inside: Mask, share: float, eff
             spread += sums[block, MEMBERS] * sums[block, SQUARES] * per_row
             within = sums[block, OWN] - held * sums[block, EXCESS]
             lead, lead_squared = lead + within, lead_squared + within * within
-        for row, value in enumerate(
+        for at, value in enumerate(
             (1.0 * blocks, swings, swings_squared, switches, timing, spread, lead, lead_squared)
         ):
-            scales[row, level] = value
-    return scales
+            scales[level, at] += value
