@@ -1,11 +1,11 @@
 // A short message at the foot of the page, which screen readers announce.
 
-const SHOWN_MS = 6000;
-let timer;
+const [SHOWN_MS, FADE_MS] = [6000, 200];
+let fading;
 
 export function toast(message) {
   const node = document.getElementById("toast");
   node.textContent = message;
-  clearTimeout(timer);
-  timer = setTimeout(() => node.replaceChildren(), SHOWN_MS);
+  fading?.cancel();
+  fading = node.animate({ opacity: 0 }, { delay: SHOWN_MS, duration: FADE_MS, fill: "forwards" });
 }

@@ -26,14 +26,17 @@ export function openForm({ title, body, action, submit, afterwards, danger = fal
     }
     [send.ariaDisabled, cancel.disabled] = [null, false];
   };
-  const onclose = () => {
+  // A browser tells of `close` only at its next frame, by when a call that was cancelled may have gone on.
+  const close = () => {
     closed.abort();
+    dialog.close();
     dialog.remove();
   };
-  const cancel = h("button.button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const oncancel = (event) => (cancel.disabled ? event.preventDefault() : close());
+  const cancel = h("button.button", { type: "button", onclick: close }, "Cancel");
   const dialog = h(
     "dialog",
-    { "aria-label": title, onclose, oncancel: (event) => cancel.disabled && event.preventDefault() },
+    { "aria-label": title, oncancel, onclose: close },
     h("form", { onsubmit }, h("h2", title), body, problem, h("div.actions", cancel, send)),
   );
   document.body.append(dialog);
