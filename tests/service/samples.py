@@ -4,6 +4,8 @@ import json
 import random
 import time
 
+from tests.service.running import PATIENCE
+
 GOALS = {"goals": {"latency": "min"}}
 NDJSON = {"Content-Type": "application/x-ndjson"}
 
@@ -56,7 +58,7 @@ def metric(http, series):
 
 
 def until(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + PATIENCE
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)

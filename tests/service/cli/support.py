@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import contextmanager
 
+import httpx
 import numpy as np
 import pandas as pd
 
@@ -39,6 +40,10 @@ def started(*arguments, command=COMMAND, **options):
         finally:
             watchdog.cancel()
             process.kill()
+
+
+def fetch(url):
+    return httpx.get(url, trust_env=False, timeout=PATIENCE)
 
 
 def read_until(process, marker):

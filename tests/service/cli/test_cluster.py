@@ -40,17 +40,15 @@ def events():
     return events
 
 
-def test_tables_equal_one_processes_though_a_worker_is_killed_midway(dask_client, events):
-    workers, learned, killed = dask_client.run(os.getpid), [], []
+def test_tables_equal_one_processes_though_the_workers_are_killed_midway(dask_client, events):
+    workers = list(dask_client.run(os.getpid).values())
 
-    def kill_one(path):
-        learned.append(path)
-        if not killed:  # one that holds a finished summary, which is then lost
-            holder = next(address for address, keys in dask_client.has_what().items() if keys)
-            killed.append(holder)
-            os.kill(workers[holder], signal.SIGKILL)
+    def kill_all(_):  # so that a finished summary is lost, whichever of them hold it by now
+        while workers:
+            os.kill(workers.pop(), signal.SIGKILL)
 
-    merged = cluster.learn(dask_client, sorted(Path().glob("part-*")), SETTINGS, on_learned=kill_one)
+    merged = cluster.learn(dask_client, sorted(Path().glob("part-*")), SETTINGS, on_learned=kill_all)
+    dask_client.wait_for_workers(2)  # for the next test
     runs = [key for key, _, state in _transitions(dask_client) if state == "memory" and "learn_file" in key]
     assert len(runs) > len(set(runs)) == PARTS, "no file had to be learned again"
 

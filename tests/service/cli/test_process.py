@@ -10,12 +10,11 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
 import pandas as pd
 import pytest
 
 from streamtar_service.demo_data import FLIGHTS
-from tests.service.cli.support import environment, read_until, started, stop
+from tests.service.cli.support import environment, fetch, read_until, started, stop
 
 
 @pytest.mark.parametrize("name", ["", "-", "/dev/stdin"])
@@ -33,8 +32,10 @@ def test_moot_marks_in_a_pipe_longer_than_the_look_at_its_header(name):
 
 
 def test_a_closed_pipe_is_quiet(table):
-    with started("learn", "requests.csv", "--minimize=ms") as process:
-        process.stdout.close()
+    unread, pipe = os.pipe()
+    os.close(unread)
+    with started("learn", "requests.csv", "--minimize=ms", stdout=pipe) as process:
+        os.close(pipe)
         assert (process.stderr.read(), process.wait()) == ("", 141)
 
 
@@ -70,7 +71,7 @@ def test_serve_takes_flags_over_variables():
     variables = environment(STREAMTAR_DATA_DIR="unused", STREAMTAR_WRITE_TOKEN="secret")
     with started("serve", "--port=0", "--data-dir=kept", env=variables) as process:
         url = read_until(process, "Serving at").split()[2]
-        assert httpx.get(f"{url}/v1/streams", trust_env=False).status_code == 401
+        assert fetch(f"{url}/v1/streams").status_code == 401
         assert stop(process) == (0, "")
     assert [path.name for path in Path().iterdir()] == ["kept"]
 
@@ -84,7 +85,7 @@ def test_the_demo_serves_beside_a_taken_port_and_leaves_nothing(tmp_path, how):
     ):
         out = read_until(process, "Still serving")
         assert re.search(r"higher arr_delay, in 50,000 events.*hour >= 1.*lower arr_delay.*hour < ", out, re.DOTALL)
-        answer = httpx.get(re.search(r"curl '(.*)'", out)[1], trust_env=False).json()
+        answer = fetch(re.search(r"curl '(.*)'", out)[1]).json()
         assert (answer["status"], answer["given"]) == ("ok", "origin = JFK")
         assert list(tmp_path.iterdir())
         assert stop(process, how) == (0, "")

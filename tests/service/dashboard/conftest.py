@@ -5,10 +5,10 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.programs import program
 from tests.service.dashboard.streams import Stream
-from tests.service.running import Running
+from tests.service.running import PATIENCE, Running
 
 OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 60_000  # a first search compiles the kernels
+PATIENCE_MS = 1000 * PATIENCE
 
 expect.set_options(timeout=PATIENCE_MS)
 

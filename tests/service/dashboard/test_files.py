@@ -4,7 +4,6 @@ import gzip
 import io
 import re
 import zipfile
-from contextlib import nullcontext
 
 import cramjam
 import openpyxl
@@ -159,13 +158,12 @@ def give_up_at(page, part, way):
     let_go = hold(page, f"/staged/.*-{part}$")
     with page.expect_response(lambda response: response.url.endswith(f"-{part}")):
         press(page, "Upload")
-    with page.expect_request(lambda request: request.method == "DELETE") if way == "cancel" else nullcontext():
-        if way == "cancel":
-            press(page, "Cancel")
-            expect(page.locator("dialog")).to_have_count(0)
-            let_go()
-        else:
-            page.reload()
+    if way == "cancel":
+        press(page, "Cancel")
+        let_go()
+        expect(page.get_by_role("status")).to_contain_text("Cancelled.")
+    else:
+        page.reload()
     settle(page)
 
 

@@ -80,10 +80,11 @@ def test_an_open_treatment_stays_when_it_leaves_the_list(stream, page):
 
 
 def test_polling_revalidates_and_rests_while_the_tab_is_hidden(stream, page):
-    page.clock.install()
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)  # so that no poll is under way when the clock is moved
     stream.create(checkouts()).show()
     with page.expect_response(lambda response: "/treatments" in response.url) as polled:
-        page.clock.fast_forward(120_000)
+        page.clock.run_for(2000)
     assert polled.value.status == 304
 
     hide = "(hidden) => Object.defineProperty(document, 'hidden', { value: hidden, configurable: true })"

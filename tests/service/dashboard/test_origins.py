@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.service.running import Running
+from tests.service.running import PATIENCE, Running
 from tests.service.samples import create, events, get, metric, until
 
 FETCH = """([url, options]) => fetch(url, options).then(
@@ -35,6 +35,7 @@ def port():
 @pytest.fixture
 def visitor(browser):
     with browser.new_context() as context:
+        context.set_default_timeout(1000 * PATIENCE)
         yield context.new_page()
 
 

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tests.programs import program
 from tests.service.dashboard.streams import checkouts, press
-from tests.service.running import Running
+from tests.service.running import PATIENCE, Running
 
 
 @contextmanager
@@ -48,6 +48,7 @@ def test_a_file_of_several_parts_goes_up_through_tls(browser, tmp_path):
         tls_proxy(service.http.base_url.port, tmp_path) as url,
         browser.new_context(ignore_https_errors=True) as context,
     ):
+        context.set_default_timeout(1000 * PATIENCE)
         page, posts = context.new_page(), []
         page.on("request", lambda request: "/staged/" in request.url and posts.append(request.url))
         page.goto(url)

@@ -1,35 +1,36 @@
 """Receivers on loopback, and patience for what the service does in the background."""
 
 import json
-import socket
+import re
 import subprocess
 import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
-
-PATIENCE = 90  # seconds; a first check compiles the kernels
+from tests.service.running import PATIENCE
 
 
 def eventually(find):
     """The first true result of `find`."""
     deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
-        with suppress(httpx.ConnectError):
-            if found := find():
-                return found
+        if found := find():
+            return found
         time.sleep(0.1)
     raise AssertionError("it never happened")
 
 
 class Hook(ThreadingHTTPServer):
-    """Answers `status` once `answering` is set. `posts` has the headers, body and status of each answered attempt."""
+    """Answers `status` once `answering` is set, but 200 at `mended_url`, whatever attempts are still on their way.
+
+    `posts` has the headers, body and status of each answered attempt.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url, self.status, self.posts = f"http://127.0.0.1:{self.server_port}/secret-path", 200, []
+        self.mended_url = f"{self.url}/mended"
         self.answering, self.called = threading.Event(), threading.Event()
         self.answering.set()
 
@@ -52,7 +53,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.called.set()
         self.server.answering.wait()
-        self.server.posts.append((self.headers, body, status := self.server.status))
+        status = 200 if self.path.endswith("/mended") else self.server.status
+        self.server.posts.append((self.headers, body, status))
         with suppress(OSError):
             self.send_response(status)
             self.end_headers()
@@ -64,18 +66,16 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def alertmanager(program, directory):
     """A real Alertmanager with clustering off, and its URL."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
     (directory / "am.yml").write_text(json.dumps({"route": {"receiver": "nobody"}, "receivers": [{"name": "nobody"}]}))
     flags = [
         "--config.file=am.yml",
         "--storage.path=am",
-        f"--web.listen-address={address}",
+        "--web.listen-address=127.0.0.1:0",
         "--cluster.listen-address=",
     ]
-    with subprocess.Popen([program, *flags], cwd=directory, stderr=subprocess.DEVNULL) as process:
+    log = directory / "am.log"
+    with log.open("w") as errors, subprocess.Popen([program, *flags], cwd=directory, stderr=errors) as process:
         try:
-            eventually(lambda: httpx.get(f"http://{address}/-/ready", trust_env=False).is_success)
-            yield f"http://{address}"
+            yield "http://" + eventually(lambda: re.search(r"Listening on.*(127[.\d]+:[1-9]\d*)", log.read_text()))[1]
         finally:
             process.kill()

@@ -16,7 +16,7 @@ from streamtar_service.store.ledger import read_ledger
 from tests.incidents.traffic import GOALS, START, failing, requests
 from tests.programs import program
 from tests.service.incidents.receivers import Hook, alertmanager, eventually
-from tests.service.running import Running
+from tests.service.running import PATIENCE, Running
 
 KEY = b"twenty-four bytes or more, for a test"
 SECRET = "whsec_" + base64.b64encode(KEY).decode()
@@ -30,9 +30,15 @@ def send(service, first, count, start, broken=False, name="api"):
 
 
 def break_shard(service, start, name="api"):
-    send(service, 0, 3000, start, name=name)
-    send(service, 3000, 1500, start, broken=True, name=name)
+    """Each batch is checked before the next is sent, so the checks always fall on the same events."""
+    for first, count in [(0, 3000), (3000, 1500)]:
+        send(service, first, count, start, broken=first > 0, name=name)
+        wait_for_checks(service, name, first + count)
     return eventually(lambda: listed(service, name))
+
+
+def wait_for_checks(service, name, events):
+    eventually(lambda: read_ledger(service.data_dir / "streams" / name).detector.events == events)
 
 
 def listed(service, name="api"):
@@ -47,6 +53,7 @@ def test_incidents_are_listed_measured_and_kept_through_a_kill_and_a_backup(tmp_
     with Running(tmp_path / "data", check_share=1) as service:
         [incident] = break_shard(service, START)
         assert list(incident) == ["id", "state", "start", "opened", "end", "text", "causes"]
+        assert service.http.get("/v1/incidents").json() == {"api": [incident]}
         assert (incident["state"], incident["end"], incident["causes"][0]["text"]) == ("open", None, "shard = s3")
         with Client(service.url) as client:
             assert client.stream("api").incidents()[0].causes[0].conditions[0].attribute == "shard"
@@ -66,6 +73,7 @@ def test_incidents_are_listed_measured_and_kept_through_a_kill_and_a_backup(tmp_
         send(service, 4500, 2000, START)
         eventually(lambda: has_metric(service, 'stream_incidents{state="resolved",stream="api"} 1.0'))
         assert [one["id"] for one in listed(service)] == [incident["id"]]
+        assert service.http.get("/v1/incidents").json() == {}
         (set_aside := service.data_dir / "streams" / "api" / "incidents.damaged").write_text("shard = s3")
         assert service.http.patch("/v1/streams/api", json={"ignore": ["Shard"]}).is_success  # in any letter case
         assert not set_aside.exists()
@@ -94,7 +102,7 @@ def test_a_webhook_hears_of_each_change_once_whatever_fails(tmp_path):
         eventually(lambda: "keep trying" in service.log)
         assert has_metric(service, 'deliveries_owed{receiver="webhook"} 1.0')
         service.kill()
-        hook.status = 200
+        service.settings["webhook_url"] = hook.mended_url
         service.start()
         eventually(lambda: hook.taken and has_metric(service, 'deliveries_owed{receiver="webhook"} 0.0'))
         service.kill()  # the next start replays the journal
@@ -132,7 +140,7 @@ def test_a_real_alertmanager_fires_and_resolves(tmp_path):
     ):
 
         def firing():
-            return httpx.get(f"{url}/api/v2/alerts", trust_env=False).json()
+            return httpx.get(f"{url}/api/v2/alerts", trust_env=False, timeout=PATIENCE).json()
 
         [incident] = break_shard(service, start)
         [alert] = eventually(firing)
