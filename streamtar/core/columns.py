@@ -5,9 +5,11 @@ Time and memory follow the cells that are present: a field that few events have 
 rows. No other module knows how cells are stored. Arrays are never written to once they are in a column.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from operator import getitem
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
@@ -24,6 +26,7 @@ NO_LABELS: Labels = pa.nulls(0, pa.string())
 # A column is sparse if at most one row in this many has a value. A stored row costs four bytes, so from here on
 # even cells of one byte take no more room than they would densely.
 SPARSE_RATIO = 5
+MAX_MATCHED_IN_PYTHON = 64  # texts; up to here `re` is quicker, since Arrow compiles its pattern for each call
 MAX_ORDINAL = 2.0**62  # so that no sum of weights overflows an integer
 
 
@@ -49,7 +52,7 @@ class Column:
     array([nan,  7., nan,  9., nan])
     """
 
-    __slots__ = ("_codes", "_instants", "_is_compact", "_is_packed", "_numbers", "_rows", "labels", "size")
+    __slots__ = ("_codes", "_count", "_instants", "_is_compact", "_is_packed", "_numbers", "_rows", "labels", "size")
 
     def __init__(
         self,
@@ -64,6 +67,7 @@ class Column:
         self._codes: Narrow | None = codes
         self._instants = instants
         self._rows: StoredRows | None = None  # None if the arrays have an entry for every row
+        self._count: int | None = None  # how many cells hold a value; set only if each array holds some
         self._is_compact = self._is_packed = False  # known to be what `compact` and `packed` return
 
     def at(self, rows: Rows | StoredRows | None, size: int) -> "Column":
@@ -74,14 +78,14 @@ class Column:
         if rows is None:
             return self
         stored = rows if self._rows is None else rows[self._rows]
-        return self._mapped(_unchanged, size, None if len(stored) == size else stored.astype(np.int32, copy=False))
+        return self._placed(size, None if len(stored) == size else stored.astype(np.int32, copy=False))
 
     def parts(self) -> tuple[StoredRows | None, "Column"]:
         """The rows that are stored, or None for all, and a column of just their cells. Every other cell is missing.
 
         Work that starts here costs in proportion to the stored cells, where `dense_numbers` costs `size`.
         """
-        return (None, self) if self._rows is None else (self._rows, self._mapped(_unchanged, len(self._rows), None))
+        return (None, self) if self._rows is None else (self._rows, self._placed(len(self._rows), None))
 
     # Reading cells
 
@@ -166,19 +170,20 @@ class Column:
         if isinstance(rows, slice):
             return self._sliced(rows)
         if self._rows is None:
-            return self._mapped(lambda array: array.take(rows), len(rows), None)
+            return self._picked(rows, len(rows), None)
         if not len(self._rows):
             return Column(len(rows))
         entries = np.searchsorted(self._rows[:-1], rows)
         found = np.flatnonzero(self._rows[entries] == rows)
-        return self._entries(entries[found], len(rows), found.astype(np.int32))
+        return self._picked(entries[found], len(rows), found.astype(np.int32))
 
     def without(self, label: str) -> "Column":
         """The same cells, but missing where they hold this text."""
         if self._codes is None or (code := pc.index(self.labels, label).as_py()) < 0:
             return self
-        column = self._mapped(_unchanged, self.size, self._rows)
+        column = self._placed(self.size, self._rows)
         column._codes = np.where(self._codes == code, -1, self._codes).astype(self._codes.dtype, copy=False)
+        column._count = None
         return column
 
     def compact(self) -> "Column":
@@ -188,17 +193,17 @@ class Column:
         """
         if self._is_compact:
             return self
-        column = self._mapped(_unchanged, self.size, self._rows)
-        present = column._drop_unused()
-        count = 0 if present is None else np.count_nonzero(present)
-        if present is None:
+        column = self._placed(self.size, self._rows)
+        count = column._drop_unused()
+        if not count:
             column = Column(self.size)
         elif count * SPARSE_RATIO > self.size:
             column = column._densely()
         elif count < column._stored:
-            entries = np.flatnonzero(present)
+            entries = column._placed(column._stored, None).present().nonzero()[0]
             rows = entries.astype(np.int32) if self._rows is None else self._rows.take(entries)
-            column = column._entries(entries, self.size, rows)
+            column = column._picked(entries, self.size, rows)
+        column._count = count
         column._is_compact = True
         return column
 
@@ -207,7 +212,7 @@ class Column:
         if self._is_packed:
             return self
         column = self.compact()
-        column = column._mapped(_unchanged, column.size, column._rows)
+        column = column._placed(column.size, column._rows) if column is self else column
         if column._numbers is not None:
             column._numbers = narrow_numbers(column._numbers)
         if column._codes is not None:
@@ -227,51 +232,48 @@ class Column:
     def _stored(self) -> int:
         return self.size if self._rows is None else len(self._rows)
 
-    def _mapped(self, change: Callable[[Any], Any], size: int, rows: StoredRows | None) -> "Column":
-        """A column with each array changed alike, and with the same labels."""
+    def _placed(self, size: int, rows: StoredRows | None) -> "Column":
+        """The same arrays, as the cells at `rows` of a column of `size`."""
+        column = Column(size, self._numbers, self._codes, self.labels, self._instants)
+        column._rows, column._count = rows, self._count
+        return column
+
+    def _picked(self, entries: Rows | StoredRows | slice, size: int, rows: StoredRows | None) -> "Column":
+        """Some entries of the arrays, as the cells at `rows` of a column of `size`."""
+        stored = size if rows is None else len(rows)
+        if not stored:
+            return Column(size)
         numbers, codes, instants = self._numbers, self._codes, self._instants
+        pick: Any = getitem if isinstance(entries, slice) else np.ndarray.take
         column = Column(
             size,
-            None if numbers is None else change(numbers),
-            None if codes is None else change(codes),
+            None if numbers is None else pick(numbers, entries),
+            None if codes is None else pick(codes, entries),
             self.labels,
-            None if instants is None else change(instants),
+            None if instants is None else pick(instants, entries),
         )
         column._rows = rows
+        if self._count == self._stored and (numbers is None) + (codes is None) + (instants is None) == 2:
+            column._count = stored  # the only array has no gap, and so no part of it has
+            column._is_compact = codes is None and (rows is None or stored * SPARSE_RATIO <= size)
         return column
-
-    def _entries(self, entries: Rows | StoredRows, size: int, rows: StoredRows) -> "Column":
-        """Some entries of the arrays, as the cells at `rows` of a column of `size`."""
-        return self._subset(lambda array: array.take(entries), size, rows) if len(rows) else Column(size)
-
-    def _subset(self, pick: Callable[[Any], Any], size: int, rows: StoredRows) -> "Column":
-        column = self._mapped(pick, size, rows)
-        column._is_compact = self._is_sparse_numbers and len(rows) * SPARSE_RATIO <= size
-        return column
-
-    @property
-    def _is_sparse_numbers(self) -> bool:
-        """Whether it stores some numbers and nothing else, so that its parts and joins have nothing to drop."""
-        return self._is_compact and self._rows is not None and self._codes is None and self._instants is None
 
     def _sliced(self, rows: slice) -> "Column":
         wanted = range(self.size)[rows]
         if wanted == range(self.size):
             return self
         if self._rows is None:
-            return self._mapped(lambda array: array[rows], len(wanted), None)
+            return self._picked(rows, len(wanted), None)
         if wanted.step != 1:
             return self.take(np.array(wanted, np.int64))
         first, last = self._rows.searchsorted(np.array([wanted.start, wanted.stop], np.int32)).tolist()
-        if first >= last:
-            return Column(len(wanted))
-        return self._subset(lambda array: array[first:last], len(wanted), self._rows[first:last] - wanted.start)
+        return self._picked(slice(first, last), len(wanted), self._rows[first:last] - wanted.start)
 
     def _renumbered(self, new_rows: StoredRows, size: int) -> "Column":
         """A sparse column's `take`, given each row's number among those taken, or -1."""
         assert self._rows is not None
         entries, rows = _surviving(self._rows, new_rows)
-        return self._entries(entries, size, rows)
+        return self._picked(entries, size, rows)
 
     def _spread(self, entries: NDArray[Entry], missing: float) -> NDArray[Entry]:
         """An array with an entry for each stored cell, as one with an entry for each row."""
@@ -286,26 +288,26 @@ class Column:
             return self
         return Column(self.size, self.dense_numbers(), self.dense_codes(), self.labels, self.dense_instants())
 
-    def _drop_unused(self) -> Mask | None:
-        """Drop the arrays and labels that no cell uses, in place. Returns which stored cells have a value, if any."""
-        masks = []
-        if self._numbers is not None:
-            masks.append(has_number(self._numbers))
-            self._numbers = self._numbers if np.count_nonzero(masks[-1]) else None
-        if self._instants is not None:
-            masks.append(has_number(self._instants))
-            self._instants = self._instants if np.count_nonzero(masks[-1]) else None
+    def _drop_unused(self) -> int:
+        """Drop the arrays and labels that no cell uses, in place. Returns how many cells hold a value."""
         if self._codes is not None:
             codes = wide_codes(self._codes)
-            masks.append(codes >= 0)
-            used = occurring(codes, len(self.labels))
-            if not (count := np.count_nonzero(used)):
+            used = occurring(codes, len(self.labels)).nonzero()[0]
+            if not len(used):
                 self._codes = None
-            elif count < len(used):
-                self._codes, self.labels = recode(codes, used.cumsum(dtype=np.int32) - 1), self.labels.filter(used)
+            elif len(used) < len(self.labels):
+                new_codes = np.empty(len(self.labels), np.int32)
+                new_codes[used] = np.arange(len(used))
+                self._codes, self.labels = recode(codes, new_codes), self.labels.take(used)
         if self._codes is None:
             self.labels = NO_LABELS
-        return None if self.is_blank else masks[0] if len(masks) == 1 else np.logical_or.reduce(masks)
+        if self._count is not None:
+            return self._count
+        texts = 0 if self._codes is None else np.count_nonzero(self._codes >= 0)
+        numbers = 0 if self._numbers is None else np.count_nonzero(has_number(self._numbers))
+        instants = 0 if self._instants is None else np.count_nonzero(has_number(self._instants))
+        self._numbers, self._instants = self._numbers if numbers else None, self._instants if instants else None
+        return int(texts + numbers + instants)
 
 
 @dataclass(frozen=True, slots=True)
@@ -405,8 +407,7 @@ class Batch:
         )
 
     def _with_each(self, change: Callable[[Column], Column]) -> "Batch":
-        changed = ((name, change(column)) for name, column in self.columns.items())
-        columns = {name: column for name, column in changed if not column.is_blank}
+        columns = {name: changed for name, column in self.columns.items() if (changed := change(column))._count}
         return Batch(self.outcomes, self.times, columns, self.counts)
 
 
@@ -430,6 +431,13 @@ def first_bytes(labels: Labels) -> NDArray[np.uint8]:
     return text.take(label_offsets(labels)[:-1], mode="clip") if len(labels) else text[:0]
 
 
+def matching(labels: Labels, pattern: str) -> Mask:
+    """Which texts contain a regular expression, which Python and Arrow must read alike."""
+    if len(labels) <= MAX_MATCHED_IN_PYTHON:
+        return np.array(list(map(re.compile(pattern).search, labels.to_pylist())), bool)
+    return np.asarray(pc.match_substring_regex(labels, pattern).to_numpy(zero_copy_only=False))
+
+
 def labels_nbytes(labels: Labels) -> int:
     """The bytes of the labels' text and offsets. Unlike Arrow's own count, it ignores how the array was built."""
     if not len(labels):
@@ -440,48 +448,49 @@ def labels_nbytes(labels: Labels) -> int:
 
 def _joined(placed: Sequence[tuple[int, Column]], size: int) -> Column:
     """A column of `size` in which each part starts at its given row. Every other cell is missing."""
-    placed = [(start, part) for start, part in placed if part.stored_cells]
-    stored = sum(part._stored for _, part in placed)
+    starts, parts, stored, count, is_compact = [], [], 0, 0, True
+    for start, given in placed:
+        # Uniting labels costs more than dropping those that are surely unused.
+        part = given if given._codes is None or len(given.labels) <= len(given._codes) else given.compact()
+        if cells := part.stored_cells:
+            starts.append(start)
+            parts.append(part)
+            stored, count, is_compact = stored + cells, count + (part._count or 0), is_compact and part._is_compact
     if not stored:
         return Column(size)
-    parts = [part for _, part in placed]
     labels, codes = _joined_codes(parts)
     numbers = _joined_numbers([part._numbers for part in parts], parts)
     column = Column(size, numbers, codes, labels, _joined_numbers([part._instants for part in parts], parts))
     if stored < size:
-        rows = [(np.arange(part.size) if part._rows is None else part._rows) + start for start, part in placed]
-        column._rows = np.concatenate(rows, dtype=np.int32)
-    column._is_compact = len(parts) == 1 and parts[0].size == size and parts[0]._is_compact  # a mere copy
+        rows = [np.arange(part.size, dtype=np.int32) if part._rows is None else part._rows for part in parts]
+        column._rows = np.concatenate([own + start if start else own for start, own in zip(starts, rows, strict=True)])
     if stored * SPARSE_RATIO > size:
-        return column._densely()
-    column._is_compact |= all(part._is_sparse_numbers for part in parts)
+        column = column._densely()
+    if is_compact or all(part._count for part in parts):
+        column._count, column._is_compact = count, is_compact and (count == stored or count * SPARSE_RATIO > size)
     return column
 
 
 def _joined_numbers(arrays: Sequence[Narrow | None], parts: Sequence[Column]) -> Narrow | None:
     """Arrays of one type stay as narrow as they are."""
-    given = [array for array in arrays if array is not None]
-    if not given:
-        return None
-    if len(given) == len(arrays) and len({array.itemsize for array in given}) == 1:
-        return np.concatenate(given)
+    widths = {0 if array is None else array.itemsize for array in arrays}
+    if len(widths) == 1:
+        return None if arrays[0] is None else np.concatenate(arrays)  # type: ignore[arg-type]
     pairs = zip(arrays, parts, strict=True)
     return np.concatenate([np.full(part._stored, np.nan) if own is None else wide_numbers(own) for own, part in pairs])
 
 
 def _joined_codes(parts: Sequence[Column]) -> tuple[Labels, Codes | None]:
-    if all(part._codes is None for part in parts):
+    lists = [part.labels for part in parts if part._codes is not None]
+    if not lists:
         return NO_LABELS, None
-    labels, positions = unite([part.labels for part in parts])
+    labels, positions = unite(lists)
+    moves = iter(positions)
     codes = [
-        np.full(part._stored, -1, np.int32) if part._codes is None else recode(wide_codes(part._codes), moved)
-        for part, moved in zip(parts, positions, strict=True)
+        np.full(part._stored, -1, np.int32) if part._codes is None else recode(wide_codes(part._codes), next(moves))
+        for part in parts
     ]
     return labels, np.concatenate(codes)
-
-
-def _unchanged(array: Narrow) -> Narrow:
-    return array
 
 
 def _all_within(values: Narrow, low: int, high: int) -> bool:

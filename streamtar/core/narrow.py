@@ -19,11 +19,12 @@ def narrow_numbers(numbers: Narrow) -> Narrow:
     """The same numbers in the narrowest type. The result depends on the numbers alone, not on their present type."""
     if numbers.itemsize == 1:
         return numbers
-    wide = wide_numbers(numbers)
-    narrowest = _integer_type(_largest_whole(wide))
+    # An integer type's lowest value is its own absolute value, so a missing number is never the largest.
+    narrowest = _integer_type(_largest_whole(numbers) if numbers.itemsize == 8 else int(np.abs(numbers).max(initial=0)))
     if narrowest is None or narrowest == numbers.dtype:
         return numbers
-    return np.fmax(wide, NO_NUMBER[narrowest.itemsize], out=np.empty(len(wide), narrowest), casting="unsafe")
+    narrow = np.empty(len(numbers), narrowest)
+    return np.fmax(wide_numbers(numbers), NO_NUMBER[narrowest.itemsize], out=narrow, casting="unsafe")
 
 
 def narrow_codes(codes: Narrow, labels: int) -> Narrow:

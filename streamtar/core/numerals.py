@@ -9,10 +9,9 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from streamtar.core.arrays import Floats, Labels
-from streamtar.core.columns import Column, first_bytes, unite
+from streamtar.core.columns import Column, first_bytes, matching, unite
 from streamtar.core.spelling import spell
 
 # A decimal whose last zero may matter. There are under 2,000 such texts, so a table always has room for all.
@@ -31,7 +30,6 @@ _STOPWATCH = r"([0-9]{1,6}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)"
 _TERM = rf"{_AMOUNT} ?(?:{'|'.join(UNITS.values())})"
 _ISO_TERMS = rf"P(?:{_AMOUNT}D|(?:{_AMOUNT}D)?T(?:{_AMOUNT}[HMS]){{1,3}})"
 DURATION = rf"^(?:-?(?:{_TERM},? ?)*(?:{_TERM}|{_STOPWATCH})|{_ISO_TERMS})$"
-MAX_LOOPED = 64  # texts; up to here, a Python loop beats the fixed cost of Arrow's calls
 MAX_REMEMBERED = 2**16  # texts: two samples' worth, so that a poll parses only the new ones
 
 _MAY_START = np.isin(np.arange(256), list(b"0123456789-P"))  # by byte; most fields are cleared by this alone
@@ -60,10 +58,8 @@ def read_numerals(labels: Labels) -> Floats:
     """Each text's number, or NaN where it is no numeral."""
     numbers = np.full(len(labels), np.nan)
     rows = np.flatnonzero(_MAY_START[first_bytes(labels)])
-    if len(rows) > MAX_LOOPED:
-        found = pc.match_substring_regex(labels.take(rows), f"{PADDED}|{DURATION}")
-        rows = rows[found.to_numpy(zero_copy_only=False)]
     if len(rows):
+        rows = rows[matching(labels.take(rows), f"{PADDED}|{DURATION}")]
         numbers[rows] = [_read_numeral(label) for label in labels.take(rows).to_pylist()]
     return numbers
 

@@ -87,7 +87,9 @@ class Stream:
         done = 0
         while done < len(events):
             size = min(self.block - self._open, len(events) - done)
-            self._waiting.append(events if size == len(events) else events.take(slice(done, done + size)).compact())
+            part = events if size == len(events) else events.take(slice(done, done + size))
+            # The last part of a batch may wait long, so it lets go of the others' labels.
+            self._waiting.append(part.compact() if done and self._open + size < self.block else part)
             self.field_names.update(self._waiting[-1].columns)
             self._open += size
             self._open_events += self._waiting[-1].events
@@ -108,9 +110,10 @@ class Stream:
         """Move waiting events to the tail, and show them to the monitor and the watches."""
         if not self._waiting:
             return
-        known = len(self.tail)
-        self.tail, self._waiting = Batch.concat([self.tail, *self._waiting] if known else self._waiting), []
-        fresh = self.tail.take(slice(known, None))
+        known, waiting = len(self.tail), self._waiting
+        self.tail, self._waiting = Batch.concat([self.tail, *waiting] if known else waiting), []
+        is_one_batch = len(waiting) == 1 and self._open < self.block
+        fresh = waiting[0] if is_one_batch else self.tail.take(slice(known, None))
         self.monitor.observe(self.settings, fresh)
         self.watches = tuple(watch.after(self.settings, fresh) for watch in self.watches)
 
@@ -124,7 +127,7 @@ class Stream:
         if self.settings.sample_size or oldest >= len(self.tail):
             closing, rest = self.tail, Batch.empty(len(self.summary.goals))
         else:
-            closing, rest = (self.tail.take(part).compact() for part in (slice(oldest), slice(oldest, None)))
+            closing, rest = self.tail.take(slice(oldest)).compact(), self.tail.take(slice(oldest, None))
         newest = Slice.of(closing, self.closed, self.summary)
         sample = self.summary.sample
         entrants = (*self.entrants, newest.summary.sample.above(max(sample.threshold, newest.summary.sample.threshold)))

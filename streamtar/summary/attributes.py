@@ -10,11 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from streamtar.core.arrays import Floats
-from streamtar.core.columns import Batch, Column
+from streamtar.core.columns import Batch, Column, matching
 from streamtar.core.derived import ROUTE, column_of, filled, routes, routes_of
 from streamtar.core.times import TIME_PARTS, Times, day_order
 from streamtar.summary.fields import Field
-from streamtar.summary.inference import FieldType, matching, probed_texts
+from streamtar.summary.inference import FieldType, probed_texts
 from streamtar.summary.summary import MAX_BINS, MAX_CATEGORIES, Summary
 from streamtar.summary.tables import FieldTable, Tables
 

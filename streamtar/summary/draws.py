@@ -57,7 +57,7 @@ def _add_texts(hashes: Words, rows: StoredRows, codes: Codes, offsets: Codes, te
     for label in range(len(offsets) - 1):
         word = np.uint64(1)
         for at in range(offsets[label], offsets[label + 1]):
-            word = word * np.uint64(257) + np.uint64(text[at])  # the bytes as digits, in a prime base above 255
+            word = word * np.uint64(257) + np.uint64(text[np.uint32(at)])  # the bytes as digits, in a prime base
         by_label[label] = _mix(word)
     for cell in range(len(codes)):
         hashes[rows[cell] if len(rows) else cell] += by_label[codes[cell]]

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Floats, Labels
-from streamtar.core.columns import NO_LABELS, Column
+from streamtar.core.columns import NO_LABELS, Column, matching
 from streamtar.core.conditions import Condition, Has, Interval, Missing, Values
 from streamtar.core.items import are_lists
 from streamtar.core.numerals import PADDED, as_numbers, as_spelled, read_numerals
 from streamtar.core.reports import FieldReport
 from streamtar.core.spelling import read_number
 from streamtar.summary import inference
-from streamtar.summary.inference import FieldType, counts_of, matching
+from streamtar.summary.inference import FieldType, counts_of
 from streamtar.summary.numbers import NumberTable
 from streamtar.summary.tables import FieldTable
 from streamtar.summary.texts import TextTable

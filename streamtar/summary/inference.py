@@ -5,10 +5,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from streamtar.core.arrays import Floats, Labels, Mask
-from streamtar.core.columns import NO_LABELS, Column
+from streamtar.core.arrays import Floats, Labels
+from streamtar.core.columns import NO_LABELS, Column, matching
 from streamtar.core.dates import hour_of_day, parse_date
 from streamtar.core.items import items_of
 from streamtar.core.numerals import PADDED, read_numerals
@@ -114,13 +113,6 @@ def share_words(texts: Labels) -> bool:
     sharing = np.bincount(items.codes)
     needed = 2 if len(items.codes) >= LONG_TEXT_WORDS * len(texts) else MIN_SHARING
     return bool(((sharing >= max(needed, MIN_SHARING_SHARE * len(texts))) & (sharing < len(texts))).any())
-
-
-def matching(labels: Labels, pattern: str) -> Mask:
-    """Which texts match a regular expression."""
-    if len(labels) <= MAX_PROBED // 8:  # Arrow compiles the pattern anew for each call
-        return np.array(list(map(re.compile(pattern).search, labels.to_pylist())), bool)
-    return np.asarray(pc.match_substring_regex(labels, pattern).to_numpy(zero_copy_only=False))
 
 
 def _are_measured(durations: Labels) -> bool:

@@ -50,7 +50,7 @@ class Sample:
             rivals = np.concatenate([part.priorities[part.priorities > threshold] for part in parts])
             if len(rivals) > size:
                 threshold = _highest_left_out(rivals, size)
-            merged = cls._joined([part.above(threshold) for part in parts])
+            merged = cls._joined([part._loosely_above(threshold) for part in parts])
             if merged.nbytes <= max_bytes:
                 return merged
             parts, size = [merged], int(FILL_SHARE * len(merged) * max_bytes / merged.nbytes)
@@ -72,7 +72,7 @@ class Sample:
     def _joined(cls, parts: Sequence["Sample"]) -> "Sample":
         parts = [part for part in parts if len(part)] or parts[:1]
         if len(parts) == 1:
-            return parts[0]
+            return parts[0]._packed()
         return cls(
             Batch.concat([part.events for part in parts]).packed(),
             np.concatenate([part.ordinals for part in parts]),
@@ -83,18 +83,27 @@ class Sample:
 
     def above(self, threshold: float) -> "Sample":
         """The smaller sample that a threshold at least as high leaves."""
-        kept = self.take(np.flatnonzero(self.priorities > threshold))
-        return kept if threshold == kept.threshold else replace(kept, threshold=threshold)
+        return self._loosely_above(threshold)._packed()
 
-    def __len__(self) -> int:
-        return len(self.ordinals)
+    def _loosely_above(self, threshold: float) -> "Sample":
+        """As `above`, but not yet packed, for a sample that is about to be joined to others."""
+        return replace(self._at(np.flatnonzero(self.priorities > threshold)), threshold=threshold)
 
     def take(self, rows: Rows) -> "Sample":
         """The events at `rows`, which ascend."""
+        return self._at(rows)._packed()
+
+    def _at(self, rows: Rows) -> "Sample":
         if len(rows) == len(self):
             return self
-        events = self.events.take(rows).packed()
+        events = self.events.take(rows)
         return Sample(events, self.ordinals[rows], self.importances[rows], self.priorities[rows], self.threshold)
+
+    def _packed(self) -> "Sample":
+        return replace(self, events=self.events.packed())
+
+    def __len__(self) -> int:
+        return len(self.ordinals)
 
     @property
     def weights(self) -> Floats:

@@ -39,7 +39,7 @@ class FieldTable:
             return cls._of_dense(cells, terms, level)
         stored = terms.take(rows, 0)
         table = cls._of_dense(cells, stored, level)
-        missing = (terms.sum(axis=0) if total is None else total) - stored.sum(axis=0)
+        missing = (terms.sum(axis=0) if total is None else total) - np.einsum("ij->j", stored)
         return cls(table.numbers, table.texts, table.instants, missing)
 
     @classmethod

@@ -22,7 +22,7 @@ REBUILT = {
     "Stream": {"_waiting", "_open", "_open_events", "field_names"},  # from the tail and the summary
     "Summary": {"settings"},  # stored once, in the stream
     "Monitor": {"_detectors"},  # from the eras
-    "Column": {"_numbers", "_codes", "_instants", "_rows", "_is_compact", "_is_packed"},  # from its dense arrays
+    "Column": {"_numbers", "_codes", "_instants", "_rows", "_count", "_is_compact", "_is_packed"},  # from its cells
 }
 ONLY_STORED = {"Stream": {"tag", "settings"}, "Column": {"rows", "numbers", "codes", "instants"}}
 

@@ -25,18 +25,26 @@ def is_simple_list(kind: Any) -> bool:
 
 
 def spell_array(lists: Any) -> Any:
-    """The texts of an Arrow array of simple lists. Each distinct item is spelled once.
+    """The texts of an Arrow array of simple lists, as a dictionary array. Each distinct list and item is spelled once.
 
     >>> spell_array(pa.array([["a", 'b"', None], [], None])).to_pylist()
     ['["a","b\\\\"",null]', '[]', None]
     """
     items = lists.flatten()
-    encoded = pc.dictionary_encode(items.cast(LONG_TEXT) if pa.types.is_string_view(items.type) else items)
-    spelled = _as_json(encoded.dictionary.to_pylist()).take(encoded.indices).fill_null("null")
-    offsets = np.append(0, lists.value_lengths().fill_null(0).to_numpy().cumsum())
+    items = pc.dictionary_encode(items.cast(LONG_TEXT) if pa.types.is_string_view(items.type) else items, "encode")
+    # Arrow cannot hash lists, but it can hash the bytes of their items' codes.
+    codes = items.indices.to_numpy()
+    ends = np.append(0, lists.value_lengths().fill_null(0).to_numpy().cumsum()) * codes.itemsize
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(codes)]
+    encoded = pc.dictionary_encode(pa.Array.from_buffers(pa.large_binary(), len(lists), buffers))
+    _, ends, packed = encoded.dictionary.buffers()
+    offsets = np.frombuffer(ends, np.int64, len(encoded.dictionary) + 1) // codes.itemsize
+    spelled = _as_json(items.dictionary.to_pylist()).take(np.frombuffer(packed or b"", codes.dtype, offsets[-1]))
     comma, opening, closing, nothing = pa.array([",", "[", "]", ""], LONG_TEXT)
-    inner = pc.binary_join(pa.LargeListArray.from_arrays(offsets, spelled, mask=lists.is_null()), comma)
-    return pc.binary_join_element_wise(opening, inner, closing, nothing)
+    inner = pc.binary_join(pa.LargeListArray.from_arrays(offsets, spelled), comma)
+    texts = pc.binary_join_element_wise(opening, inner, closing, nothing)
+    indices = pc.if_else(lists.is_valid(), encoded.indices, None) if lists.null_count else encoded.indices
+    return pa.DictionaryArray.from_arrays(indices, texts)
 
 
 def spell_lists(lists: list[list[Any] | None]) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.core.arrays import Floats, Rows
+from streamtar.core.arrays import Floats, Rows, kernel
 from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.cells.lists import spell_lists
 from streamtar.reading.cells.scalars import CellRule, read_cell, read_text
@@ -18,7 +18,7 @@ from streamtar.reading.cells.timestamps import with_local_time
 from streamtar.reading.cells.typed import TEXT, TypedCells
 
 NUMERIC = frozenset({int, float, NoneType})
-STRING_VIEW = np.dtype("V16")  # a short text, or where a longer one lies
+STRING_VIEW, STRING_VIEW_BYTES = pa.string_view().id, 16  # a short text, or where a longer one lies
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -83,14 +83,26 @@ def read_array(array: Any, rule: CellRule) -> TypedCells:
 
 def without_nulls(array: Any) -> tuple[Rows, Any]:
     """The rows of an Arrow array that are not null, and their values."""
-    valid = array.is_valid()
-    bits = np.unpackbits(np.frombuffer(valid.buffers()[1], np.uint8), bitorder="little")  # far quicker than Arrow
-    rows = np.flatnonzero(bits[valid.offset : valid.offset + len(valid)].view(bool))
-    if not pa.types.is_string_view(array.type):
+    kind, start, (valid, data, *texts) = array.type, array.offset, array.buffers()
+    rows = _set_bits(np.frombuffer(valid, np.uint8), start, len(array))
+    width = STRING_VIEW_BYTES if kind.id == STRING_VIEW else kind.bit_width // 8 if pa.types.is_primitive(kind) else 0
+    if not width:
         return rows, array.take(rows)
-    _, views, *texts = array.buffers()  # Arrow cannot take from these, and a cast would visit every null
-    taken = np.frombuffer(views, STRING_VIEW, array.offset + len(array))[array.offset + rows]
-    return rows, pa.Array.from_buffers(array.type, len(rows), [None, pa.py_buffer(taken.tobytes()), *texts])
+    # Arrow cannot take from string views, and for other cells of one width its call costs more than the work.
+    taken = np.frombuffer(data, f"V{width}", len(array), width * start).take(rows).view(np.uint8)
+    return rows, pa.Array.from_buffers(kind, len(rows), [None, pa.py_buffer(taken), *texts], 0)
+
+
+@kernel
+def _set_bits(bitmap: Any, start: int, size: int) -> Rows:
+    """Which of `size` bits from `start` on are set in an Arrow bitmap. It is quick where few are."""
+    rows, count = np.empty(size + 16, np.int64), 0
+    for at in range(start // 8, (start + size + 7) // 8):
+        if bitmap[at]:
+            for bit in range(8):
+                rows[count] = row = 8 * at + bit - start
+                count += (bitmap[at] & (1 << bit) > 0) & (row >= 0) & (row < size)
+    return rows[:count].copy()
 
 
 def is_text(kind: Any) -> bool:
