@@ -38,13 +38,19 @@ def find(evidence: Evidence, query: Query) -> Findings:
     lows, highs = evidence.extremes(winsorized=True)
     if not attributes or (lows == highs).all():
         return Findings(notes=[_why_nothing_varies(evidence) if attributes else "No attribute varies."])
-    leaks = find_leaks(evidence, attributes)
-    found = (_from_sample if evidence.has_sample else from_tables_alone)(evidence, query, attributes, leaks)
+    kept = promising(evidence, attributes) if evidence.has_sample else attributes
+    leaks = find_leaks(evidence, kept)
+    if evidence.has_sample:
+        found = _from_sample(evidence, query, kept, len(attributes) - len(kept), leaks)
+    else:
+        found = from_tables_alone(evidence, query, attributes, leaks)
     listed, tentative = ([_noted(finding, leaks) for finding in some] for some in (found.listed, found.tentative))
     return Findings(listed, tentative, [*(leak.note for leak in leaks.values()), *found.notes], list(leaks.values()))
 
 
-def _from_sample(evidence: Evidence, query: Query, attributes: Sequence[Field], leaks: Collection[str]) -> Findings:
+def _from_sample(
+    evidence: Evidence, query: Query, attributes: Sequence[Field], screened_out: int, leaks: Collection[str]
+) -> Findings:
     target, tables_agree = up_target(evidence)
     sides, objective = SIDES[query.toward], Objective.of(query, evidence.events, target.unseen, evidence.pseudocount)
     tables_apply = tables_agree and evidence.summary.exact and evidence.tables_know_up and not evidence.given
@@ -54,10 +60,7 @@ def _from_sample(evidence: Evidence, query: Query, attributes: Sequence[Field], 
         side: TableProposer(evidence, side, objective) for side in sides if tables_apply and not evidence.complete
     }
     order = RowOrder(evidence, target)
-    kept = promising(evidence, attributes)
-    space = SearchSpace(
-        evidence.rows, kept, target, objective, query.max_size, tables, order, 0, len(attributes) - len(kept)
-    )
+    space = SearchSpace(evidence.rows, attributes, target, objective, query.max_size, tables, order, 0, screened_out)
     rules = RuleList(space, sides, leaks)
     rules.extend(query.top)
     if len(rules.findings) < query.top and (extremes := _extremes(target, sides)):
