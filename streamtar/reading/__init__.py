@@ -8,13 +8,12 @@ cells/                           what each value means
 roles, outcomes, assembly        the settings are applied, giving a `result`: a batch, and the rows left out
 """
 
-from streamtar.reading.assembly import Tally
 from streamtar.reading.bodies import read_body, read_small_bodies
 from streamtar.reading.buffer import RecordBuffer
 from streamtar.reading.files import moot_settings, read_file
 from streamtar.reading.frames import read_frame
 from streamtar.reading.limits import Limits, TooLargeError, UnsupportedTypeError
-from streamtar.reading.result import Problem, Reading
+from streamtar.reading.result import Problem, Reading, Tally
 
 __all__ = [
     "Limits",

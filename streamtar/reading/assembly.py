@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -18,26 +18,11 @@ from streamtar.reading.cells.values import read_array, read_list, without_nulls
 from streamtar.reading.fields import RawBatch, RawField, Unreadable
 from streamtar.reading.limits import quoted
 from streamtar.reading.outcomes import declared_type, read_counts, read_outcomes, why_no_count, why_not
-from streamtar.reading.result import Problem, Reading
+from streamtar.reading.result import Problem, Reading, Tally
 
 MAX_PROBLEMS = 20  # listed with their row; the rest are only counted
 ROW_BY_ROW = ", as this is one object; send an object for each row, as pandas does with orient='records'"
 COLLISION = "two keys name the same field"
-
-
-@dataclass(frozen=True, slots=True)
-class Tally:
-    """What became of one body's rows."""
-
-    accepted: int
-    causes: dict[str, int]
-    problems: list[Problem]
-    events: float  # how many the accepted rows stand for
-
-    @property
-    def skipped(self) -> int:
-        """How many rows were left out."""
-        return sum(self.causes.values())
 
 
 class Assembly:

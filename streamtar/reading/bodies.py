@@ -2,8 +2,9 @@
 
 import codecs
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
@@ -14,13 +15,13 @@ from streamtar.reading import formats
 from streamtar.reading.arrow.decoding import refusing
 from streamtar.reading.arrow.ipc import read_arrow
 from streamtar.reading.arrow.parquet import read_parquet
-from streamtar.reading.assembly import MAX_PROBLEMS, Assembly, Tally, readings
+from streamtar.reading.assembly import MAX_PROBLEMS, Assembly, readings
 from streamtar.reading.containers import unwrap_body
 from streamtar.reading.fields import RawBatch
 from streamtar.reading.json.parser import read_json
 from streamtar.reading.json.records import parse_small
 from streamtar.reading.limits import DEFAULT_LIMITS, Limits
-from streamtar.reading.result import Reading
+from streamtar.reading.result import Reading, Tally
 from streamtar.reading.roles import Roles
 
 
@@ -49,7 +50,12 @@ def read_body(
     batches = raw_batches(data, named, charset, Roles(settings, goals_required), limits) if data else iter(())
     found = formats.binary_format(data) or named
     with refusing(f"the {found.title()} body" if found in ("arrow", "parquet") else "the body"):
-        parts = list(readings(_limited(batches, limits), lambda: arrival))
+        return read_parts(batches, settings, limits, arrival)
+
+
+def read_parts(batches: Iterable[RawBatch], settings: Settings, limits: Limits, arrival: float) -> Reading:
+    """The events of one body, from the raw batches into which it was parsed."""
+    parts = list(readings(_limited(batches, limits), lambda: arrival))
     if len(parts) == 1:
         return parts[0]
     return Reading(
@@ -69,35 +75,54 @@ def read_small_bodies(
 ) -> tuple[Batch, list[Tally | InputError]]:
     """Read many small bodies as one batch, with what `read_body` would say of each as `application/json`."""
 
-    def alone(body: bytes) -> Reading | InputError:
+    def together() -> tuple[RawBatch, list[int]]:
+        parsed = [_rows_of(body, limits) for body in bodies]
+        raw = RawBatch(sum(map(len, parsed)), Roles(settings, goals_required), limits)
+        raw.add_records(list(chain.from_iterable(parsed)))
+        return raw, list(map(len, parsed))
+
+    alone = partial(
+        read_body,
+        settings=settings,
+        content_type="application/json",
+        arrival=arrival,
+        limits=limits,
+        goals_required=goals_required,
+    )
+    return read_group(bodies, together, alone, settings, arrival)
+
+
+def read_group(
+    bodies: Sequence[bytes],
+    together: Callable[[], tuple[RawBatch, list[int]]],
+    alone: Callable[[bytes], Reading],
+    settings: Settings,
+    arrival: float,
+) -> tuple[Batch, list[Tally | InputError]]:
+    """Several bodies as one batch, with what `alone` would say of each.
+
+    `together` parses them all, and counts each one's rows. Typing them at once pays each field's fixed cost only once.
+    """
+
+    def attempt(body: bytes) -> Reading | InputError:
         try:
-            return read_body(
-                body,
-                settings,
-                content_type="application/json",
-                arrival=arrival,
-                limits=limits,
-                goals_required=goals_required,
-            )
+            return alone(body)
         except InputError as error:
             return error
 
     with suppress(InputError):
-        parsed = [_rows_of(body, limits) for body in bodies]
-        edges = [0, *accumulate(map(len, parsed))]
-        raw = RawBatch(edges[-1], Roles(settings, goals_required), limits)
-        raw.add_records(list(chain.from_iterable(parsed)))
+        raw, sizes = together()
         assembly = Assembly(raw, arrival)
         if assembly.usable.all() and assembly.counts is None:
-            return assembly.batch(), [Tally(len(rows), {}, [], len(rows)) for rows in parsed]
-        tallies = [assembly.tally(start, end) for start, end in pairwise(edges)]
+            return assembly.batch(), [Tally(size, {}, [], size) for size in sizes]
+        tallies = [assembly.tally(start, end) for start, end in pairwise(accumulate(sizes, initial=0))]
         verdicts = [
-            alone(body) if tally.problems and not tally.accepted else tally
+            attempt(body) if tally.problems and not tally.accepted else tally
             for body, tally in zip(bodies, tallies, strict=True)
         ]
         if not any(isinstance(verdict, Reading) for verdict in verdicts):
             return assembly.batch(), list(map(_tally, verdicts))
-    each = [alone(body) for body in bodies]  # one is an envelope or not plain JSON, or together they pass a limit
+    each = list(map(attempt, bodies))  # one is an envelope or cannot be parsed, or together they pass a limit
     batches = [reading.batch for reading in each if isinstance(reading, Reading)]
     return Batch.concat([Batch.empty(len(settings.goals)), *batches]), list(map(_tally, each))
 
@@ -138,7 +163,7 @@ def _rows_of(body: bytes, limits: Limits) -> list[Any]:
 
 
 def _tally(read: Reading | Tally | InputError) -> Tally | InputError:
-    return Tally(len(read.batch), read.causes, read.problems, read.batch.events) if isinstance(read, Reading) else read
+    return Tally.of(read) if isinstance(read, Reading) else read
 
 
 def _as_utf8(data: bytes, charset: str | None) -> bytes:

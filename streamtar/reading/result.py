@@ -26,3 +26,23 @@ class Reading:
     def skipped(self) -> int:
         """How many rows were left out."""
         return sum(self.causes.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """What became of one body's rows."""
+
+    accepted: int
+    causes: dict[str, int]
+    problems: list[Problem]
+    events: float  # how many the accepted rows stand for
+
+    @classmethod
+    def of(cls, reading: Reading) -> "Tally":
+        """The account of a body that was read alone."""
+        return cls(len(reading.batch), reading.causes, reading.problems, reading.batch.events)
+
+    @property
+    def skipped(self) -> int:
+        """How many rows were left out."""
+        return sum(self.causes.values())

@@ -17,6 +17,7 @@ from streamtar_service.api import (
     reference,
     shards,
     streams,
+    summaries,
     uploads,
     watches,
 )
@@ -36,6 +37,7 @@ ROUTERS = [
     watches.router,
     incidents.router,
     incidents.listing,
+    summaries.router,
     shards.router,
     uploads.router,
     uploads.previewing,

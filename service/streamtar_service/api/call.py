@@ -59,6 +59,11 @@ class Call:
         return name
 
     @property
+    def idempotency_key(self) -> str:
+        """The header as it was sent, or "" if there is none."""
+        return self.headers.get("idempotency-key", "")
+
+    @property
     def stream(self) -> OpenStream:
         """The stream that the path names. Raises `NotFoundError` if there is none."""
         return self.service.store[self.name]

@@ -34,13 +34,21 @@ async def _current_call(request: Request) -> Call:
 
 
 CurrentCall = Annotated[Call, Depends(_current_call)]
-IdempotencyKey = Annotated[
-    str,
-    Header(
-        alias="Idempotency-Key",
-        description="Any unique text. A retry with it counts once and gets the first reply.",
-    ),
-]
+
+
+async def _idempotency_key(
+    key: Annotated[
+        str,
+        Header(
+            alias="Idempotency-Key",
+            description="Any unique text. A retry with it counts once and gets the first reply.",
+        ),
+    ] = "",
+) -> None:
+    """Lists in OpenAPI the header that `Call.idempotency_key` reads."""
+
+
+IDEMPOTENCY_KEY = Depends(_idempotency_key)
 
 
 async def stream_name(

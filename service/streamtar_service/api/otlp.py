@@ -12,21 +12,25 @@ from starlette.responses import Response
 
 from streamtar.core.settings import Settings
 from streamtar.errors import MissingGoalError, StreamtarError
-from streamtar.reading import Reading, UnsupportedTypeError
+from streamtar.reading import Reading, Tally, UnsupportedTypeError
 from streamtar.reading.containers import unwrap_body
 from streamtar_service.api.call import Call
 from streamtar_service.api.dependencies import WRITE_TOKEN, CurrentCall
-from streamtar_service.api.events import inflated_size, key_of
+from streamtar_service.api.posting import inflated_size, key_of, parsed, read_in_thread
 from streamtar_service.api.replies import PROBLEM, refusal
 from streamtar_service.api.routing import Handler, ServiceRoute
-from streamtar_service.otlp.encodings import ENCODINGS, PROTOBUF, Encoding, encoding_of
-from streamtar_service.otlp.messages import Allowance
+from streamtar_service.otlp.encodings import ENCODINGS, PROTOBUF, encoding_of
+from streamtar_service.otlp.reader import Reader
 from streamtar_service.otlp.signals import LOGS, TRACES, Signal
-from streamtar_service.store.writer import Post
+from streamtar_service.store.posts import Post, SmallBody
+from streamtar_service.store.retries import Key
 
 # The google.rpc.Code for each HTTP status, and INVALID_ARGUMENT for the rest.
 RPC_CODES = {401: 16, 403: 7, 404: 5, 408: 4, 413: 8, 429: 8, 500: 13, 503: 14}
 INVALID_ARGUMENT = 3
+# A request up to this size is read along with others that wait. It holds an SDK's 512 spans, in either encoding.
+MAX_SMALL_BODY = 2**20
+PLAIN_STARTS = (b"\n", b"{")  # of a request in protobuf and in JSON; no compressed format begins so
 
 
 class OtlpRoute(ServiceRoute):
@@ -84,36 +88,42 @@ async def _export(call: Call, signal: Signal) -> Response:
     encoding = encoding_of(call.headers.get("content-type", ""))
     if encoding is None:
         raise UnsupportedTypeError(f"the Content-Type of OTLP is {' or '.join(ENCODINGS)}")
-    store, body = call.service.store, await call.receive(call.service.limits.max_bytes, "(max_body_mb)")
-    key = await key_of(call.headers.get("idempotency-key"), body)
-    read = partial(_read, call, signal, encoding, body)
-    settings = call.stream.settings if call.name in store.streams else signal.settings
-    reading = await read(settings)  # first, since a refused or empty body must create nothing
-    if reading is None:
-        return Response(encoding.success, media_type=encoding.media_type)
-    stream = call.stream if call.name in store.streams else (await store.ensure(call.name, signal.settings))[0]
-    if stream.settings != settings:  # another call made or changed the stream meanwhile
-        reading = await read(settings := stream.settings) or reading
-    await stream.post(Post(reading, key, read_with=settings))
-    if not reading.skipped:
-        return Response(encoding.success, media_type=encoding.media_type)
-    why = "; ".join(f"{cause} ({count:,})" for cause, count in reading.causes.items())
-    return Response(encoding.partial_success(signal.rejected_key, reading.skipped, why), media_type=encoding.media_type)
-
-
-async def _read(call: Call, signal: Signal, encoding: Encoding, body: bytes, settings: Settings) -> Reading | None:
-    limits = call.service.limits
-
-    def parse() -> Reading | None:
-        content = unwrap_body(body, call.headers.get("content-encoding"), settings.goals, limits)
-        return signal.read(encoding.decode(content, signal.request, Allowance(limits)), settings, limits, time.time())
-
+    body = await call.receive(call.service.limits.max_bytes, "(max_body_mb)")
+    key = await key_of(call.idempotency_key, body)
     try:
-        reading = await call.share.parse(parse, inflated_size(call, body))
+        tally = await _post(call, Reader(signal, encoding), await _inflated(call, body), key)
     except MissingGoalError as error:  # most likely, one endpoint was set for both signals
         variable = f"OTEL_EXPORTER_OTLP_{signal.name.upper()}_ENDPOINT"
         advice = f"these {signal.name} do not fit the stream {call.name!r}, so name another in {variable}"
         raise MissingGoalError(f"{advice}: {error}", **error.details) from None
-    if reading:
-        call.hold(max(0, reading.batch.nbytes - len(body)))  # a compressed body has grown
-    return reading
+    if not tally.skipped:
+        return Response(encoding.success, media_type=encoding.media_type)
+    why = "; ".join(f"{cause} ({count:,})" for cause, count in tally.causes.items())
+    return Response(encoding.partial_success(signal.rejected_key, tally.skipped, why), media_type=encoding.media_type)
+
+
+async def _inflated(call: Call, body: bytes) -> bytes:
+    if "content-encoding" not in call.headers and body.startswith(PLAIN_STARTS):
+        return body
+    unwrap = partial(unwrap_body, body, call.headers.get("content-encoding"), (), call.service.limits)
+    content = await call.share.parse(unwrap, inflated_size(call, body))
+    call.hold(max(0, len(content) - len(body)))
+    return content
+
+
+async def _post(call: Call, reader: Reader, content: bytes, key: Key) -> Tally:
+    store, limits = call.service.store, call.service.limits
+
+    async def read(settings: Settings) -> Reading:
+        job = partial(reader.read, content, settings, limits, time.time())
+        return await read_in_thread(call, content, len(content), job)
+
+    if call.name in store:
+        stream = call.stream
+    else:
+        first = await read(reader.signal.settings)  # since a refused or empty body must create nothing
+        if not len(first.batch):
+            return Tally.of(first)
+        stream, _ = await store.ensure(call.name, reader.signal.settings)
+    events = SmallBody(content, reader) if len(content) <= MAX_SMALL_BODY else await parsed(read, stream.settings)
+    return (await stream.post(Post(events, key))).tally

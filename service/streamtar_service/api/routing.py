@@ -3,12 +3,11 @@
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import cached_property
-from typing import Any, TypeAlias, get_origin
+from typing import Any, TypeAlias
 from urllib.parse import parse_qsl
 
-from fastapi import params
-from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
+from fastapi.openapi.utils import get_openapi
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 from starlette.datastructures import MutableHeaders, QueryParams
@@ -92,12 +91,10 @@ class ServiceRoute(APIRoute):
 
     @cached_property
     def _repeatable(self) -> dict[str, bool]:
-        """For each query parameter of the route, whether it may be given several times."""
-        return {
-            field.alias: get_origin(field.field_info.annotation) in (tuple, list)
-            for field in get_flat_params(self.dependant)
-            if not isinstance(field.field_info, params.Path | params.Header)
-        }
+        """For each query parameter that OpenAPI lists for the route, whether it may be given several times."""
+        paths = get_openapi(title=self.name, version="1", routes=[self])["paths"]
+        listed = [one for path in paths.values() for call in path.values() for one in call.get("parameters", ())]
+        return {one["name"]: one["schema"].get("type") == "array" for one in listed if one["in"] == "query"}
 
 
 async def _receive_document(call: Call) -> Callable[[], Awaitable[Message]]:

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Path, Response
 
 from streamtar_service.api.dependencies import READ_TOKEN, WRITE_TOKEN, CurrentCall
-from streamtar_service.api.events import SUMMARY_BODY, receive_summary
 from streamtar_service.api.polling import stream_router
 from streamtar_service.api.replies import example
+from streamtar_service.api.summaries import SUMMARY_BODY, receive_summary
 from streamtar_service.contract import SHARD_ID, Merged
 
 router = stream_router()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from streamtar_service.api.admission import too_many_bytes
 from streamtar_service.errors import NotFoundError
+from streamtar_service.store.posts import Post
 from streamtar_service.store.stream import OpenStream
-from streamtar_service.store.writer import Post
 
 STAGED_SECONDS = 600  # after a stream's last staged batch, when all of its are dropped; time enough to send another
 ENTRY_BYTES = 16 * 1024  # what a batch counts for besides its columns, so that their number is bounded too

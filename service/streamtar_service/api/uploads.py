@@ -11,11 +11,12 @@ from streamtar.errors import InputError
 from streamtar.reading import Problem, Reading
 from streamtar.reading.preview import FieldPreview, preview_body
 from streamtar_service.api.dependencies import WRITE_TOKEN, CurrentCall
-from streamtar_service.api.events import TAKES_EVENTS, inflated_size, key_of, read_events
+from streamtar_service.api.events import TAKES_EVENTS, read_events
 from streamtar_service.api.polling import stream_router
+from streamtar_service.api.posting import inflated_size, key_of
 from streamtar_service.api.replies import body_example, example
 from streamtar_service.api.routing import ServiceRoute
-from streamtar_service.store.writer import Post
+from streamtar_service.store.posts import Parsed, Post
 
 previewing = APIRouter(route_class=ServiceRoute)
 router = stream_router()
@@ -66,7 +67,7 @@ async def stage_batch(call: CurrentCall, batch: BatchId) -> Staged:
         # It may be one part of a file whose other parts are fine, so its rows are only skipped.
         problems = [Problem(1, cause) for cause in error.skipped] if len(error.skipped) == 1 else []
         reading, refusal = Reading(Batch.empty(len(settings.goals)), dict(error.skipped), problems), str(error)
-    stage.put(stream, batch, Post(reading, await key_of(batch, body), read_with=settings), reading.batch.nbytes)
+    stage.put(stream, batch, Post(Parsed(reading, settings), await key_of(batch, body)), reading.batch.nbytes)
     return Staged(len(reading.batch), reading.skipped, reading.problems, refusal, stage.is_crowded)
 
 

@@ -4,5 +4,6 @@ schema                  the fields of OTLP's messages that are read
 protobuf, json          each encoding is decoded to `messages.Messages`, which gives a field of many messages at once
 attributes              keys and values become named columns
 signals                 a span or a log record becomes a row, which the library's reader takes from there
+reader                  walks a request, or several at once
 encodings               which encoding a request has, and the replies in it
 """

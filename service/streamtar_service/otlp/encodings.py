@@ -1,7 +1,7 @@
 """OTLP's two encodings over HTTP. A reply has the encoding of its request."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from streamtar_service.otlp.json import JsonMessages
@@ -12,10 +12,10 @@ from streamtar_service.otlp.schema import Message
 
 @dataclass(frozen=True, slots=True)
 class Encoding:
-    """How a request is decoded, and how the three replies are written."""
+    """How requests are decoded, and how the three replies are written."""
 
     media_type: str
-    decode: Callable[[bytes, type[Message], Allowance], Messages]
+    decode: Callable[[Sequence[bytes], type[Message], Allowance], Messages]
     success: bytes
     partial_success: Callable[[str, int, str], bytes]  # from the count's key in JSON, the count, and why
     status: Callable[[int, str], bytes]  # a google.rpc.Status, from its code and message

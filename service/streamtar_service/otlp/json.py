@@ -1,5 +1,6 @@
 """OTLP's JSON encoding. It has ids in hex, enums as integers, and 64-bit integers as either strings or numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from operator import attrgetter
@@ -31,11 +32,11 @@ class JsonMessages:
     items: list[Any]
 
     @classmethod
-    def decode(cls, body: bytes, kind: type[Message], allowance: Allowance) -> Self:
-        """The one message that a body holds."""
-        allowance.spend(body.count(b"{"))
+    def decode(cls, bodies: Sequence[bytes], kind: type[Message], allowance: Allowance) -> Self:
+        """The one message that each body holds."""
+        allowance.spend(sum(body.count(b"{") for body in bodies))
         try:
-            return cls(kind, [msgspec.json.decode(body or b"{}", type=kind, strict=False)])
+            return cls(kind, [msgspec.json.decode(body or b"{}", type=kind, strict=False) for body in bodies])
         except (ValueError, RecursionError) as error:
             raise InputError(f"the body is not OTLP in JSON: {error}") from None
 

@@ -6,8 +6,10 @@ The format is described at https://protobuf.dev/programming-guides/encoding/.
 """
 
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import accumulate
 from typing import Any, Self, cast
 
 import numpy as np
@@ -38,9 +40,10 @@ class ProtobufMessages:
     allowance: Allowance
 
     @classmethod
-    def decode(cls, body: bytes, kind: type[Message], allowance: Allowance) -> Self:
-        """The one message that a body holds."""
-        return cls(kind, np.frombuffer(body, np.uint8), np.array([0]), np.array([len(body)]), allowance)
+    def decode(cls, bodies: Sequence[bytes], kind: type[Message], allowance: Allowance) -> Self:
+        """The one message that each body holds."""
+        edges = np.array([0, *accumulate(map(len, bodies))])
+        return cls(kind, np.frombuffer(b"".join(bodies), np.uint8), edges[:-1], edges[1:], allowance)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -101,7 +104,7 @@ class ProtobufMessages:
 
 def warm_up() -> None:
     """Load, or on first use compile, the kernels."""
-    attributes, _ = ProtobufMessages.decode(encode(encode(b"key")), Resource, Allowance(Limits())).repeated(
+    attributes, _ = ProtobufMessages.decode([encode(encode(b"key"))], Resource, Allowance(Limits())).repeated(
         "attributes"
     )
     attributes.scalars("key")

@@ -9,10 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.settings import Settings
-from streamtar.reading import Limits, Reading
-from streamtar.reading.assembly import readings
 from streamtar.reading.fields import RawBatch, Unreadable
-from streamtar.reading.roles import Roles
 from streamtar_service.otlp.attributes import Flattener
 from streamtar_service.otlp.messages import Messages
 from streamtar_service.otlp.schema import ExportLogsServiceRequest, ExportTraceServiceRequest, Message
@@ -29,7 +26,7 @@ NO_TIMES = Unreadable("the span lacks its start or end time")
 ENDS_EARLY = Unreadable("the span ends before it starts")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Signal:
     """One kind of telemetry."""
 
@@ -38,21 +35,6 @@ class Signal:
     rejected_key: str  # in a JSON reply, for the count of records that were left out
     settings: Settings
     add_fields: Callable[[Messages, RawBatch], Flattener]  # those of the records themselves
-
-    def read(self, request: Messages, settings: Settings, limits: Limits, arrival: float) -> Reading | None:
-        """The events of a request, or None if it has no records. It is an InputError if none of them is usable."""
-        resources, _ = request.repeated("resources")
-        scopes, resource_of_scope = resources.repeated("scopes")
-        records, scope_of_record = scopes.repeated("records")
-        if not len(records):
-            return None
-        limits.check_shape(len(records))
-        raw = RawBatch(len(records), Roles(settings), limits)
-        flattener = self.add_fields(records, raw)
-        flattener.add_own(records)
-        flattener.add_shared(resources.child("resource"), resource_of_scope[scope_of_record])
-        [reading] = readings([raw], lambda: arrival)
-        return reading
 
 
 def _add_span_fields(spans: Messages, raw: RawBatch) -> Flattener:

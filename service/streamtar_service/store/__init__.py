@@ -2,7 +2,11 @@
 
 directory            every stream, by name; those that cannot be opened are set apart
 stream               one stream, as the event loop sees it
-writer, follower     a change is checked and journalled, acknowledged, and then learned
+handle, saving       its jobs and its waking; when it is snapshotted
+posts, intake        events, from requests to one commit
+merging              summaries, as merges and as shards
+retries              how both of those count once
+writer, follower     a change is journalled, acknowledged, and then learned
 records, journal     the changes, and the SQLite file that holds them
 files, backup        snapshots; a copy of a whole data directory
 ledger               a stream's incidents, and who has yet to hear of them

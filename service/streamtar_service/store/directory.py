@@ -57,7 +57,7 @@ class Store:
             elif NAME.fullmatch(directory.name) and (stream := self._open(directory)):
                 self.residents.memory.measure()
                 if self.residents.memory.is_short:
-                    stream.rest_now()
+                    stream.handle.rest_now()
                     release_freed()
                 self._admit(stream)
 
@@ -76,7 +76,7 @@ class Store:
 
     def _admit(self, stream: OpenStream) -> None:
         self.streams[stream.name] = stream
-        self.residents.touch(stream)
+        self.residents.touch(stream.handle)
 
     @property
     def damaged(self) -> dict[str, str]:

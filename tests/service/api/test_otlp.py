@@ -12,6 +12,7 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from streamtar_service.api.otlp import MAX_SMALL_BODY
 from tests.service.otlp.support import JSON, PROTOBUF, START, encoded, logs, pairs, span, traces
 from tests.service.running import Running
 from tests.service.samples import get, metric
@@ -173,3 +174,13 @@ def test_an_exporters_retry_counts_once_though_it_has_no_key(http, name, media_t
         response = send(http, name, gzip.compress(body, mtime=second), media_type, content_encoding="gzip")
         assert answer(response, 200, ExportTraceServiceResponse).partial_success.rejected_spans == 1
     assert get(http, f"/v1/streams/{name}")["events"] == 2
+
+
+@both
+@pytest.mark.parametrize("count", [3, 12_000], ids=["small", "large"])
+def test_the_stream_counts_the_spans_of_a_refused_request(http, name, media_type, count):
+    send(http, name, traces(({}, [span()])), media_type)
+    body = encoded(traces(({}, [span({"note": "x" * 40}, ms=-1)] * count)), media_type)
+    assert (len(body) > MAX_SMALL_BODY) == (count > 3)
+    assert "ends before" in answer(send(http, name, body, media_type), 400).message
+    assert get(http, f"/v1/streams/{name}")["skipped"] == count

@@ -11,14 +11,15 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1 import logs_service_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
 
+from streamtar.core.columns import Batch
 from streamtar.core.items import holding
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError, LimitError
-from streamtar.reading import Limits, read_body
+from streamtar.reading import Limits, Tally, read_body
 from streamtar.reading.limits import MAX_ROW_VALUES
 from streamtar_service.otlp import schema
 from streamtar_service.otlp.encodings import ENCODINGS
-from streamtar_service.otlp.messages import Allowance
+from streamtar_service.otlp.reader import Reader
 from streamtar_service.otlp.signals import LOGS, TRACES
 from tests.service.otlp.support import JSON, PROTOBUF, START, any_value, encoded, flattened, logs, pairs, span, traces
 
@@ -28,8 +29,8 @@ both = pytest.mark.parametrize("media_type", [PROTOBUF, JSON])
 
 def read(request, media_type, signal=TRACES, limits=LIMITS, **changes):
     body = request if isinstance(request, bytes) else encoded(request, media_type)
-    messages = ENCODINGS[media_type].decode(body, signal.request, Allowance(limits))
-    return signal.read(messages, Settings.of(**signal.settings.model_dump() | changes), limits, 0)
+    settings = Settings.of(**signal.settings.model_dump() | changes)
+    return Reader(signal, ENCODINGS[media_type]).read(body, settings, limits, 0)
 
 
 def cells(batch, name):
@@ -196,7 +197,7 @@ def test_a_damaged_body_is_read_as_protobuf_reads_it_or_refused(media_type):
             refused += 1
             continue
         with suppress(DecodeError):
-            if reading and media_type == PROTOBUF:
+            if media_type == PROTOBUF:
                 theirs = flattened(trace_service_pb2.ExportTraceServiceRequest.FromString(bytes(body)))
                 assert len(reading.batch) + reading.skipped == len(theirs)
                 compared += 1
@@ -247,3 +248,26 @@ def test_json_nested_without_end_is_refused():
     value = '{"arrayValue":{"values":[' * 50_000
     with pytest.raises(InputError, match="not OTLP"):
         read(f'{{"resourceSpans":[{{"resource":{{"attributes":[{{"value":{value}'.encode(), JSON)
+
+
+@both
+@pytest.mark.parametrize("odd", [b"", b"\x0a\x7fshort", traces(({}, [span(ms=-1)])), traces(({}, [span()] * 8))])
+def test_requests_that_wait_together_are_each_read_as_they_would_be_alone(media_type, odd):
+    draw, limits = random.Random(0), Limits(max_rows=12)
+    requests = [
+        traces(*[(some_attributes(draw), [span(some_attributes(draw), ms=ms) for ms in (1, last)])] * resources)
+        for resources, last in [(1, 2), (0, 0), (2, -1)]
+    ]
+    bodies = [one if isinstance(one, bytes) else encoded(one, media_type) for one in (*requests[:2], odd, requests[2])]
+    batch, tallies = Reader(TRACES, ENCODINGS[media_type])(bodies, TRACES.settings, arrival=0, limits=limits)
+    batches = []
+    for body, tally in zip(bodies, tallies, strict=True):
+        try:
+            alone = read(body, media_type, limits=limits)
+        except InputError as error:
+            assert repr(tally) == repr(error)  # noqa: PT017
+        else:
+            assert tally == Tally.of(alone)
+            batches.append(alone.batch)
+    assert table(batch) == table(Batch.concat(batches))
+    assert batch.outcomes.tolist() == Batch.concat(batches).outcomes.tolist()

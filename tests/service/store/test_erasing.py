@@ -17,8 +17,11 @@ from streamtar_service.client import Client
 from streamtar_service.config import Config
 from streamtar_service.errors import StoreError
 from streamtar_service.store.files import write_snapshot
+from streamtar_service.store.intake import Intake
 from streamtar_service.store.journal import JOURNAL, Journal
-from streamtar_service.store.writer import Post, Writer
+from streamtar_service.store.posts import Parsed, Post
+from streamtar_service.store.retries import Key
+from streamtar_service.store.writer import Writer
 from tests.engine.test_reconfiguring import GOALS, IGNORE, events
 from tests.service.running import Running
 
@@ -42,7 +45,7 @@ def leaks(directory):
 
 def post(rows):
     [reading] = read_frame(rows, SETTINGS, arrival=0.0)
-    return Post(reading, None, read_with=SETTINGS)
+    return Post(Parsed(reading, SETTINGS), Key("", b""))
 
 
 @pytest.fixture
@@ -55,10 +58,10 @@ def started(directory, pool):
     """A stream with the secret in its snapshot and its journal."""
     directory.mkdir(parents=True)
     Journal.create(directory, SETTINGS)
-    writer = Writer(directory, Config(), pool)
-    writer.commit([post(events(1500))])
+    writer = Writer(directory, pool)
+    Intake(writer, Config()).commit([post(events(1500))])
     writer.erase()
-    writer.commit([post(events(200))])
+    Intake(writer, Config()).commit([post(events(200))])
     return writer
 
 
@@ -126,7 +129,7 @@ def test_events_that_were_read_before_the_change_lose_the_field_too(tmp_path, po
     writer, waiting = started(tmp_path / "shop", pool), post(events(50))
     writer.reconfigure(SettingsChange(ignore=IGNORE))
     writer.erase()
-    assert writer.commit([waiting])[0].total_events == 1750
+    assert Intake(writer, Config()).commit([waiting])[0].total_events == 1750
     assert not leaks(tmp_path)
     writer.journal.close()
 

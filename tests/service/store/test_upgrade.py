@@ -37,7 +37,7 @@ def _versions(directory):
 
 def _recovered(directory):
     """The whole state and the keys that a start finds."""
-    with ThreadPoolExecutor(1) as learning, closing((writer := Writer(directory, Config(), learning)).journal):
+    with ThreadPoolExecutor(1) as learning, closing((writer := Writer(directory, learning)).journal):
         state = writer.follower.run(TreatmentLearner.to_bytes).result()
         return state, [writer.journal.receipt(key) for key in ("first", "second")]
 

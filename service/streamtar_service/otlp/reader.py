@@ -1,0 +1,60 @@
+"""Requests to events: the walk from resources to records, for one body or for several at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from streamtar.core.columns import Batch
+from streamtar.core.settings import Settings
+from streamtar.errors import InputError
+from streamtar.reading import Limits, Reading, Tally
+from streamtar.reading.bodies import read_group, read_parts
+from streamtar.reading.fields import RawBatch
+from streamtar.reading.roles import Roles
+from streamtar_service.otlp.encodings import Encoding
+from streamtar_service.otlp.messages import Allowance
+from streamtar_service.otlp.signals import Signal
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    """Reads the requests of one signal in one encoding. Called, it reads several as one batch."""
+
+    signal: Signal
+    encoding: Encoding
+
+    def read(self, body: bytes, settings: Settings, limits: Limits, arrival: float) -> Reading:
+        """The events of a request. It is an InputError if it has records and none of them is usable."""
+        raw, _ = self._flatten([body], settings, limits)
+        return read_parts([raw], settings, limits, arrival)
+
+    def __call__(
+        self, bodies: Sequence[bytes], settings: Settings, *, arrival: float, limits: Limits
+    ) -> tuple[Batch, list[Tally | InputError]]:
+        """The events of all the requests in order, and what `read` would say of each."""
+        # Several get no more room than they usually need. Those that swell are read one by one.
+        shared = (
+            limits if len(bodies) == 1 else replace(limits, max_bytes=min(limits.max_bytes, 2 * sum(map(len, bodies))))
+        )
+        return read_group(
+            bodies,
+            lambda: self._flatten(bodies, settings, shared),
+            lambda body: self.read(body, settings, limits, arrival),
+            settings,
+            arrival,
+        )
+
+    def _flatten(self, bodies: Sequence[bytes], settings: Settings, limits: Limits) -> tuple[RawBatch, list[int]]:
+        """A row for each record, and how many each body has."""
+        requests = self.encoding.decode(bodies, self.signal.request, Allowance(limits))
+        resources, request_of_resource = requests.repeated("resources")
+        scopes, resource_of_scope = resources.repeated("scopes")
+        records, scope_of_record = scopes.repeated("records")
+        limits.check_shape(len(records))
+        raw, resource_of_record = RawBatch(len(records), Roles(settings), limits), resource_of_scope[scope_of_record]
+        if len(records):
+            flattener = self.signal.add_fields(records, raw)
+            flattener.add_own(records)
+            flattener.add_shared(resources.child("resource"), resource_of_record)
+        return raw, np.bincount(request_of_resource[resource_of_record], minlength=len(bodies)).tolist()
