@@ -46,7 +46,9 @@ class Call:
         self.service: Service = request.app.state.service
         self.request = request
         # A dict, since Starlette's headers are searched from the start at every lookup.
-        self.headers = {name.decode("latin-1"): text.decode("latin-1") for name, text in request["headers"]}
+        self.headers: dict[str, str] = {
+            name.decode("latin-1"): text.decode("latin-1") for name, text in request["headers"]
+        }
         self._held = 0
         self._oversized = self._aborted = False
 

@@ -1,13 +1,13 @@
 """Attributes, which are lists of keys and values of any type, become the fields of a raw batch."""
 
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from streamtar.core.arrays import Rows
+from streamtar.core.arrays import Rows, kernel
 from streamtar.errors import LimitError
 from streamtar.reading.cells.scalars import as_text
 from streamtar.reading.fields import RawBatch
@@ -15,7 +15,7 @@ from streamtar.reading.limits import MAX_ROW_VALUES
 from streamtar_service.otlp.messages import Messages
 from streamtar_service.otlp.schema import AnyValue, fields_of
 
-VALUE_FIELDS = {declared.number: name for name, declared in fields_of(AnyValue).items()}
+TYPES = ["", *fields_of(AnyValue)]  # by the number of its field; 0 stands for no value
 LIST, MAP = "array_value", "kvlist_value"
 RENAMED = "attributes."  # goes before an attribute's name, if a field of the record itself has that name
 
@@ -74,17 +74,17 @@ class Flattener:
 
     def _by_key(self, keys: Any, values: Messages, holders: Rows) -> Iterator[Attribute]:
         """Group values by their type, then by their key. `keys` is a dictionary array."""
-        codes = keys.indices.to_numpy()
-        for field, positions in _by_type(values):
-            # In the smallest type that holds them, since NumPy sorts short integers in linear time.
-            order = np.argsort(codes[positions].astype(np.min_scalar_type(len(keys.dictionary))), kind="stable")
-            positions = positions[order]
-            code, holder = codes[positions], holders[positions]
-            is_last = np.append((code[1:] != code[:-1]) | (holder[1:] != holder[:-1]), True)  # of a repeated key
-            positions, code, holder = positions[is_last], code[is_last], holder[is_last]
-            decoded = _decode(values.take(positions), field, self._raw.limits.max_depth)
-            for start, end in pairwise(np.concatenate([[0], np.flatnonzero(code[1:] != code[:-1]) + 1, [len(code)]])):
-                yield Attribute(keys.dictionary[code[start]].as_py(), decoded[start:end], holder[start:end])
+        count = len(keys.dictionary)
+        positions, starts = _grouped(values.which() * count + keys.indices.to_numpy(), holders, count * len(TYPES))
+        present, holders = np.flatnonzero(starts[1:] != starts[:-1]), holders.take(positions)
+        bounds = zip(present.tolist(), starts[present].tolist(), starts[present + 1].tolist(), strict=True)
+        names = keys.dictionary.to_pylist()
+        for number, groups in groupby(bounds, lambda group: group[0] // count):
+            first, last = starts[number * count], starts[(number + 1) * count]
+            if field := TYPES[number]:
+                decoded = _decode(values.take(positions[first:last]), field, self._raw.limits.max_depth)
+                for group, start, end in groups:
+                    yield Attribute(names[group % count], decoded[start - first : end - first], holders[start:end])
 
     def _repeat(self, name: str, values: Any, picks: Rows) -> Any:
         """The values at `picks`. A small body can give a long value to many rows, so they share it where they can."""
@@ -109,12 +109,33 @@ class Flattener:
             add(name, values, None if len(rows) == raw.size else rows)
 
 
+@kernel
+def _grouped(groups: Rows, holders: Rows, count: int) -> tuple[Rows, Rows]:
+    """The positions in order of group, and where each of `count` groups starts among them and the last ends.
+
+    Where one holder has several values in a group, only the last is kept.
+    """
+    starts, last_holders = np.zeros(count + 2, np.int64), np.full(count, -1)
+    for at in range(len(groups)):
+        starts[groups[at] + 2] += last_holders[groups[at]] != holders[at]
+        last_holders[groups[at]] = holders[at]
+    for group in range(count):
+        starts[group + 2] += starts[group + 1]
+        last_holders[group] = -1
+    positions = np.empty(starts[-1], np.int64)
+    for at in range(len(groups)):
+        starts[groups[at] + 1] += last_holders[groups[at]] != holders[at]
+        last_holders[groups[at]] = holders[at]
+        positions[starts[groups[at] + 1] - 1] = at
+    return positions, starts[:-1]
+
+
 def _by_type(values: Messages) -> Iterator[tuple[str, Rows]]:
     """Yield each field of `AnyValue` that some of the values have set, and their positions."""
     numbers = values.which()
     for number in np.flatnonzero(np.bincount(numbers)).tolist():
         if number:
-            yield VALUE_FIELDS[number], np.flatnonzero(numbers == number)
+            yield TYPES[number], np.flatnonzero(numbers == number)
 
 
 def _decode(values: Messages, field: str, depth: int) -> Any:

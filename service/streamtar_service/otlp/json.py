@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, compress, repeat
+from operator import attrgetter, is_
 from typing import Any, Self, cast
 
 import msgspec
@@ -45,21 +45,23 @@ class JsonMessages:
 
     def take(self, positions: Rows) -> Self:
         """The messages at these positions."""
-        return type(self)(self.kind, list(map(self.items.__getitem__, positions.tolist())))
+        items = self.items
+        return type(self)(self.kind, [items[at] for at in positions.tolist()])
 
     def scalars(self, name: str) -> Any:
         """A scalar field of each, as an Arrow array."""
-        arrow_type, default = TYPES.get(cast("Scalar", fields_of(self.kind)[name].kind), (pa.large_string(), ""))
+        arrow_type, default = TYPES.get(cast("Scalar", fields_of(self.kind)[name].kind), (pa.string(), ""))
         try:
-            return pa.array(self._each(name), arrow_type).fill_null(default)
+            array = pa.array(self._each(name), arrow_type)
         except OverflowError:
             raise InputError(f"the body is not OTLP in JSON: {name} is out of range") from None
+        return array.fill_null(default) if array.null_count else array
 
     def child(self, name: str) -> Self:
         """A message field of each."""
         kind = self._kind_of(name)
         empty = kind()
-        return type(self)(kind, [item or empty for item in self._each(name)])
+        return type(self)(kind, [empty if item is None else item for item in map(attrgetter(name), self.items)])
 
     def repeated(self, name: str) -> tuple[Self, Rows]:
         """The messages in a repeated field, and the position of the holder of each."""
@@ -70,11 +72,14 @@ class JsonMessages:
     def which(self) -> Rows:
         """The number of the field that each has set, or 0."""
         numbers = np.zeros(len(self), np.int64)
-        unknown = np.arange(len(self))
+        positions, unknown = np.arange(len(self)), self.items
         for name, declared in fields_of(self.kind).items():
-            is_set = np.array([value is not None for value in self.take(unknown)._each(name)], bool)
-            numbers[unknown[is_set]] = declared.number
-            unknown = unknown[~is_set]
+            if not unknown:
+                break
+            is_unset = bytes(map(is_, map(attrgetter(name), unknown), repeat(None)))  # far quicker than NumPy's own
+            mask = np.frombuffer(is_unset, bool)
+            numbers[positions[~mask]] = declared.number
+            positions, unknown = positions[mask], list(compress(unknown, is_unset))
         return numbers
 
     def _each(self, name: str) -> list[Any]:

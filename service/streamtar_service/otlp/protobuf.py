@@ -6,30 +6,32 @@ The format is described at https://protobuf.dev/programming-guides/encoding/.
 """
 
 from base64 import b64encode
+from binascii import hexlify
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import accumulate
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Self, cast
 
 import numpy as np
 import pyarrow as pa
 
-from streamtar.core.arrays import Mask, Rows, kernel
+from streamtar.core.arrays import Rows, kernel
 from streamtar.errors import InputError
 from streamtar.reading import Limits
 from streamtar_service.otlp.messages import Allowance
-from streamtar_service.otlp.schema import Message, Resource, Scalar, fields_of
+from streamtar_service.otlp.schema import AnyValue, Message, Resource, Scalar, fields_of
 
 # A field begins with a tag: its number times 8, plus one of these wire types.
 VARINT, I64, LEN, I32 = 0, 1, 2, 5
 WIRE_TYPES = {Scalar.BOOL: VARINT, Scalar.INTEGER: VARINT, Scalar.FIXED64: I64, Scalar.DOUBLE: I64}  # the rest are LEN
-NUMBERS = {Scalar.INTEGER: np.int64, Scalar.FIXED64: np.uint64, Scalar.DOUBLE: np.float64}
+NUMBERS = {Scalar.INTEGER: pa.int64(), Scalar.FIXED64: pa.uint64(), Scalar.DOUBLE: pa.float64()}
 MAX_TAG = 127  # `schema` has no field beyond the 15th
+UNKNOWN = -1  # the slot of a tag that `schema` lacks
 MALFORMED = "the body is not OTLP in protobuf: a message is damaged or cut short"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class ProtobufMessages:
     """`Messages` that lie in `body`, each from its start to its end."""
 
@@ -50,31 +52,31 @@ class ProtobufMessages:
 
     def take(self, positions: Rows) -> Self:
         """The messages at these positions."""
-        return replace(self, starts=self.starts[positions], ends=self.ends[positions])
+        return type(self)(self.kind, self.body, self.starts.take(positions), self.ends.take(positions), self.allowance)
 
     def scalars(self, name: str) -> Any:
         """A scalar field of each, as an Arrow array."""
         scalar = cast("Scalar", fields_of(self.kind)[name].kind)
-        _, contents, ends = self._last(name)
+        contents, ends = self._last(name)
         if scalar is Scalar.BOOL:
             return pa.array(contents != 0)
         if scalar in NUMBERS:
-            return pa.array(contents.view(NUMBERS[scalar]))
+            return pa.Array.from_buffers(NUMBERS[scalar], len(self), [None, pa.py_buffer(contents)])
         offsets, joined = _join(self.body, contents, ends)
-        if scalar is Scalar.ID:
-            offsets, joined = 2 * offsets, joined.tobytes().hex().encode()
-        array = pa.Array.from_buffers(pa.large_binary(), len(self), [None, pa.py_buffer(offsets), pa.py_buffer(joined)])
         if scalar is Scalar.BYTES:
-            array = pa.array(map(b64encode, array.to_pylist()), pa.large_binary())
+            return pa.array([b64encode(joined[start:end]) for start, end in pairwise(offsets.tolist())], pa.string())
+        if scalar is Scalar.ID:
+            offsets, joined = 2 * offsets, hexlify(joined)
         try:
-            return array.cast(pa.large_string())
+            array = pa.StringArray.from_buffers(len(self), pa.py_buffer(offsets), pa.py_buffer(joined))
+            array.validate(full=True)
         except pa.ArrowInvalid:
             raise InputError(f"the body is not OTLP in protobuf: a {name} is not UTF-8") from None
+        return array
 
     def child(self, name: str) -> Self:
         """A message field of each."""
-        _, starts, ends = self._last(name)
-        return self._inside(name, starts, ends)
+        return self._inside(name, *self._last(name))
 
     def repeated(self, name: str) -> tuple[Self, Rows]:
         """The messages in a repeated field, and the position of the holder of each."""
@@ -89,17 +91,28 @@ class ProtobufMessages:
 
     def which(self) -> Rows:
         """The number of the field that each has set, or 0."""
-        numbers: Rows = self._last(*fields_of(self.kind))[0] >> 3
-        return numbers
+        return self._find(())[1] >> 3
 
-    def _last(self, *names: str) -> Any:
-        found = np.zeros((3, len(self)), np.int64)
-        if not _find_last(self.body, self.starts, self.ends, _wanted(self.kind, names), found):
+    def _last(self, name: str) -> Any:
+        """The content and the end of a field in each."""
+        if self.kind is AnyValue:  # which has just one field set
+            return self._find((name,))[0][0]
+        return self._every_field[self.kind.__struct_fields__.index(name)]
+
+    @cached_property
+    def _every_field(self) -> Any:
+        """Found in one pass, since a record's attributes lie in the way of each."""
+        return self._find(self.kind.__struct_fields__)[0]
+
+    def _find(self, names: tuple[str, ...]) -> tuple[Any, Rows]:
+        found, tags = np.zeros((len(names), 2, len(self)), np.int64), np.zeros(len(self), np.int64)
+        if not _find_last(self.body, self.starts, self.ends, _slots(self.kind, names), found, tags):
             raise InputError(MALFORMED)
-        return found
+        return found, tags
 
     def _inside(self, name: str, starts: Rows, ends: Rows) -> Self:
-        return replace(self, kind=cast("type[Message]", fields_of(self.kind)[name].kind), starts=starts, ends=ends)
+        kind = cast("type[Message]", fields_of(self.kind)[name].kind)
+        return type(self)(kind, self.body, starts, ends, self.allowance)
 
 
 def warm_up() -> None:
@@ -116,8 +129,12 @@ def _tag(kind: type[Message], name: str) -> int:
 
 
 @cache
-def _wanted(kind: type[Message], names: tuple[str, ...]) -> Mask:
-    return np.isin(np.arange(MAX_TAG + 1), [_tag(kind, name) for name in names])
+def _slots(kind: type[Message], names: tuple[str, ...]) -> Rows:
+    """For each tag, its field's position in `names`. Another field of the class gets the position after the last."""
+    slots = np.full(MAX_TAG + 1, UNKNOWN)
+    for name in fields_of(kind):
+        slots[_tag(kind, name)] = names.index(name) if name in names else len(names)
+    return slots
 
 
 @kernel
@@ -159,16 +176,22 @@ def _field(body: Any, at: int, end: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _find_last(body: Any, starts: Rows, ends: Rows, wanted: Mask, found: Any) -> bool:
-    """Write the tag, content and end of each message's last wanted field to `found`. False if one is not valid."""
+def _find_last(body: Any, starts: Rows, ends: Rows, slots: Rows, found: Any, tags: Rows) -> bool:
+    """Write each field's content and end to its slot in `found`, and each message's last known tag to `tags`.
+
+    A field that is repeated counts as its last. False if a message is not valid.
+    """
     for message in range(len(starts)):
         at, end = starts[message], ends[message]
         while at < end:
             tag, content, at = _field(body, at, end)
             if at > end:
                 return False
-            if tag <= MAX_TAG and wanted[tag]:
-                found[0, message], found[1, message], found[2, message] = tag, content, at
+            slot = slots[tag] if tag <= MAX_TAG else UNKNOWN
+            if slot != UNKNOWN:
+                tags[message] = tag
+                if slot < len(found):
+                    found[slot, 0, message], found[slot, 1, message] = content, at
     return True
 
 
@@ -195,7 +218,7 @@ def _find_all(body: Any, starts: Rows, ends: Rows, wanted: int, found: Any) -> i
 @kernel
 def _join(body: Any, starts: Rows, ends: Rows) -> tuple[Any, Any]:
     """Some ranges of the body, one after another, as Arrow holds strings: their offsets and their bytes."""
-    offsets = np.zeros(len(starts) + 1, np.int64)
+    offsets = np.zeros(len(starts) + 1, np.int32)
     for index in range(len(starts)):
         offsets[index + 1] = offsets[index] + ends[index] - starts[index]
     joined = np.empty(offsets[-1], np.uint8)

@@ -16,6 +16,8 @@ from streamtar_service.otlp.encodings import Encoding
 from streamtar_service.otlp.messages import Allowance
 from streamtar_service.otlp.signals import Signal
 
+ARROW_LIMITS = Limits(max_bytes=2**30 - 1)  # whatever `max_body_mb` says: its strings hold 2 GB, and hex doubles an id
+
 
 @dataclass(frozen=True, slots=True)
 class Reader:
@@ -47,6 +49,7 @@ class Reader:
 
     def _flatten(self, bodies: Sequence[bytes], settings: Settings, limits: Limits) -> tuple[RawBatch, list[int]]:
         """A row for each record, and how many each body has."""
+        ARROW_LIMITS.check_bytes(sum(map(len, bodies)))
         requests = self.encoding.decode(bodies, self.signal.request, Allowance(limits))
         resources, request_of_resource = requests.repeated("resources")
         scopes, resource_of_scope = resources.repeated("scopes")

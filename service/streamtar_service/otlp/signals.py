@@ -15,10 +15,10 @@ from streamtar_service.otlp.messages import Messages
 from streamtar_service.otlp.schema import ExportLogsServiceRequest, ExportTraceServiceRequest, Message
 
 STATUS_CODE_ERROR = 2
-TRACE_ID_DIGITS = 32
+TRACE_ID_DIGITS, NO_TRACE_ID = pa.scalar(32, pa.int32()), pa.scalar("0" * 32)
 NANOSECONDS_PER_MS = 1e6
 # Severity numbers run from 1 to 24, four to each of these names. 0 stands for none.
-SEVERITIES = pa.array([None, *np.repeat(["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"], 4)], pa.large_string())
+SEVERITIES = pa.array([None, *np.repeat(["TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"], 4)], pa.string())
 # OpenTelemetry's two names, and those that syslog and common loggers give to the same severities.
 ERROR_SEVERITIES = pa.array(["ERROR", "FATAL", "ERR", "SEVERE", "CRIT", "CRITICAL", "ALERT", "EMERG", "EMERGENCY"])
 
@@ -48,7 +48,8 @@ def _add_span_fields(spans: Messages, raw: RawBatch) -> Flattener:
         "error": pa.array(spans.child("status").scalars("code").to_numpy() == STATUS_CODE_ERROR),
         "trace_id": _trace_ids(spans),
     }
-    raw.add_table(pa.record_batch(fields))
+    for name, values in fields.items():
+        raw.add_array(name, values)
     return Flattener(raw, fields)
 
 
@@ -63,7 +64,8 @@ def _add_log_fields(records: Messages, raw: RawBatch) -> Flattener:
         "event_name": records.scalars("event_name"),
         "trace_id": _trace_ids(records),
     }
-    raw.add_table(pa.record_batch(fields))
+    for name, values in fields.items():
+        raw.add_array(name, values)
     flattener = Flattener(raw, [*fields, "body"])
     flattener.add_values("body", records.child("body"))
     return flattener
@@ -81,7 +83,7 @@ def _timestamps(nanoseconds: Any) -> Any:
 def _trace_ids(records: Messages) -> Any:
     """Each id in lower case. One of the wrong length, or all zeros, stands for none."""
     ids = pc.ascii_lower(records.scalars("trace_id"))
-    is_valid = pc.and_(pc.equal(pc.binary_length(ids), TRACE_ID_DIGITS), pc.not_equal(ids, "0" * TRACE_ID_DIGITS))
+    is_valid = pc.and_(pc.equal(pc.binary_length(ids), TRACE_ID_DIGITS), pc.not_equal(ids, NO_TRACE_ID))
     return ids if is_valid.false_count == 0 else pc.if_else(is_valid, ids, None)
 
 
