@@ -15,7 +15,7 @@ from streamtar.drift.monitor import Monitor
 from streamtar.engine.retirement import rarest_fields, report_of, together
 from streamtar.engine.sources import Shard, Sources
 from streamtar.errors import MergeError
-from streamtar.history.timeline import Slice, Timeline
+from streamtar.history.timeline import UNSAMPLED_SHARE, Slice, Timeline, with_tail
 from streamtar.history.watches import Watch
 from streamtar.summary.revision import Revision
 from streamtar.summary.sample import Sample
@@ -25,10 +25,7 @@ FIRST_BLOCK = 1024  # events; short, since it is not yet known how wide the even
 BLOCK_BYTES = 2**25  # a later block takes about this much, which bounds the tail's memory
 MIN_BLOCK = 1024  # events; closing a block has a cost for each field, which shorter blocks would pay too often
 MAX_BLOCK = 32_768  # events; every fresh question summarizes the whole tail again
-# Without a sample, a window can only start where a slice does. So a block gives up only its oldest events, as a slice
-# that is short beside the events after it: any window that ends now is then off by less than a quarter.
-UNSAMPLED_SHARE = 3 / 8  # of the block
-MIN_UNSAMPLED_SLICE = 2048  # events; half of that is less than a quarter of a window of 5,000
+MIN_UNSAMPLED_SLICE = 2048  # events that a block gives up; half of that is less than a quarter of a window of 5,000
 WIDE_CELL_BYTES = 12  # the most that a cell of one kind takes: a float, and its row
 CHURN_BLOCK = 4096  # events; short while fields are being retired, since the tail holds all that it meets
 MAX_WAITING = 128  # batches; each has its own arrays, so many tiny ones waste memory until they are joined
@@ -111,6 +108,8 @@ class Stream:
         if not self._waiting:
             return
         known, waiting = len(self.tail), self._waiting
+        if not known:  # `without_events` may have left more slices than fit
+            self.timeline = self.timeline.fitted()
         self.tail, self._waiting = Batch.concat([self.tail, *waiting] if known else waiting), []
         is_one_batch = len(waiting) == 1 and self._open < self.block
         fresh = waiting[0] if is_one_batch else self.tail.take(slice(known, None))
@@ -161,13 +160,24 @@ class Stream:
         self.field_names = {*self.summary.field_names, *self.tail.columns}
 
     def without_events(self) -> "Stream":
-        """A copy that holds no raw event, to store a stream whose `sample_size` is 0. Its block closes early."""
+        """A copy that holds no raw event and gives the same answers, to store a stream whose `sample_size` is 0.
+
+        Its block closes early, so later blocks start elsewhere.
+        """
         self.catch_up()
         copy = replace(self, monitor=replace(self.monitor))
-        while len(copy.tail):
-            copy.close_block()
         copy.monitor.forget_reference()
-        return copy
+        copy.retire_fields()
+        tail, first, summary = copy.tail, copy.closed, copy.summary
+        if not len(tail):
+            return copy
+        return replace(
+            copy,
+            summary=Summary.merge([summary, summary.of_next(tail, first)]),
+            tail=Batch.empty(len(summary.goals)),
+            closed=first + tail.events,
+            timeline=Timeline(with_tail(copy.timeline.slices, tail, first, copy.settings)),
+        )
 
     def check_merge(self, other: Settings) -> None:
         """Raise `MergeError` unless a summary with the `other` settings can be merged in."""

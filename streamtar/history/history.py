@@ -12,10 +12,12 @@ from streamtar.core.columns import Batch
 from streamtar.core.queries import Span
 from streamtar.core.reports import Coverage
 from streamtar.history.clock import Dates, latest_time
-from streamtar.history.timeline import Slice
+from streamtar.history.timeline import Slice, with_tail
 from streamtar.history.windows import Window, resolve, write_time
 from streamtar.summary.sample import Sample
 from streamtar.summary.summary import Summary
+
+MAX_SHORT_WINDOW = 4096  # events; without a sample, whole slices would be too rough a measure of so few
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class History:
     @cached_property
     def dates(self) -> list[Dates]:
         """When each slice's events happened, and then the tail's."""
-        return [*(old.dates for old in self.slices), Dates.of(self.tail.times)]
+        slices, tail = self._as_stored
+        return [*(old.dates for old in slices), Dates.of(tail.times)]
 
     def now(self, tolerance: float) -> float:
         """Epoch seconds on the stream's clock: the wall clock, or `latest_time` if it has a time field."""
@@ -48,9 +51,10 @@ class History:
 
     def in_time(self, window: Window) -> tuple[Window | None, bool]:
         """A window of ordinals as the milliseconds that its events span, and whether those hold just these events."""
-        pieces = [(self.tail.times, self.tail.ordinals(self.tail_start))]
+        slices, tail = self._seen_by(window)
+        pieces = [(tail.times, tail.ordinals(self.tail_start))]
         exact = not self.whole.settings.count_field and self.events == round(self.whole.events)
-        for old in self.slices:
+        for old in slices:
             first, last, sample = old.first, old.first + old.summary.events, old.summary.sample
             if first < window.low < last or first < window.high < last:
                 pieces.append((sample.events.times, sample.ordinals))
@@ -76,9 +80,10 @@ class History:
 
     def parts(self, window: Window, pieces: int = 1) -> list[Slice]:
         """What each slice, and then each of `pieces` of the tail, has in a window."""
-        parts = [part for old in self.slices if (part := old.within(window))]
-        ordinals = self.tail.ordinals(self.tail_start)
-        rows, inside = window.cut(self.tail, ordinals)
+        slices, tail = self._seen_by(window)
+        parts = [part for old in slices if (part := old.within(window))]
+        ordinals = tail.ordinals(self.tail_start)
+        rows, inside = window.cut(tail, ordinals)
         size = math.ceil(len(rows) / pieces) or 1
         for first in range(0, len(rows), size):
             piece = inside.take(slice(first, first + size))
@@ -91,6 +96,20 @@ class History:
         summaries = [part.summary for part in parts] or [Summary.empty(self.whole.settings)]
         summary = Summary.merge(summaries, samples=self._samples(window, summaries))
         return summary, coverage_of([part.dates for part in parts], summary)
+
+    def _seen_by(self, window: Window) -> tuple[tuple[Slice, ...], Batch]:
+        """The slices and the tail as they are stored, unless the window lies among the newest events and cuts them."""
+        rows = window.cut(self.tail.only(()), self.tail.ordinals(self.tail_start))[0]
+        is_short = 0 < len(rows) < len(self.tail) and rows[0] >= len(self.tail) - MAX_SHORT_WINDOW
+        return (self.slices, self.tail) if is_short else self._as_stored
+
+    @cached_property
+    def _as_stored(self) -> tuple[tuple[Slice, ...], Batch]:
+        """The slices and the tail as a restart would leave them."""
+        settings = self.whole.settings
+        if settings.sample_size:
+            return self.slices, self.tail
+        return with_tail(self.slices, self.tail, self.tail_start, settings), Batch.empty(len(settings.goals))
 
     def _samples(self, window: Window, parts: Sequence[Summary]) -> list[Sample]:
         """The samples for a window, from whichever source kept its events more densely.

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from streamtar.core.columns import Batch
+from streamtar.core.settings import Settings
 from streamtar.history.clock import Dates
 from streamtar.history.windows import Window
 from streamtar.summary.summary import MAX_BINS, MAX_CATEGORIES, Caps, Summary
@@ -22,6 +23,11 @@ JOINED = 4  # thinned slices that are merged at once, so that merges are rare
 SLICE_SAMPLE = 4096  # the most events that a thinned slice keeps
 SLICES_PER_BUDGET = 24  # a thinned slice's sample may take one such part of the budget, and so may its tables
 WHOLE_SHARE = 0.4  # of the budget, which whole slices keep however long the stream gets
+# Without a sample, a window can only start where a slice does. So each slice is short beside the events after it,
+# and a window that ends now is off by less than a quarter.
+UNSAMPLED_SHARE = 3 / 8  # the most that a slice takes of the events from its start on
+TAIL_SLICES = 16  # at least, where there are events enough: a series can then chart a short stream
+MIN_TAIL_SLICE = 64  # events; the tables of a few would give each of them away
 MIN_ENTRIES = 16  # bins or values that a thinned slice keeps for a field, however many fields share its room
 
 
@@ -81,8 +87,14 @@ class Timeline:
     slices: tuple[Slice, ...] = ()
 
     def extended(self, newest: Slice) -> "Timeline":
-        """A timeline with one more slice, in which older ones are thinned and joined until all fit the budget."""
-        slices = [*self.slices, newest]
+        """A timeline with one more slice, fitted to the budget."""
+        return Timeline((*self.slices, newest)).fitted()
+
+    def fitted(self) -> "Timeline":
+        """The same history, with older slices thinned and joined until all fit the budget."""
+        if not self.slices:
+            return self
+        slices, newest = list(self.slices), self.slices[-1]
         budget = newest.summary.settings.timeline_mb * 2**20
         allowed = budget + max(newest.nbytes - WHOLE_SHARE * budget, 0)
         while len(slices) > MAX_SLICES or sum(old.nbytes for old in slices) > allowed:
@@ -104,6 +116,20 @@ class Timeline:
     def nbytes(self) -> int:
         """The memory of all its slices."""
         return sum(old.nbytes for old in self.slices)
+
+
+def with_tail(slices: tuple[Slice, ...], tail: Batch, first: float, settings: Settings) -> tuple[Slice, ...]:
+    """The slices of a stream that keeps no sample, followed by those of its tail, which starts at the ordinal `first`.
+
+    That is how the tail is stored. Questions see it the same way, so that their answers outlast a restart.
+    """
+    found, start = list(slices), 0
+    while left := len(tail) - start:
+        size = max(min(int(UNSAMPLED_SHARE * left), len(tail) // TAIL_SLICES), MIN_TAIL_SLICE)
+        events = tail.take(slice(start, start + size if left - size >= MIN_TAIL_SLICE else None)).compact()
+        found.append(Slice.of(events, first, found[-1].summary if found else Summary.empty(settings)))
+        start, first = start + len(events), first + events.events
+    return tuple(found)
 
 
 def _run_to_join(slices: Sequence[Slice], before: int) -> int:

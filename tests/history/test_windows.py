@@ -6,6 +6,7 @@ import pytest
 
 from streamtar import QueryError, TreatmentLearner
 from streamtar.core.queries import Span
+from streamtar.history.timeline import MAX_SLICES
 from tests.support import EARLY_HOURS, START, caused, learned, texts, timed
 
 
@@ -98,6 +99,33 @@ def test_without_a_sample_a_window_that_ends_now_is_within_a_quarter(events, sto
     history = (TreatmentLearner.from_bytes(learner.to_bytes()) if stored else learner).view().history
     for asked in range(5000, events, events // 40):
         assert history.within(history.window(Span.of(window=asked)))[1].events == pytest.approx(asked, rel=0.25)
+
+
+@pytest.mark.parametrize("events", [40, 900, 7000, 45_000])
+def test_without_a_sample_a_restart_changes_no_answer(events):
+    learner = learned(timed(caused(0, events)), time_field="ts", sample_size=0)
+    restarted = TreatmentLearner.from_bytes(learner.to_bytes())
+    for query in ({}, {"window": 5000}, {"window": 30_000}, {"window": "600s"}):
+        assert restarted.treatments(**query) == learner.treatments(**query)
+    assert restarted.series() == learner.series()
+    assert restarted.ranges() == learner.ranges()
+
+
+def test_without_a_sample_a_short_window_is_exact_until_a_restart():
+    learner = learned(caused(0, 45_000), sample_size=0)
+    restarted = TreatmentLearner.from_bytes(learner.to_bytes())
+    before, after = (one.treatments(window=500).window for one in (learner, restarted))
+    assert (before.events, before.exact) == (500, True)
+    assert (after.events, after.exact) == (pytest.approx(500, rel=0.25), False)
+
+
+def test_without_a_sample_many_restarts_keep_the_history_bounded():
+    learner = TreatmentLearner({"y": "min"}, sample_size=0)
+    for part in caused(0, 15_000).iter_slices(1000):
+        learner.learn_many(part)
+        assert len(learner.view().history.slices) <= MAX_SLICES
+        learner = TreatmentLearner.from_bytes(learner.to_bytes())
+    assert learner.treatments(window=5000).events == pytest.approx(5000, rel=0.25)
 
 
 def test_without_a_sample_batch_sizes_and_polls_change_nothing():

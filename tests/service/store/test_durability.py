@@ -25,12 +25,6 @@ def _answers(http, path):
     return [http.get(path + question).raise_for_status().json() for question in QUESTIONS]
 
 
-def _figures(answers):
-    """The stream's count, and the count and score of each all-time treatment."""
-    listed = {(one["text"], name): one[name] for one in answers[1]["treatments"] for name in ("count", "score")}
-    return {"events": answers[0]["events"], **listed}
-
-
 def _size(directory):
     return sum(file.stat().st_size for file in directory.rglob("*") if file.is_file())
 
@@ -55,13 +49,7 @@ def test_a_kill_and_a_stop_both_resume_with_the_same_answers(tmp_path, sample_si
             service.start()
             assert post(http, path, rows, key=f"k{index}") == first
             assert http.post(f"{path}/summary", content=summary).json()["total_events"] == 40_500
-            after = _answers(http, path)
-            if sample_size or end == service.kill:
-                assert after == before
-            else:  # the snapshot holds no raw event, so sums round otherwise and the window takes whole slices
-                assert _figures(after) == pytest.approx(_figures(before), rel=1e-12)
-                assert after[2]["events"] == pytest.approx(5000, rel=0.25)
-                assert after[4:] == before[4:]
+            assert _answers(http, path) == before
         assert [stream["name"] for stream in get(http, "/v1/streams")] == ["main"]
 
 
