@@ -13,12 +13,21 @@ from streamtar.answers.treatment import Treatment
 from streamtar.core.columns import Batch
 from streamtar.core.grammar import parse
 from streamtar.core.queries import ContrastQuery, ExamplesQuery, ExplainQuery, Query, RangesQuery
-from streamtar.core.reports import Contrast, Description, Drift, Example, Prediction, Range, WatchReport
+from streamtar.core.reports import (
+    Contrast,
+    Description,
+    Drift,
+    Example,
+    Prediction,
+    Range,
+    Retired,
+    WatchReport,
+    together,
+)
 from streamtar.core.series import Series, SeriesQuery
 from streamtar.core.settings import Settings, SettingsChange
 from streamtar.engine.phrasing import with_day_names
 from streamtar.engine.reconfiguring import Reconfiguration
-from streamtar.engine.retirement import together
 from streamtar.engine.sources import Holdings, Shard, new_source, overlap_error, shows_marks
 from streamtar.engine.stream import Stream
 from streamtar.engine.view import View
@@ -99,10 +108,17 @@ class TreatmentLearner(Estimator):
         for reading in list(read_frame(frame, self.settings, arrival=time.time())):
             self.learn_batch(reading.batch, reading.causes)
 
-    def learn_batch(self, events: Batch, skipped: Mapping[str, int] | None = None, source: str | None = None) -> None:
+    def learn_batch(
+        self,
+        events: Batch,
+        skipped: Mapping[str, int] | None = None,
+        source: str | None = None,
+        retired: Retired | None = None,
+    ) -> None:
         """Learn events that `streamtar.reading` has read. `skipped` counts the rows that it left out, by cause.
 
         With its first events a learner takes the id `source`, or a random one, by which merges know its summaries.
+        `retired` reports the fields that reading gave up.
         """
         stream = self._changing()
         if len(events) and not stream.sources:
@@ -110,6 +126,8 @@ class TreatmentLearner(Estimator):
         stream.add(events)
         if skipped:
             stream.skip(skipped)
+        if retired:
+            stream.retired = together([stream.retired, retired])
 
     def reconfigure(
         self, ignore: Sequence[str] | None = None, types: Mapping[str, Literal["number", "category"]] | None = None

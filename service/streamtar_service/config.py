@@ -37,7 +37,7 @@ class Config(BaseSettings):
     max_body_mb: int = Field(64, ge=1, description="The largest request body, also after inflation.")
     max_in_flight_mb: int = Field(256, ge=1, description="The most body bytes held at once. One stream may take half.")
     max_depth: int = Field(32, ge=1, le=256, description="The nesting past which an event is skipped.")
-    max_fields: int = Field(2000, ge=1, description="The most fields in one body.")
+    max_fields: int = Field(2000, ge=1, description="The most fields in one body; of more keys, the commonest stay.")
     max_value_length: int = Field(1024, ge=1, description="The length at which text is cut short.")
     max_rows: int = Field(2_000_000, ge=1, description="The most events in one body.")
     max_cells: int = Field(50_000_000, ge=1, description="The most events times fields in one body.")

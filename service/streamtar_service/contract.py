@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from pydantic import BaseModel
 
+from streamtar.core.reports import Retired
 from streamtar.core.settings import Settings
 from streamtar.reading import Problem
 
@@ -55,6 +56,7 @@ class Accepted:
     problems: list[Problem]
     total_events: int
     duplicate: bool = False
+    retired: Retired | None = None  # the batch's rarest fields, if it had more than `max_fields`
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """What a learner reports besides treatments, in the shapes that they have as JSON."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -7,6 +8,8 @@ from streamtar.core.conditions import Condition
 
 Example: TypeAlias = dict[str, bool | int | float | str]  # one kept event, by field
 Verdict: TypeAlias = Literal["holds", "fails", "undecided"]
+
+MAX_EXAMPLES = 5  # names of retired fields that are kept, to show what kind they are
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +48,20 @@ class GoalReport:
 
 @dataclass(frozen=True, slots=True)
 class Retired:
-    """The rare fields that a stream gave up to stay within `max_rare_fields`. Their events are kept."""
+    """The rare fields given up to stay within `max_rare_fields`, or in one body `max_fields`. Their events are kept."""
 
     fields: int  # one that came back, and went again, counts twice
     values: int  # those that the fields had, which now count as missing
     examples: tuple[str, ...]  # a few of the latest names
+
+
+def together(reports: Iterable[Retired | None]) -> Retired | None:
+    """Several reports as one, with the examples of the last first."""
+    given = [report for report in reports if report]
+    if not given:
+        return None
+    examples = tuple(dict.fromkeys(name for report in reversed(given) for name in report.examples))[:MAX_EXAMPLES]
+    return Retired(sum(report.fields for report in given), sum(report.values for report in given), examples)
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,9 +56,9 @@ class Reconfiguration:
             stream,
             monitor=self._monitor(stream.monitor, revision),
             watches=tuple(watch for watch in stream.watches if not self.outdates(watch.treatment.text)),
-            retired=self._retired(stream.retired),
+            retired=self.retired(stream.retired),
             shards={
-                name: replace(shard, summary=revision.summary(shard.summary), retired=self._retired(shard.retired))
+                name: replace(shard, summary=revision.summary(shard.summary), retired=self.retired(shard.retired))
                 for name, shard in stream.shards.items()
             },
         )
@@ -77,7 +77,8 @@ class Reconfiguration:
             return Monitor(seen=monitor.seen, events=monitor.events, changes=changes, reference_start=monitor.seen)
         return replace(monitor, changes=changes, reference=list(map(revision.batch, monitor.reference)))
 
-    def _retired(self, retired: Retired | None) -> Retired | None:
+    def retired(self, retired: Retired | None) -> Retired | None:
+        """A report on retired fields, without the names that are now ignored."""
         return retired and replace(retired, examples=tuple(name for name in retired.examples if not self._hides(name)))
 
     def _hides(self, name: str) -> bool:

@@ -7,17 +7,16 @@ Memory: with `w` fields in a mean event, at most `2 w / COMMON_SHARE` fields are
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from streamtar.core.columns import Batch
 from streamtar.core.grammar import quoted
 from streamtar.core.membership import covered_by
-from streamtar.core.reports import Retired
+from streamtar.core.reports import MAX_EXAMPLES, Retired
 from streamtar.history.watches import Watch
 from streamtar.summary.summary import Summary
 
 COMMON_SHARE = 0.01  # so that a table of any width keeps all its columns
-MAX_EXAMPLES = 5  # names of retired fields that are kept, to show what kind they are
 
 
 def rarest_fields(summary: Summary, tail: Batch, block: int, watches: Sequence[Watch]) -> dict[str, float]:
@@ -42,23 +41,15 @@ def report_of(fields: dict[str, float]) -> Retired:
     return Retired(len(fields), round(sum(fields.values())), tuple(fields)[:MAX_EXAMPLES])
 
 
-def together(reports: Iterable[Retired | None]) -> Retired | None:
-    """Several reports as one, with the examples of the last first."""
-    given = [report for report in reports if report]
-    if not given:
-        return None
-    examples = tuple(dict.fromkeys(name for report in reversed(given) for name in report.examples))[:MAX_EXAMPLES]
-    return Retired(sum(report.fields for report in given), sum(report.values for report in given), examples)
-
-
 def retired_note(retired: Retired | None) -> list[str]:
     """A note if any field was retired."""
     if not retired:
         return []
     such_as = f", such as {', '.join(map(quoted, retired.examples))}" if retired.examples else ""
     return [
-        f"To stay within max_rare_fields, {retired.fields:,} rare fields were retired{such_as}. Their events are kept, "
-        f"and their {retired.values:,} values count as missing. Ignore objects whose keys are data."
+        f"To stay within max_rare_fields and max_fields, {retired.fields:,} rare fields were retired{such_as}. "
+        f"Their events are kept, and their {retired.values:,} values count as missing. "
+        "Ignore objects whose keys are data."
     ]
 
 

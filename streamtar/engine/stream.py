@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from streamtar.core.columns import Batch, labels_nbytes
-from streamtar.core.reports import Retired
+from streamtar.core.reports import Retired, together
 from streamtar.core.settings import Settings
 from streamtar.drift.monitor import Monitor
-from streamtar.engine.retirement import rarest_fields, report_of, together
+from streamtar.engine.retirement import rarest_fields, report_of
 from streamtar.engine.sources import Shard, Sources
 from streamtar.errors import MergeError
 from streamtar.history.timeline import UNSAMPLED_SHARE, Slice, Timeline, with_tail

@@ -22,6 +22,7 @@ from streamtar.core.reports import (
     Prediction,
     Range,
     WatchReport,
+    together,
 )
 from streamtar.core.series import Series, SeriesQuery
 from streamtar.drift.staleness import DETECTION_LAG, recent_events
@@ -33,7 +34,7 @@ from streamtar.engine.field_notes import field_notes, why_no_times
 from streamtar.engine.phrasing import Phrasing, with_day_names
 from streamtar.engine.prediction import predict
 from streamtar.engine.reporting import Reporter
-from streamtar.engine.retirement import retired_note, together
+from streamtar.engine.retirement import retired_note
 from streamtar.engine.scope import Scope
 from streamtar.engine.series import TAIL_PIECES, report_series
 from streamtar.engine.sources import Shard

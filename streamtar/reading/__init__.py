@@ -4,6 +4,7 @@ bodies, files, frames, buffer    the four ways in; preview only lists a body's f
 containers/                      compression, zip archives and workbooks come off
 formats                          which format is inside, and in which charset
 json/, csv/, arrow/, logs        each format is parsed to a `fields.RawBatch`: flat, named and untyped
+thinning                         of too many keys, the commonest stay
 cells/                           what each value means
 roles, outcomes, assembly        the settings are applied, giving a `result`: a batch, and the rows left out
 """

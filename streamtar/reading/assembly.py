@@ -79,7 +79,7 @@ class Assembly:
     def reading(self, rows_before: int = 0) -> Reading:
         """The events and the account of all rows, which are numbered from `rows_before` + 1."""
         tally = self.tally(0, self.size, rows_before)
-        return Reading(self.batch(), tally.causes, tally.problems)
+        return Reading(self.batch(), tally.causes, tally.problems, self.raw.retired)
 
     def refusal(self, problems: list[Problem]) -> InputError | None:
         """Why not one row could be used, unless there was none to use."""

@@ -4,11 +4,13 @@ import codecs
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
 from streamtar.core.columns import Batch
+from streamtar.core.reports import Retired, together
 from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import formats
@@ -23,6 +25,7 @@ from streamtar.reading.json.records import parse_small
 from streamtar.reading.limits import DEFAULT_LIMITS, Limits
 from streamtar.reading.result import Reading, Tally
 from streamtar.reading.roles import Roles
+from streamtar.reading.thinning import commonest
 
 
 def read_body(
@@ -55,13 +58,19 @@ def read_body(
 
 def read_parts(batches: Iterable[RawBatch], settings: Settings, limits: Limits, arrival: float) -> Reading:
     """The events of one body, from the raw batches into which it was parsed."""
-    parts = list(readings(_limited(batches, limits), lambda: arrival))
-    if len(parts) == 1:
+    names: set[str] = set()
+    parts = list(readings(_limited(batches, names), lambda: arrival))
+    retired = [part.retired for part in parts]
+    if len(names) > limits.max_fields:
+        parts, rarest = _thinned(parts, Roles(settings), replace(limits, thins_fields=True))
+        retired.append(rarest)
+    elif len(parts) == 1:
         return parts[0]
     return Reading(
         Batch.concat([Batch.empty(len(settings.goals)), *(part.batch for part in parts)]),
         dict(sum((Counter(part.causes) for part in parts), Counter())),
         [problem for part in parts for problem in part.problems][:MAX_PROBLEMS],
+        together(retired),
     )
 
 
@@ -75,7 +84,7 @@ def read_small_bodies(
 ) -> tuple[Batch, list[Tally | InputError]]:
     """Read many small bodies as one batch, with what `read_body` would say of each as `application/json`."""
 
-    def together() -> tuple[RawBatch, list[int]]:
+    def parse_all() -> tuple[RawBatch, list[int]]:
         parsed = [_rows_of(body, limits) for body in bodies]
         raw = RawBatch(sum(map(len, parsed)), Roles(settings, goals_required), limits)
         raw.add_records(list(chain.from_iterable(parsed)))
@@ -89,19 +98,19 @@ def read_small_bodies(
         limits=limits,
         goals_required=goals_required,
     )
-    return read_group(bodies, together, alone, settings, arrival)
+    return read_group(bodies, parse_all, alone, settings, arrival)
 
 
 def read_group(
     bodies: Sequence[bytes],
-    together: Callable[[], tuple[RawBatch, list[int]]],
+    parse_all: Callable[[], tuple[RawBatch, list[int]]],
     alone: Callable[[bytes], Reading],
     settings: Settings,
     arrival: float,
 ) -> tuple[Batch, list[Tally | InputError]]:
     """Several bodies as one batch, with what `alone` would say of each.
 
-    `together` parses them all, and counts each one's rows. Typing them at once pays each field's fixed cost only once.
+    `parse_all` parses them all, and counts each one's rows. Typing them at once pays each field's fixed cost only once.
     """
 
     def attempt(body: bytes) -> Reading | InputError:
@@ -111,7 +120,7 @@ def read_group(
             return error
 
     with suppress(InputError):
-        raw, sizes = together()
+        raw, sizes = parse_all()
         assembly = Assembly(raw, arrival)
         if assembly.usable.all() and assembly.counts is None:
             return assembly.batch(), [Tally(size, {}, [], size) for size in sizes]
@@ -138,21 +147,34 @@ def raw_batches(
             yield raw
         return
     data = _as_utf8(data, charset)
+    limits = replace(limits, thins_fields=roles.goals_required)  # a prediction has nowhere to say that fields went
     if (found := formats.text_format(data, roles.settings.outcome_fields, named)) == "json":
         yield from read_json(data, roles, limits)
     else:
         yield from formats.TEXT_READERS[found]([(data, True)], roles, limits)
 
 
-def _limited(batches: Iterable[RawBatch], limits: Limits) -> Iterator[RawBatch]:
-    """Pass the parts of one body on, while together they stay within the limits."""
-    rows, names = 0, set()
+def _limited(batches: Iterable[RawBatch], names: set[str]) -> Iterator[RawBatch]:
+    """Pass the parts of one body on, while together they stay within the limits. Their fields are added to `names`."""
+    rows = cells = 0
     for count, raw in enumerate(batches, 1):
-        rows += raw.size
+        rows, cells = rows + raw.size, cells + raw.cells
         names |= raw.names
-        limits.check_shape(rows, len(names))
-        limits.check_parts(count)
+        raw.limits.check_shape(rows, 0 if raw.limits.thins_fields else len(names))
+        raw.limits.check_cells(min(cells, rows * len(names)))
+        raw.limits.check_parts(count)
         yield raw
+
+
+def _thinned(parts: list[Reading], roles: Roles, limits: Limits) -> tuple[list[Reading], Retired | None]:
+    """The parts with only the fields that are commonest in all of them, and a report on the others."""
+    counts = Counter[str]()
+    for part in parts:
+        for name, column in part.batch.columns.items():
+            counts[name] += int(column.parts()[1].present().sum())
+    positions, retired = commonest(counts.items(), roles, limits)
+    kept = list(map(list(counts).__getitem__, positions))
+    return [replace(part, batch=part.batch.only(kept)) for part in parts], retired
 
 
 def _rows_of(body: bytes, limits: Limits) -> list[Any]:

@@ -1,8 +1,10 @@
 """Rows and tables taken apart into flat, named fields whose values are not yet typed."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,15 +12,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Rows
+from streamtar.core.columns import SPARSE_RATIO
+from streamtar.core.reports import Retired, together
 from streamtar.reading.cells.lists import is_simple_list, spell_array
 from streamtar.reading.cells.scalars import JSON_TYPES, as_text, encodable, plain
 from streamtar.reading.cells.values import is_text
-from streamtar.reading.limits import MAX_ROW_VALUES, Limits, within_limits
+from streamtar.reading.limits import MAX_NAME_LENGTH, MAX_ROW_VALUES, Limits, within_limits
 from streamtar.reading.pairs import with_pairs_as_objects
 from streamtar.reading.redaction import JSON_START, redact
 from streamtar.reading.roles import Roles
+from streamtar.reading.thinning import commonest
 
-MAX_NAME_LENGTH = 512  # a longer key is data, and would be stored with every summary
 NOT_AN_OBJECT = "the row is not an object"
 TOO_DEEP = "objects are nested too deeply"
 WRONG_WIDTH = "the row has more or fewer cells than the header"
@@ -61,6 +65,8 @@ class RawBatch:
     dropped: list[RawField] = field(default_factory=list)  # ignored, and so without values
     faults: dict[int, Unreadable] = field(default_factory=dict)  # by row
     names: set[str] = field(default_factory=set)
+    cells: int = 0  # the most that the fields can take once they are typed
+    retired: Retired | None = None  # the fields that went, since there were too many
 
     def has_goal(self) -> bool:
         """Whether some row has a field for one of the goals, or none is required."""
@@ -133,6 +139,12 @@ class RawBatch:
         else:
             self._fail(inner, Unreadable(TOO_DEEP, f"the limit is {self.limits.max_depth} (max_depth)"))
 
+    def choose(self, fields: Iterable[tuple[str, int]]) -> list[int]:
+        """Of more than `max_fields` names, each with its count of values, the positions of those that are kept."""
+        kept, retired = commonest(fields, self.roles, self.limits)
+        self.retired = together([retired, self.retired])
+        return kept
+
     def _steps(self, array: Any, rows: Rows | None) -> Iterator[Any]:
         """A nested array in parts that are small enough to unpack. A row that is too large by itself fails."""
         rows = self._numbers(rows)
@@ -165,30 +177,33 @@ class RawBatch:
 
     def _add_objects(self, prefix: str, objects: Sequence[dict[Any, Any]], rows: Rows | None, depth: int) -> None:
         for key, values, places in self._by_key(prefix, objects):
-            name = _name(prefix, key)
-            if places is None:
-                self.add_list(name, values, rows, depth)
-            else:
-                self.add_list(name, values, np.array(places) if rows is None else rows[places], depth)
+            inner = rows if places is None else places if rows is None else rows[places]
+            self.add_list(_name(prefix, key), values, inner, depth)
 
     def _by_key(self, prefix: str, objects: Sequence[dict[Any, Any]]) -> Iterable[tuple[Any, list[Any], Any]]:
         """Each key with its values and, unless all have it, the objects that do."""
-        keys = list(objects[0]) if objects else []
+        if not objects:
+            return ()
+        keys = list(objects[0])
         alike = len(keys) <= self.limits.max_fields and set(map(len, objects)) == {len(keys)}
         if alike:
             with suppress(KeyError):
                 return [(key, [record[key] for record in objects], None) for key in keys]
-        found: dict[Any, tuple[list[Any], list[int]]] = {}
-        kept = 0
-        for place, record in enumerate(objects):
-            for key, value in record.items():
-                if (entry := found.get(key)) is None:
-                    entry = found[key] = [], []
-                    kept += not self.roles.drops(_name(prefix, key))
-                    self.limits.check_shape(0, kept)
-                entry[0].append(value)
-                entry[1].append(place)
-        return ((key, values, at if len(at) < len(objects) else None) for key, (values, at) in found.items())
+        # Sorting all the cells by key takes half as long as a Python loop that deals them out.
+        sizes = np.fromiter(map(len, objects), np.int64, len(objects))
+        numbers = defaultdict[Any, int](count().__next__)
+        codes = np.fromiter(map(numbers.__getitem__, chain.from_iterable(objects)), np.int64, sizes.sum())
+        order = codes.astype(np.min_scalar_type(len(numbers))).argsort(kind="stable")  # linear, for short integers
+        values = np.fromiter(chain.from_iterable(map(dict.values, objects)), object, len(codes)).take(order)
+        places, counts, keys = np.arange(len(objects)).repeat(sizes).take(order), np.bincount(codes), list(numbers)
+        kept = list(range(len(keys)))
+        if len(keys) > self.limits.max_fields:
+            kept = self.choose(zip((_name(prefix, key) for key in keys), counts.tolist(), strict=True))
+        ends = counts.cumsum()
+        return (
+            (keys[code], values[start:end].tolist(), places[start:end] if end - start < len(objects) else None)
+            for code, start, end in zip(kept, (ends - counts)[kept].tolist(), ends[kept].tolist(), strict=True)
+        )
 
     def _add(self, found: RawField) -> None:
         if len(found.name) > MAX_NAME_LENGTH:
@@ -196,7 +211,22 @@ class RawBatch:
             return
         self.found.append(found)
         self.names.add(found.name)
-        self.limits.check_shape(self.size, len(self.names))
+        if not self.limits.thins_fields:
+            self.limits.check_shape(self.size, len(self.names))
+            return
+        is_dense = found.rows is None or self.roles.meant_by(found.name)  # clashing names are compared in every row
+        self.cells += self.size if is_dense else min(self.size, len(found.values) * SPARSE_RATIO)
+        self.limits.check_cells(min(self.cells, self.size * len(self.names)))
+        if len(self.names) > 2 * self.limits.max_fields:  # not sooner, so that thinning is rare
+            self._thin()
+
+    def _thin(self) -> None:
+        counts = Counter[str]()
+        for found in self.found:
+            counts[found.name] += len(found.values)
+        names = list(counts)
+        self.names = {names[position] for position in self.choose(counts.items())}
+        self.found = [found for found in self.found if found.name in self.names]
 
     def _mend(self, row: int, record: Any) -> dict[Any, Any]:
         if isinstance(record, Mapping):

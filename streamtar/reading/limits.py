@@ -12,6 +12,7 @@ Result = TypeVar("Result")
 STEP_BYTES = 2**22  # of text that becomes Python objects at once, which can take 30 times as much
 MAX_ROW_BYTES = 2**22  # for a row of a table or a line of a log; far more than any stack trace
 MAX_ROW_VALUES = 1_000_000  # in one row's lists and objects, since a row cannot be decoded in steps
+MAX_NAME_LENGTH = 512  # a longer key is data, and would be stored with every summary
 MAX_PARTS = 10_000  # Arrow streams in one body; each has a fixed cost, however few its rows
 MAX_QUOTED = 12  # names that an error lists
 
@@ -35,6 +36,7 @@ class Limits:
     max_depth: int = 32  # a row with objects nested deeper is skipped
     max_value_length: int = 1_024  # longer text is cut short
     per_chunk: bool = False  # they bound each chunk of a file or frame, whose whole may be of any size
+    thins_fields: bool = False  # past `max_fields` the rarest go, and a sparse field counts only as its cells
 
     def check_bytes(self, size: int) -> None:
         """Raise TooLargeError if `size` is past `max_bytes`."""

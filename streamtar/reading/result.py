@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from streamtar.core.columns import Batch
+from streamtar.core.reports import Retired
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,7 @@ class Reading:
     batch: Batch
     causes: dict[str, int] = field(default_factory=dict)  # every skipped row, counted by cause
     problems: list[Problem] = field(default_factory=list)  # the first few of them
+    retired: Retired | None = None  # the fields that went, since the body had more than `max_fields`
 
     @property
     def skipped(self) -> int:
@@ -36,11 +38,12 @@ class Tally:
     causes: dict[str, int]
     problems: list[Problem]
     events: float  # how many the accepted rows stand for
+    retired: Retired | None = None
 
     @classmethod
     def of(cls, reading: Reading) -> "Tally":
         """The account of a body that was read alone."""
-        return cls(len(reading.batch), reading.causes, reading.problems, reading.batch.events)
+        return cls(len(reading.batch), reading.causes, reading.problems, reading.batch.events, reading.retired)
 
     @property
     def skipped(self) -> int:

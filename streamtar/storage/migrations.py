@@ -96,7 +96,7 @@ def _from_1(old: Any) -> Any:
             sources = {_digest(old): None} if old.summary.events or old.tail.times.shape != (0,) else {}
             return become(v2.StreamV2, tag="Stream", settings=settings, retired=None, sources=sources, shards={})
         case v1.EventsRecordV1():
-            return become(v2.EventsRecordV2, tag="Events", source=_digest(old))
+            return become(v2.EventsRecordV2, tag="Events", source=_digest(old), retired=None)
         case v1.MergeRecordV1():  # its summary has a header of its own, and migrates when it is decoded
             return become(v2.MergeRecordV2, tag="Merge")
         case v1.WatchRecordV1():

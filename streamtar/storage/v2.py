@@ -276,6 +276,7 @@ class EventsRecordV2(PartV2):
     batch: BatchV2
     skipped: dict[str, int]  # by cause
     source: str | None  # the id that the stream takes, if these are its first events
+    retired: RetiredV2 | None  # the fields that reading gave up
 
 
 class MergeRecordV2(PartV2):

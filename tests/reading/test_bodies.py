@@ -162,13 +162,15 @@ def test_each_limit_on_shape_holds_in_each_format(limit, most, write):
     table = pa.table(dict.fromkeys("yab", range(5_000)))
     body = pl.from_arrow(table).write_csv() if write == "csv" else write(table)
     assert len(read(body, limits=Limits(**{limit: most})).batch) == 5_000
-    with pytest.raises(LimitError, match=limit):
-        read(body, limits=Limits(**{limit: most - 1}))
+    if limit != "max_fields" or body[:1] != b"{":  # of too many keys, the commonest stay
+        with pytest.raises(LimitError, match=limit):
+            read(body, limits=Limits(**{limit: most - 1}))
 
 
-def test_a_sparse_body_cannot_explode():
-    with pytest.raises(LimitError, match="max_cells"):
-        read(ndjson({"y": 1, f"k{row % 1_900}": 1} for row in range(30_000)))
+def test_a_sparse_body_costs_only_its_cells():
+    batch = read(ndjson({"y": 1, f"k{row % 1_900}": 1} for row in range(30_000))).batch
+    assert (len(batch), len(batch.columns)) == (30_000, 1_900)
+    assert batch.nbytes < 2**20
 
 
 def test_a_deep_row_is_skipped_and_a_long_value_cut():
@@ -189,7 +191,7 @@ def test_small_bodies_are_each_read_as_they_would_be_alone(odd):
         except InputError as error:
             assert repr(tally) == repr(error)  # noqa: PT017
         else:
-            assert tally == Tally(len(alone.batch), alone.causes, alone.problems, len(alone.batch))
+            assert tally == Tally(len(alone.batch), alone.causes, alone.problems, len(alone.batch), alone.retired)
             batches.append(alone.batch)
     assert events(batch) == events(*batches)
     assert batch.outcomes.tolist() == Batch.concat(batches).outcomes.tolist()

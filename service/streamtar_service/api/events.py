@@ -114,7 +114,7 @@ async def post_events(call: CurrentCall) -> Response:
         events = SmallBody(body, read_small_bodies)
     events = events or await parsed(partial(read_events, call, body), stream.settings)
     tally, total_events, duplicate = await stream.post(Post(events, key, offsets, skipped))
-    return reply(Accepted(tally.accepted, tally.skipped, tally.problems, total_events, duplicate))
+    return reply(Accepted(tally.accepted, tally.skipped, tally.problems, total_events, duplicate, tally.retired))
 
 
 router.add_api_route(
@@ -124,7 +124,9 @@ router.add_api_route(
     route_class_override=EventsRoute,
     dependencies=[WRITE_TOKEN, from_url(UrlGoals), IDEMPOTENCY_KEY, Depends(_event_headers)],
     response_model=Accepted,
-    responses=example({"accepted": 2, "skipped": 0, "problems": [], "total_events": 2, "duplicate": False}),
+    responses=example(
+        {"accepted": 2, "skipped": 0, "problems": [], "total_events": 2, "duplicate": False, "retired": None}
+    ),
     openapi_extra=TAKES_EVENTS,
 )
 

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from streamtar.core.settings import Settings
+from streamtar.engine.retirement import retired_note
 from streamtar.errors import MissingGoalError, StreamtarError
 from streamtar.reading import Reading, Tally, UnsupportedTypeError
 from streamtar.reading.containers import unwrap_body
@@ -96,10 +97,10 @@ async def _export(call: Call, signal: Signal) -> Response:
         variable = f"OTEL_EXPORTER_OTLP_{signal.name.upper()}_ENDPOINT"
         advice = f"these {signal.name} do not fit the stream {call.name!r}, so name another in {variable}"
         raise MissingGoalError(f"{advice}: {error}", **error.details) from None
-    if not tally.skipped:
-        return Response(encoding.success, media_type=encoding.media_type)
-    why = "; ".join(f"{cause} ({count:,})" for cause, count in tally.causes.items())
-    return Response(encoding.partial_success(signal.rejected_key, tally.skipped, why), media_type=encoding.media_type)
+    notes = [f"{cause} ({count:,})" for cause, count in tally.causes.items()] + retired_note(tally.retired)
+    # With no record rejected, OTLP takes the message for a warning.
+    said = encoding.partial_success(signal.rejected_key, tally.skipped, "; ".join(notes)) if notes else encoding.success
+    return Response(said, media_type=encoding.media_type)
 
 
 async def _inflated(call: Call, body: bytes) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamtar.core.arrays import Rows, kernel
+from streamtar.core.arrays import Codes, Rows, kernel
 from streamtar.errors import LimitError
 from streamtar.reading.cells.scalars import as_text
 from streamtar.reading.fields import RawBatch
@@ -41,7 +41,7 @@ class Flattener:
         self._raw = raw
         self._reserved = reserved
         self._rows_with: dict[str, Rows] = {}
-        self._copied_bytes = 0
+        self._cells = self._copied_bytes = 0
 
     def add_values(self, name: str, values: Messages) -> None:
         """Add a field of the records themselves that holds an `AnyValue`."""
@@ -57,20 +57,33 @@ class Flattener:
     def add_shared(self, resources: Messages, resource_of_row: Rows) -> None:
         """Add each resource's attributes to all of its rows, which follow one another."""
         edges = np.searchsorted(resource_of_row, np.arange(len(resources) + 1))
-        for name, (key, values, holders) in self._attributes_of(resources):
-            counts = edges[holders + 1] - edges[holders]
-            picks = np.repeat(np.arange(len(holders)), counts)
-            rows = np.arange(len(picks)) + (edges[holders + 1] - np.cumsum(counts))[picks]
+        sizes = edges[1:] - edges[:-1]
+        for name, (key, values, holders) in self._attributes_of(resources, sizes):
+            counts = sizes[holders]
+            picks = np.arange(len(holders), dtype=np.int32).repeat(counts)
+            rows = np.arange(len(picks)) + (edges[1:][holders] - counts.cumsum()).repeat(counts)
             self._add(name, Attribute(key, self._repeat(name, values, picks), rows))
 
-    def _attributes_of(self, messages: Messages) -> Iterator[tuple[str, Attribute]]:
-        """Yield the attributes that are not ignored, each with the name of its field."""
+    def _attributes_of(self, messages: Messages, rows_each: Rows | None = None) -> Iterator[tuple[str, Attribute]]:
+        """Yield the attributes that are kept, each with the name of its field. A message may stand for many rows."""
         pairs, holders = messages.repeated("attributes")
+        keys = pairs.scalars("key").dictionary_encode()
+        if len(keys.dictionary) > self._raw.limits.max_fields:
+            codes = keys.indices.to_numpy()
+            counts = np.bincount(codes, None if rows_each is None else rows_each[holders])
+            names = (self._name(key.as_py()) for key in keys.dictionary)
+            chosen = self._raw.choose(zip(names, map(int, counts), strict=True))
+            kept = np.flatnonzero(np.isin(codes, chosen))
+            pairs, holders = pairs.take(kept), holders[kept]
+            keys = pairs.scalars("key").dictionary_encode()
         roles = self._raw.roles
-        for attribute in self._by_key(pairs.scalars("key").dictionary_encode(), pairs.child("value"), holders):
-            name = RENAMED + attribute.key if attribute.key in self._reserved else attribute.key
+        for attribute in self._by_key(keys, pairs.child("value"), holders):
+            name = self._name(attribute.key)
             if name and not roles.drops(name) and (name == attribute.key or not roles.hides(attribute.key)):
                 yield name, attribute
+
+    def _name(self, key: str) -> str:
+        return RENAMED + key if key in self._reserved else key
 
     def _by_key(self, keys: Any, values: Messages, holders: Rows) -> Iterator[Attribute]:
         """Group values by their type, then by their key. `keys` is a dictionary array."""
@@ -86,7 +99,7 @@ class Flattener:
                 for group, start, end in groups:
                     yield Attribute(names[group % count], decoded[start - first : end - first], holders[start:end])
 
-    def _repeat(self, name: str, values: Any, picks: Rows) -> Any:
+    def _repeat(self, name: str, values: Any, picks: Codes) -> Any:
         """The values at `picks`. A small body can give a long value to many rows, so they share it where they can."""
         is_nested = isinstance(values, list)
         if not (is_nested and isinstance(values[0], dict)) and not self._raw.roles.ignored_inside(name):
@@ -103,7 +116,8 @@ class Flattener:
             attribute = attribute.take(np.flatnonzero(~np.isin(attribute.holders, earlier)))
         _, values, rows = attribute
         self._rows_with[name] = rows if earlier is None else np.concatenate([earlier, rows])
-        raw.limits.check_shape(raw.size, len(self._rows_with))
+        self._cells += len(rows)
+        raw.limits.check_cells(self._cells)
         if len(rows):
             add = raw.add_list if isinstance(values, list) else raw.add_array
             add(name, values, None if len(rows) == raw.size else rows)

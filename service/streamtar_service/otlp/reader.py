@@ -28,7 +28,7 @@ class Reader:
 
     def read(self, body: bytes, settings: Settings, limits: Limits, arrival: float) -> Reading:
         """The events of a request. It is an InputError if it has records and none of them is usable."""
-        raw, _ = self._flatten([body], settings, limits)
+        raw, _ = self._flatten([body], settings, replace(limits, thins_fields=True))
         return read_parts([raw], settings, limits, arrival)
 
     def __call__(

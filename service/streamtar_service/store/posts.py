@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
+from streamtar.core.reports import together
 from streamtar.core.settings import Settings
 from streamtar.engine.reconfiguring import Reconfiguration
 from streamtar.errors import InputError
@@ -79,8 +80,8 @@ def read_posts(posts: Sequence[Post], settings: Settings, limits: Limits) -> tup
             verdicts[post] = Verdict(whole, batch.times[row : row + tally.accepted])
             row += tally.accepted
             skipped.update(whole.causes)
-        if skipped or any(isinstance(tally, Tally) for tally in tallies):
-            records.append(Events(batch, dict(skipped)))
+        if (taken := [tally for tally in tallies if isinstance(tally, Tally)]) or skipped:
+            records.append(Events(batch, dict(skipped), retired=together(tally.retired for tally in taken)))
     return records, verdicts
 
 
@@ -94,7 +95,9 @@ def _read(
     reading, read_with = first
     if isinstance(reading, InputError):
         return Batch.empty(len(settings.goals)), [reading]
-    events = reading.batch
     if read_with != settings:
-        events = Reconfiguration(read_with, settings).revision(events.columns).batch(events)
-    return events, [Tally.of(reading)]
+        change, events = Reconfiguration(read_with, settings), reading.batch
+        reading = replace(
+            reading, batch=change.revision(events.columns).batch(events), retired=change.retired(reading.retired)
+        )
+    return reading.batch, [Tally.of(reading)]

@@ -1,10 +1,13 @@
 """The changes that a journal holds. Applying them in order, live or in replay, gives the same learner."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal, TypeAlias
+
+from msgspec import structs
 
 from streamtar import TreatmentLearner
 from streamtar.core.columns import Batch
+from streamtar.core.reports import Retired
 from streamtar.storage import v2
 from streamtar.storage.conversion import Form, load_batch, store_batch
 
@@ -19,10 +22,11 @@ class Events:
     batch: Batch
     skipped: dict[str, int]  # rows, by cause
     source: str | None = None  # the stream's id, with its first events, so that every replay gives it the same
+    retired: Retired | None = None  # the fields that reading gave up
 
     def apply(self, learner: TreatmentLearner) -> TreatmentLearner:
         """Learn the events, and return the learner."""
-        learner.learn_batch(self.batch, self.skipped, self.source)
+        learner.learn_batch(self.batch, self.skipped, self.source, self.retired)
         return learner
 
 
@@ -110,9 +114,18 @@ FORMS: dict[type, Form] = {
     Events: Form(
         "Events",
         lambda record: v2.EventsRecordV2(
-            tag="Events", batch=store_batch(record.batch), skipped=record.skipped, source=record.source
+            tag="Events",
+            batch=store_batch(record.batch),
+            skipped=record.skipped,
+            source=record.source,
+            retired=v2.RetiredV2(**asdict(record.retired)) if record.retired else None,
         ),
-        lambda stored: Events(batch=load_batch(stored.batch), skipped=stored.skipped, source=stored.source),
+        lambda stored: Events(
+            batch=load_batch(stored.batch),
+            skipped=stored.skipped,
+            source=stored.source,
+            retired=Retired(**structs.asdict(stored.retired)) if stored.retired else None,
+        ),
     ),
     Merge: Form(
         "Merge",

@@ -62,5 +62,4 @@ def test_a_body_read_in_steps_is_numbered_and_limited_as_a_whole(monkeypatch):
     monkeypatch.setattr(parser, "SMALL_BYTES", 100)
     reading = read(LAYOUTS["array"].replace('"y": 50', '"y": null'))
     assert (len(reading.batch), [problem.row for problem in reading.problems]) == (59, [51])
-    with pytest.raises(InputError, match="max_fields"):
-        read(json.dumps([{"y": 1, f"k{row}": [1]} for row in range(2_001)]))
+    assert read(json.dumps([{"y": 1, f"k{row}": [1]} for row in range(2_001)])).retired.fields == 1

@@ -184,3 +184,13 @@ def test_the_stream_counts_the_spans_of_a_refused_request(http, name, media_type
     assert (len(body) > MAX_SMALL_BODY) == (count > 3)
     assert "ends before" in answer(send(http, name, body, media_type), 400).message
     assert get(http, f"/v1/streams/{name}")["skipped"] == count
+
+
+@both
+def test_a_request_with_too_many_keys_is_taken_with_a_warning(http, name, media_type):
+    request = traces(({}, [span({f"label.{at}": "x"}, at) for at in range(2100)]))
+    partial = answer(send(http, name, request, media_type), 200, ExportTraceServiceResponse).partial_success
+    described = get(http, f"/v1/streams/{name}")
+    assert (partial.rejected_spans, described["events"]) == (0, 2100)
+    assert "rare fields were retired, such as label." in partial.error_message
+    assert described["retired"]["fields"] >= 100

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 import pytest
 
+from tests.service.running import Running
 from tests.service.samples import GOALS, NDJSON, create, events, get, metric, ndjson, post, refused
 
 
@@ -177,3 +178,17 @@ def test_a_sender_may_report_the_rows_that_it_left_out(http, name):
         assert "Streamtar-Skipped" in refused(send(bad), 422)
     assert [send('{"torn": 3}').json()["skipped"] for _ in range(2)] == [4, 4]
     assert get(http, path)["problems"] == {"torn": 3, "goal 'latency' is missing": 1}
+
+
+def test_a_batch_with_too_many_keys_keeps_its_events_and_the_loss_shows_after_a_kill(tmp_path):
+    rows = [event | {"labels": {f"hash{at}": "x"}} for at, event in enumerate(events(600))]
+    with Running(tmp_path / "data", max_fields=50) as service:
+        path = create(service.http, "pods")
+        small, large = post(service.http, path, rows[:100]), post(service.http, path, rows[100:])
+        assert (small["accepted"], large["accepted"]) == (100, 500)
+        assert large["retired"]["examples"][0].startswith("labels.hash")
+        service.kill()
+        service.start()
+        described = get(service.http, path)
+        kept = sum(field["name"].startswith("labels.") for field in described["fields"])
+        assert described["retired"]["values"] == small["retired"]["values"] + large["retired"]["values"] == 600 - kept

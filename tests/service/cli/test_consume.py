@@ -121,10 +121,10 @@ def test_each_message_counts_once_through_kills_of_either_side_and_rebalances(ka
 
 
 def test_rival_groups_and_a_service_that_refuses_some_messages_still_count_each_once(kafka, tmp_path, name):
-    too_wide = json.dumps({"latency": 1} | {f"f{index}": 1 for index in range(30)}).encode()
+    too_wide = json.dumps({"latency": 1} | {f"f{index}": 1 for index in range(300)}).encode()
     kafka.produce(name, [*_messages(1000, "a"), too_wide, *_messages(1000, "b")])
     with (
-        Running(tmp_path / "data", max_fields=20, max_rows=40) as service,
+        Running(tmp_path / "data", max_cells=250, max_rows=40) as service,
         Client(service.url) as client,
         ThreadPoolExecutor(2) as pool,
         ExitStack() as stack,

@@ -206,14 +206,13 @@ def test_a_damaged_body_is_read_as_protobuf_reads_it_or_refused(media_type):
 
 
 @both
-@pytest.mark.parametrize("flood", ["spans", "attributes", "items", "keys", "copies"])
+@pytest.mark.parametrize("flood", ["spans", "attributes", "items", "copies"])
 def test_a_body_that_would_swell_is_refused_in_little_memory(media_type, flood):
     limits, many = Limits(max_bytes=2**20), 70_000
     request = {
         "spans": lambda: traces(({}, [{}] * many)),
         "attributes": lambda: traces(({}, [{"attributes": [{}] * many}])),
         "items": lambda: traces(({}, [span({"a": [None] * many})])),
-        "keys": lambda: traces(({}, [span({str(key): {} for key in range(3000)})])),
         "copies": lambda: traces(({"a": {"b": "x" * 50_000}}, [span()] * 2000)),
     }[flood]()
     body = encoded(request, media_type)
@@ -223,6 +222,32 @@ def test_a_body_that_would_swell_is_refused_in_little_memory(media_type, flood):
     try:
         with pytest.raises(LimitError):
             read(body, media_type, limits=limits)
+        assert tracemalloc.get_traced_memory()[1] < 8 * limits.max_bytes
+    finally:
+        tracemalloc.stop()
+
+
+@both
+def test_of_too_many_keys_the_commonest_stay(media_type):
+    spans = [span({"route": "/a", f"label.{at}": "x", f"user.{at}": 1, "map": {str(at): 1}}) for at in range(300)]
+    lone = [({f"pod.{at}": "x"}, [span()]) for at in range(100)]
+    request, limits = traces(*lone, ({"region": "eu"}, spans)), Limits(max_fields=20)
+    reading = read(request, media_type, limits=limits, ignore=["user"], types={"label.299": "category"})
+    assert (len(reading.batch), len(reading.batch.columns)) == (400, 20)
+    assert (cells(reading.batch, "region").count("eu"), cells(reading.batch, "route").count("/a")) == (300, 300)
+    assert cells(reading.batch, "label.299")[-1] == "x"
+    kept = sum(name.startswith(("label.", "pod.", "map.")) for name in reading.batch.columns)
+    assert (reading.retired.fields, reading.retired.values) == (700 - kept, 700 - kept)
+
+
+@both
+def test_a_flood_of_keys_takes_little_memory(media_type):
+    limits = Limits(max_bytes=2**21, max_fields=100)
+    body = encoded(traces(({}, [span({str(key): 1 for key in range(30_000)})])), media_type)
+    read(traces(({}, [span({"a": 1})])), media_type)  # loads the kernels
+    tracemalloc.start()
+    try:
+        assert len(read(body, media_type, limits=limits).batch.columns) == 100
         assert tracemalloc.get_traced_memory()[1] < 8 * limits.max_bytes
     finally:
         tracemalloc.stop()
