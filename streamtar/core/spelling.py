@@ -5,6 +5,7 @@ import re
 
 # No leading zeros: 00123 is a code. The pattern is plain enough for Python, polars and Arrow alike.
 NUMBER = r"^[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+NA = "NA"  # missing, unless its field holds words or a condition names it: then it may be Namibia
 LARGEST_WHOLE = 2**53  # past it, a float cannot tell neighbouring ids apart
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")  # numbered from 1, as in ISO 8601
 WEEKDAY_SUFFIX = ".weekday"  # a timestamp `ts` yields the attribute `ts.weekday`

@@ -40,4 +40,4 @@ class Scope:
 
     def around(self, sql: str) -> str:
         """A filter narrowed to this scope, with the caveat as a comment."""
-        return " AND ".join([*self.tests, sql]) + (f" /* {self.caveat} */" if self.caveat else "")
+        return " AND ".join([sql, *self.tests]) + (f" /* {self.caveat} */" if self.caveat else "")

@@ -7,7 +7,8 @@ import numpy as np
 
 from streamtar.core.columns import Column
 from streamtar.core.settings import Settings
-from streamtar.core.spelling import spell
+from streamtar.core.spelling import NA, spell
+from streamtar.errors import InputError
 from streamtar.reading import formats
 from streamtar.reading.arrow.decoding import refusing
 from streamtar.reading.assembly import Assembly
@@ -34,8 +35,15 @@ def preview_body(data: bytes, goal: str | None = None, limits: Limits = DEFAULT_
     >>> preview_body(b"Sales, May\\nshop;price\\nA;1,5\\nB;2\\nB;2\\n")[1]
     FieldPreview(name='price', type='number', values=['2', '1.5'])
     """
-    no_goal = Roles(Settings.without_goal(), goals_required=False)
-    roles = Roles(Settings.of(goals={goal: "min"})) if goal else no_goal
+    try:
+        return _fields(data, goal, None, limits)
+    except InputError:  # perhaps only a number is in doubt, which its sender can settle once it sees the fields
+        return _fields(data, goal, ".", limits)
+
+
+def _fields(data: bytes, goal: str | None, decimal_mark: str | None, limits: Limits) -> list[FieldPreview]:
+    no_goal = Roles(Settings.without_goal(decimal_mark=decimal_mark), goals_required=False)
+    roles = Roles(Settings.of(goals={goal: "min"}, decimal_mark=decimal_mark)) if goal else no_goal
     data = unwrap_body(data, None, roles.settings.outcome_fields, limits)
     with refusing(f"the {(formats.binary_format(data) or 'text').title()} body"):
         raw = next(raw_batches(data, None, None, roles, limits), None) if data else None
@@ -54,10 +62,10 @@ def _preview(name: str, column: Column) -> FieldPreview:
     )
     codes = cells.dense_codes()
     labels = [] if codes is None else [(cells.labels[code].as_py(), n) for code, n in _commonest(codes[codes >= 0])]
-    texts = [(label, count) for label, count in labels if label != "NA"]
+    texts = [(label, count) for label, count in labels if label != NA]
     counted = sorted([*texts, *((spell(number), n) for number, n in _commonest(numbers))], key=lambda pair: -pair[1])
     values = [value for value, _ in counted[:MAX_VALUES]]
-    others = int(cells.present().sum()) - dict(labels).get("NA", 0) - len(numbers) - len(instants)
+    others = int(cells.present().sum()) - dict(labels).get(NA, 0) - len(numbers) - len(instants)
     if len(instants) > max(len(numbers), others):
         return FieldPreview(name, "timestamp", values)
     return FieldPreview(name, "number" if len(numbers) >= others else "category", values)

@@ -13,6 +13,11 @@ const IN_PAGE_WORDS = new Map([
   ["too_many_events", TOO_LARGE],
 ]);
 const API_EXAMPLES = / Examples?: (?!.* Examples?: ).*$/s; // each form has its own
+const SPELLING_SETTING = /\bset (decimal_mark|day_first)\b/;
+
+/** The service's words, less what speaks of the API. */
+export const inPageWords = (text) =>
+  text.replace(API_EXAMPLES, "").replace(SPELLING_SETTING, "choose one under “Numbers and dates” for a new stream");
 
 /** A refused call. Status 0 means that the service could not be reached. Match `code`, never the message. */
 export class Refusal extends Error {
@@ -48,7 +53,7 @@ export async function call(method, path, { body, headers, signal, keepalive, bea
   if (response.status >= 400) {
     const detail =
       IN_PAGE_WORDS.get(content?.code) ??
-      content?.detail?.replace(API_EXAMPLES, "") ??
+      (content?.detail && inPageWords(content.detail)) ??
       `The service answered with status ${response.status}.`;
     const retryAfter = Number(response.headers.get("Retry-After")) || 1;
     throw new Refusal(response.status, detail, { code: content?.code, details: content?.details, retryAfter });

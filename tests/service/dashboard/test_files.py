@@ -237,6 +237,21 @@ def test_a_mistyped_best_value_or_time_field_is_refused_until_it_is_right(stream
     expect(page.get_by_role("status")).to_have_text("Learned 400 events.")
 
 
+def test_numbers_and_dates_in_doubt_are_settled_in_the_form(stream, page, tmp_path):
+    choose(stream, tmp_path, b"at\tlatency\n03/04/2026\t1,250\n05/04/2026\t2,750\n")
+    expect(page.locator(".column")).to_have_text(["at", "latency"])
+    page.get_by_label("Time field").fill("at")
+    page.get_by_text("Numbers and dates").click()
+    for said, setting, choice in [("day or its month", "Order of dates", "true"), ("comma", "Decimal mark", ",")]:
+        press(page, "Upload")
+        expect(page.locator(".problem")).to_contain_text(re.compile(f"{said}.*under “Numbers and dates”"))
+        page.get_by_label(setting).select_option(choice)
+    press(page, "Upload")
+    expect(page.get_by_role("status")).to_have_text("Learned 2 events.")
+    assert stream.get()["outcomes"][0]["mean"] == 2
+    assert stream.get("/treatments", window="30d")["window"]["start"].startswith("2026-04-03")
+
+
 def test_an_interrupted_upload_goes_on_and_counts_nothing_twice(stream, page, tmp_path):
     choose(stream, tmp_path, large("x").write_csv().encode())
     page.evaluate("""() => {

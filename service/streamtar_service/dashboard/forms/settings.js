@@ -5,11 +5,21 @@ import { columnsOf } from "../files/columns.js";
 import { Draft } from "../files/draft.js";
 import { knownStreams } from "../live.js";
 import { capitalised } from "../words.js";
-import { choiceInput, field, input } from "./dialog.js";
+import { choiceInput, field, input, options } from "./dialog.js";
 import { fieldEditor, readFields } from "./fields.js";
 import { goalEditor, readGoals } from "./goals.js";
 
 const MAX_STEM_LENGTH = 56; // of a name's 64 characters, which leaves room for a copy's number
+const DECIMAL_MARKS = [
+  ["", "as the file shows"],
+  [".", "a point: 1,234.5"],
+  [",", "a comma: 1.234,5"],
+];
+const DATE_ORDERS = [
+  ["", "as the file shows"],
+  ["true", "day first: 31/12/2026"],
+  ["false", "month first: 12/31/2026"],
+];
 
 /** The form's `fields`; `offerColumns`, which fills them from the file; and `create`, which makes the stream. */
 export function settingsEditor(file) {
@@ -52,6 +62,12 @@ export function settingsEditor(file) {
       goals.fields,
       field("Time field (optional)", time.node, "It dates events for windows. Without one, their arrival does."),
       uses,
+      h(
+        "details.spelling",
+        h("summary", "Numbers and dates"),
+        field("Decimal mark", h("select", { name: "decimal_mark" }, options(DECIMAL_MARKS))),
+        field("Order of dates", h("select", { name: "day_first" }, options(DATE_ORDERS))),
+      ),
     ),
     columns: () => columns,
     offerColumns(signal) {
@@ -61,8 +77,13 @@ export function settingsEditor(file) {
       });
     },
     create(form) {
-      const settings = { goals: readGoals(form), time_field: form.get("time").trim() || null, ...readFields(form) };
-      return Draft.create(form.get("name"), settings);
+      return Draft.create(form.get("name"), {
+        goals: readGoals(form),
+        time_field: form.get("time").trim() || null,
+        decimal_mark: form.get("decimal_mark") || null,
+        day_first: JSON.parse(form.get("day_first") || null),
+        ...readFields(form),
+      });
     },
   };
 }

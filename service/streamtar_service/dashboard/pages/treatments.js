@@ -1,5 +1,6 @@
 // The top treatments: a sentence each, with its mean and interval drawn against the baseline.
 
+import { inPageWords } from "../api.js";
 import { axis, estimate } from "../charts/marks.js";
 import { scaleOf } from "../charts/scale.js";
 import { h } from "../dom.js";
@@ -60,7 +61,7 @@ function withOpen({ view }, found) {
 
 /** However many there are, they leave room for the answer. */
 function caveats({ notes, leaks }) {
-  const others = notes.filter((note) => !leaks.some((leak) => leak.note === note));
+  const others = notes.filter((note) => !leaks.some((leak) => leak.note === note)).map(inPageWords);
   const folded = () =>
     h(
       "div.notice",
