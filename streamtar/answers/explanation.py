@@ -37,7 +37,8 @@ class Explanation(ExplanationFields):
             f"{name}: {self._period(period)}" for name, period in (("before", self.before), ("after", self.after))
         ]
         lines = [self._line(cause) for cause in self.causes]
-        return Sheet(heading[self.status], columns, lines, [*windows, *self.notes], frozenset({1, 2, 8}))
+        prose = frozenset(map(columns.index, ("segment", "outcome", "how")))
+        return Sheet(heading[self.status], columns, lines, [*windows, *self.notes], prose)
 
     def __repr__(self) -> str:
         return self.sheet().as_text()

@@ -15,7 +15,7 @@ from streamtar.core.derived import ID_MARK, ID_SEGMENT, PATH, ROUTE
 from streamtar.core.grammar import ends
 from streamtar.core.items import are_lists, literal_pattern, word_pattern
 from streamtar.core.numerals import DURATION
-from streamtar.core.spelling import read_number, spell
+from streamtar.core.spelling import NA, read_number, spell
 from streamtar.core.times import (
     DATE_NAME,
     DAY,
@@ -28,7 +28,7 @@ from streamtar.core.times import (
 )
 from streamtar.core.zones import UTC, zone_of
 from streamtar.evidence.evidence import Evidence
-from streamtar.summary.fields import NA, Field
+from streamtar.summary.fields import Field
 from streamtar.summary.inference import probed_texts
 
 ANY_NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"

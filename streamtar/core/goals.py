@@ -85,6 +85,11 @@ class Goal(BaseModel):
         return tuple(map(label_of, self.classes or (() if self.best is None else (self.best,))))
 
     @property
+    def ranked_labels(self) -> tuple[str, ...]:
+        """For a goal with classes, each rank's text. Below a `best` goal's value, all others are "not" it."""
+        return self.labels if self.classes else (f"not {self.labels[0]}", *self.labels)
+
+    @property
     def scale(self) -> tuple[float, float] | None:
         """The lowest and highest outcome, if they are known before any event."""
         return self.bounds if self.is_number else (0.0, max(1.0, len(self.labels) - 1.0))

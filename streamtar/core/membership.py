@@ -7,8 +7,7 @@ import numpy as np
 from streamtar.core.arrays import Mask
 from streamtar.core.columns import Column
 from streamtar.core.conditions import Condition, Missing, Not, Predicate, Values
-
-NA = "NA"  # means missing, unless the condition names it
+from streamtar.core.spelling import NA
 
 
 def meets(predicates: Sequence[Predicate], columns: Mapping[str, Column], size: int) -> Mask:

@@ -39,6 +39,7 @@ class Span(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
+        """Validate keywords. Raises `QueryError`, which names the one at fault."""
         return validated(cls, given, QueryError)
 
 

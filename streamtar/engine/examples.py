@@ -56,7 +56,7 @@ def _fields(events: Batch, settings: Settings, derived: set[str]) -> Iterator[tu
 def _outcomes(goal: Goal, outcomes: Floats) -> list[Any]:
     if goal.direction:
         return list(map(bool if goal.condition else _number, outcomes.tolist()))
-    classes = goal.classes or (f"not {goal.labels[0]}", goal.best)
+    classes = goal.classes or (goal.ranked_labels[0], goal.best)
     return [classes[int(rank)] for rank in outcomes]
 
 

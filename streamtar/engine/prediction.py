@@ -20,6 +20,7 @@ BINS = 10
 
 
 def predict(evidence: Evidence, events: Batch, current: Answer) -> list[Prediction]:
+    """Each event's chances, with the treatments of the `current` answer that it meets."""
     matched = _matched(evidence, events, current)
     goal, *others = evidence.goals
     if others or goal.direction:
@@ -28,9 +29,8 @@ def predict(evidence: Evidence, events: Batch, current: Answer) -> list[Predicti
         return [Prediction(apex, None, texts) for apex, texts in zip(apexes, matched, strict=True)]
     totals = _class_counts(evidence, evidence.tables.total)
     chances = _chances(evidence, events, totals, lambda ranges: _class_counts(evidence, ranges.sums)).tolist()
-    labels = goal.labels if goal.classes else (f"not {goal.labels[0]}", *goal.labels)
     return [
-        Prediction(row[-1], dict(zip(labels, row, strict=True)), texts)
+        Prediction(row[-1], dict(zip(goal.ranked_labels, row, strict=True)), texts)
         for row, texts in zip(chances, matched, strict=True)
     ]
 

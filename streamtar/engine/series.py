@@ -24,7 +24,7 @@ STRAY_REACH = 2  # a time further from all the others than this many times their
 
 
 @dataclass(frozen=True, slots=True)
-class Placed:
+class PlacedEvents:
     """One slice's kept events, each with its place in the stream. Without a sample, one row stands for them all."""
 
     times: Floats
@@ -56,7 +56,7 @@ class Placed:
 
 def report_series(slices: Sequence[tuple[Slice, Evidence]], query: SeriesQuery) -> Series:
     """The series of some slices, each with its evidence for the question's context and outcome."""
-    parts = [Placed.of(part, one) for part, one in slices if one.events and (len(one.rows) or not one.has_sample)]
+    parts = [PlacedEvents.of(part, one) for part, one in slices if one.events and (len(one.rows) or not one.has_sample)]
     if not parts:
         return Series(query.by or "event")
     last = parts[-1].evidence

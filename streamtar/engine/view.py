@@ -94,7 +94,7 @@ class View:
             if found.listed or found.tentative
             else None
         )
-        scope = Scope.of(query, evidence, self._history, sum(self._skipped.values()))
+        scope = Scope.of(query, evidence, self.history, sum(self._skipped.values()))
         reporter = Reporter(evidence, recent, scope)
         parts = [float(finding.explains) for finding in found.listed if finding.explains is not None]
         return replace(
@@ -122,9 +122,9 @@ class View:
             self.evidence.require_sample("`given`")
             self.evidence.check(given, goals=True)
         threshold = threshold_of(self._evidence(query, given)[0], query) if query.percentile else None
-        window = self._history.window(query) or Window(False, 0, self._history.events, self._history.events)
+        window = self.history.window(query) or Window(False, 0, self.history.events, self.history.events)
         self._check_times(window)
-        slices = self._history.parts(window, 1 if self.settings.sample_size else TAIL_PIECES)
+        slices = self.history.parts(window, 1 if self.settings.sample_size else TAIL_PIECES)
         parts = [(part, Evidence(part.summary, given, self.evidence)) for part in slices]
         return report_series([(part, for_outcome(one, query, threshold)) for part, one in parts], query)
 
@@ -208,13 +208,9 @@ class View:
         times = self._tail.times
         return float(known.max()) if len(known := times[times == times]) else None
 
-    @property
+    @cached_property
     def history(self) -> History:
         """The stream's own events, from which any window can be put together."""
-        return self._history
-
-    @cached_property
-    def _history(self) -> History:
         regime = self._changes[-1].event if self._changes else 0
         return History(self.summary, self._slices, self._tail, self._tail_start, regime)
 
@@ -226,11 +222,11 @@ class View:
         if given:
             self.evidence.require_sample("`given`")
             self.evidence.check(given, goals=True)
-        if window := self._history.window(query):
+        if window := self.history.window(query):
             self._check_times(window)
-            summary, coverage = self._history.within(window)
+            summary, coverage = self.history.within(window)
             return Evidence(summary, given, self.evidence), coverage
-        whole = coverage_of(self._history.dates, self.summary) if query.window else None
+        whole = coverage_of(self.history.dates, self.summary) if query.window else None
         return Evidence(self.summary, given) if given else self.evidence, whole
 
     def _check_times(self, window: Window) -> None:
@@ -238,8 +234,8 @@ class View:
         if (
             window.by_time
             and self.settings.time_field
-            and self._history.events
-            and not any(dates.timed for dates in self._history.dates)
+            and self.history.events
+            and not any(dates.timed for dates in self.history.dates)
         ):
             raise QueryError(f"a window of time cannot be found: {why_no_times(self.evidence)}")
 
@@ -247,7 +243,7 @@ class View:
         self, query: ContrastQuery, lag: int = 0
     ) -> tuple[tuple[Evidence, Evidence], tuple[Coverage, Coverage]]:
         """The earlier and the later window of a comparison. Before a detected change, `lag` events are left out."""
-        history = self._history
+        history = self.history
         later = history.window(query) or history.window(Span.of(window="regime"))
         if not later:
             raise QueryError(f"no change has been detected, so name the later window. {EXAMPLES}")
@@ -274,12 +270,12 @@ class View:
             return TOO_FEW_KEPT
         if evidence.summary.events:
             return f"No event meets {to_text(given)}. Values are matched in their own letter case."
-        covered = coverage_of(self._history.dates, self.summary)
+        covered = coverage_of(self.history.dates, self.summary)
         return "No event lies in this window." + f" They run from {covered.start} to {covered.end}." * bool(covered.end)
 
     def _recent(self, query: Query, given: Sequence[Predicate], found: Findings) -> Evidence:
         """The evidence of the latest events, by which to judge what was found."""
-        history, whole = self._history, self.evidence
+        history, whole = self.history, self.evidence
         if not (query.chooses or self.settings.per):  # either may read any field
             conditions = [*given, *(one for finding in found.listed + found.tentative for one in finding.conditions)]
             names = {source for one in conditions for name in one.attributes for source in sources_of(name)}

@@ -13,7 +13,8 @@ from streamtar.core.derived import column_of, sources_of
 from streamtar.core.goals import label_of
 from streamtar.core.grammar import parse, to_text
 from streamtar.core.numerals import as_numbers
-from streamtar.summary.fields import NA, Field, without_na
+from streamtar.core.spelling import NA
+from streamtar.summary.fields import Field, without_na
 
 
 @dataclass(frozen=True)

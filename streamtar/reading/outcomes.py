@@ -7,6 +7,7 @@ import numpy as np
 from streamtar.core.arrays import Floats
 from streamtar.core.goals import MAX_OUTCOME, Goal, as_number
 from streamtar.core.numerals import is_padded, read_duration
+from streamtar.core.spelling import NA
 from streamtar.reading.cells.scalars import Cell, CellRule, read_text
 from streamtar.reading.cells.typed import TypedCells
 
@@ -39,8 +40,7 @@ def why_no_count(name: str, typed: TypedCells, row: int) -> tuple[str, str]:
     """The cause and the detail for a row without a usable weight."""
     if typed.numbers is not None and not np.isnan(number := typed.numbers[row]):
         return f"weight {name!r} is {'negative' if number < 0 else 'not between 1e-12 and 1e15'}", f"it is {number:g}"
-    label = "NA" if typed.codes is None or typed.codes[row] < 0 else typed.labels[typed.codes[row]].as_py()
-    if label == "NA":
+    if (label := _label_at(typed, row)) == NA:
         return f"weight {name!r} is missing", ""
     return f"weight {name!r} is not a number", f"it is {label[:80]!r}"
 
@@ -51,11 +51,14 @@ def why_not(name: str, goal: Goal, typed: TypedCells, row: int) -> tuple[str, st
         return f"goal {name!r} is beyond 1e100", str(typed.numbers[row])
     if typed.timestamps is not None and not np.isnan(typed.timestamps[0, row]):
         return f"goal {name!r} is not a number", "it is a timestamp"
-    label = "NA" if typed.codes is None or typed.codes[row] < 0 else typed.labels[typed.codes[row]].as_py()
-    if label == "NA":
+    if (label := _label_at(typed, row)) == NA:
         return f"goal {name!r} is missing", ""
     fault = "a number" if goal.direction else "one of its classes"
     return f"goal {name!r} is not {fault}", f"it is {label[:80]!r}"
+
+
+def _label_at(typed: TypedCells, row: int) -> str:
+    return NA if typed.codes is None or typed.codes[row] < 0 else str(typed.labels[typed.codes[row]].as_py())
 
 
 def _number(label: str) -> float:
@@ -72,6 +75,6 @@ def _ranks(goal: Goal, labels: list[str]) -> list[float]:
     """A label names a class by its spelling or, failing that, in any letter case or by value: 1.0 is the class 1."""
     spelled = {label: float(rank) for rank, label in enumerate(goal.labels, 0 if goal.classes else 1)}
     loose = {_loosely(label): rank for label, rank in spelled.items()}
-    known = {"NA": np.nan} | spelled
+    known = {NA: np.nan} | spelled
     other = np.nan if goal.classes else 0.0
     return [known[label] if label in known else loose.get(_loosely(label), other) for label in labels]

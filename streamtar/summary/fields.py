@@ -15,14 +15,13 @@ from streamtar.core.conditions import Condition, Has, Interval, Missing, Values
 from streamtar.core.items import are_lists
 from streamtar.core.numerals import PADDED, as_numbers, as_spelled, read_numerals
 from streamtar.core.reports import FieldReport
-from streamtar.core.spelling import read_number
+from streamtar.core.spelling import NA, read_number
 from streamtar.summary import inference
 from streamtar.summary.inference import FieldType, counts_of
 from streamtar.summary.numbers import NumberTable
 from streamtar.summary.tables import FieldTable
 from streamtar.summary.texts import TextTable
 
-NA = "NA"
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uid|key|index|idx|seq|sequence|serial|offset|row|rownames)$"
     r"|^(unnamed: |column |__index_level_)\d+_*$)|[a-z]I[dD]$"

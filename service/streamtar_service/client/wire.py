@@ -3,7 +3,7 @@
 So dicts, frames and files of any size share one way out, and ignored fields never leave the sender.
 """
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,10 @@ from streamtar.core.columns import Batch, Column
 from streamtar.core.goals import Goal
 from streamtar.core.settings import Settings
 from streamtar.core.spelling import spell
+from streamtar.core.times import DAY, FIRST_SECOND, LAST_SECOND
+from streamtar.history.windows import EPOCH
 
 ARROW = "application/vnd.apache.arrow.stream"
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-SECONDS_PER_DAY = 86_400
-MIN_INSTANT, MAX_INSTANT = -62_135_596_800, 253_402_300_799  # epoch seconds of the years 1 to 9999
 
 
 def to_arrow(events: Batch, settings: Settings) -> bytes:
@@ -40,8 +39,7 @@ def to_arrow(events: Batch, settings: Settings) -> bytes:
 def _outcomes(goal: Goal, outcomes: Floats) -> Any:
     if goal.direction:
         return pa.array(outcomes, from_pandas=True)
-    labels = goal.labels if goal.classes else (f"not {goal.labels[0]}", *goal.labels)
-    return _coded(np.nan_to_num(outcomes, nan=-1).astype(np.int32), pa.array(labels))
+    return _coded(np.nan_to_num(outcomes, nan=-1).astype(np.int32), pa.array(goal.ranked_labels))
 
 
 def _cells(column: Column, hours: Column) -> Any:
@@ -59,7 +57,7 @@ def _cells(column: Column, hours: Column) -> Any:
         labels.append(pa.array(map(spelling, distinct.tolist()), pa.string()))
 
     if instants is not None:
-        is_date = ~hours.present() & (instants % SECONDS_PER_DAY == 0)  # as a timestamp, it would gain an hour
+        is_date = ~hours.present() & (instants % DAY == 0)  # as a timestamp, it would gain an hour
         if numbers is None and texts is None and not is_date.any():
             absent = np.isnan(instants)
             micros = np.round(np.nan_to_num(instants) * 1e6).astype(np.int64)
@@ -73,7 +71,7 @@ def _cells(column: Column, hours: Column) -> Any:
 
 def _moment(instant: float) -> datetime:
     """Epoch seconds as a datetime, clamped to the years that ISO 8601 text can spell."""
-    return EPOCH + timedelta(seconds=min(max(instant, MIN_INSTANT), MAX_INSTANT))
+    return EPOCH + timedelta(seconds=min(max(instant, FIRST_SECOND), LAST_SECOND - 1))
 
 
 def _coded(codes: Any, labels: Any) -> Any:
