@@ -8,7 +8,7 @@ from streamtar.engine.phrasing import Phrasing
 from streamtar.evidence.evidence import Evidence
 from streamtar.history.history import History
 
-NO_TIME_FIELD = "It leaves out the window, since the stream has no time field, and so it also selects earlier events."
+NO_TIME_FIELD = "It leaves out the window, since the stream has no time field, and so it also selects other events."
 NO_TIMES = "It leaves out the window, whose events have no times, and so it also selects other events."
 ROUGH_TIMES = "It gives the window as a stretch of time, which may hold other events too, or lack a few."
 
