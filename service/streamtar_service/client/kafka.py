@@ -6,23 +6,27 @@ two consumers hold one partition during a rebalance: the one that is refused goe
 """
 
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import countOf
 from typing import Any, TypeAlias
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from streamtar.errors import SettingsError, StreamtarError
 from streamtar_service.client.connection import ServiceError
-from streamtar_service.client.messages import MessageSender
+from streamtar_service.client.messages import Line, MessageSender, as_lines
 from streamtar_service.client.streams import BATCH_SIZE, MAX_BATCH_BYTES, RemoteStream
 from streamtar_service.contract import Advance
 from streamtar_service.errors import OffsetConflictError, log
 
 MAX_WAIT = 0.25  # seconds for which messages wait for a batch to fill
-FIRST_BATCH = 500  # messages; few, since their size is not known yet
+MAX_TAKEN = 500  # messages from librdkafka at once; with 700 alive, Python's garbage collector starts to visit them
 CONNECT_SECONDS = 15  # a broker that is absent from the start is a mistake, not an outage
 DEFAULT_PROPERTIES = {
     "client.id": "streamtar",
@@ -44,6 +48,35 @@ Partition: TypeAlias = tuple[str, int]  # a topic, and a partition's number in i
 
 class BrokerError(StreamtarError):
     """Kafka cannot be reached, refuses the consumer, or no longer has the messages that the stream has read."""
+
+
+@dataclass(slots=True)
+class MessageBatch:
+    """What a post needs of some messages, in the order in which they were read."""
+
+    lines: list[Line] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+    runs: list[tuple[Partition, int, int]] = field(default_factory=list)  # where one partition's start and end
+    bytes: int = 0
+
+    def extend(self, messages: list[Message]) -> None:
+        """Add messages. They come in long runs from one partition, so only those are noted."""
+        places: Any = zip(map(Message.topic, messages), map(Message.partition, messages), strict=True)
+        start = len(self.lines)
+        for place, run in groupby(places):
+            self.runs.append((place, start, start := start + countOf(run, place)))
+        values = list(map(Message.value, messages))
+        self.lines += as_lines(values)
+        self.offsets += map(Message.offset, messages)  # type: ignore[arg-type]
+        self.bytes += sum(map(len, filter(None, values)))
+
+    def ranges(self, part: slice) -> dict[Partition, tuple[int, int]]:
+        """Each partition's first and last offset in a part of the messages."""
+        found: dict[Partition, tuple[int, int]] = {}
+        for place, start, end in self.runs:
+            if offsets := self.offsets[max(start, part.start) : min(end, part.stop)]:
+                found[place] = found.get(place, offsets)[0], offsets[-1]
+        return found
 
 
 class KafkaFeed:
@@ -69,6 +102,7 @@ class KafkaFeed:
         self._stream, self._sender, self._on_skip = stream, MessageSender(stream), on_skip
         self._topics, self._properties, self._source = list(topics), dict(properties), source
         self._max_batch = batch_size
+        self._message_bytes = 1  # the mean of the latest batch
         self._assigned: list[Partition] = []
         self._offsets: dict[str, int] = {}  # as the stream has them, once the batch in flight is taken
         self._must_rewind = self._stopping = False
@@ -104,43 +138,50 @@ class KafkaFeed:
         self._assigned, self._must_rewind = [], True
 
     def _feed(self, consumer: Consumer, sending: ThreadPoolExecutor) -> None:
-        """Read each batch while the one before it is being posted."""
-        size, in_flight = min(FIRST_BATCH, self._max_batch), None
+        """Read and check each batch while the one before it is being posted."""
+        in_flight = None
         while not self._stopping:
-            messages = _without_errors(consumer.consume(size, MAX_WAIT))
+            batch = self._read(consumer)
             self._settle(consumer, in_flight)
             in_flight = None
             if self._must_rewind:
                 self._rewind(consumer)  # which reads those messages again, if they are still this member's
-            elif messages:
-                values = list(map(Message.value, messages))
-                in_flight = sending.submit(self._send, values, *_places(messages))
-                mean_bytes = max(1, sum(map(len, filter(None, values))) // len(values))
-                size = max(1, min(self._max_batch, MAX_BATCH_BYTES // mean_bytes))
+            elif batch.lines:
+                in_flight = sending.submit(self._send, batch)
         self._settle(consumer, in_flight)
 
-    def _send(
-        self, values: list[bytes | None], partitions: list[Partition], offsets: list[int]
-    ) -> dict[Partition, int]:
+    def _read(self, consumer: Consumer) -> MessageBatch:
+        """The next messages, until they fill a batch or have waited long enough."""
+        batch, deadline = MessageBatch(), time.monotonic() + MAX_WAIT
+        while (wait := deadline - time.monotonic()) > 0:
+            room = min(self._max_batch - len(batch.lines), (MAX_BATCH_BYTES - batch.bytes) // self._message_bytes)
+            if batch.lines and room <= 0:
+                break
+            batch.extend(_without_errors(consumer.consume(max(1, min(room, MAX_TAKEN)), wait)))
+            self._message_bytes = max(1, batch.bytes // len(batch.lines)) if batch.lines else self._message_bytes
+        return batch
+
+    def _send(self, batch: MessageBatch) -> dict[Partition, int]:
         """Post messages, and return each partition's last offset among them."""
 
         def advances(part: slice) -> dict[str, Advance]:
-            names = {self._name(place): last for place, last in _lasts(partitions[part], offsets[part]).items()}
+            names = {self._name(place): last for place, (_, last) in batch.ranges(part).items()}
             return {name: Advance(self._offsets.get(name), last + 1) for name, last in names.items()}
 
-        for partition, first in _lasts(partitions[::-1], offsets[::-1]).items():
+        ranges = batch.ranges(slice(0, len(batch.lines)))
+        for partition, (first, _) in ranges.items():
             if first < (reached := self._offsets.get(self._name(partition), 0)):
                 raise BrokerError(
                     f"the stream has read {self._name(partition)} up to offset {reached}, which Kafka no longer has. "
                     "If the topic was made anew, give a new --source to read it from its start"
                 )
-        for taken in self._sender.send(values, advances):
+        for taken in self._sender.send(batch.lines, advances):
             self._offsets |= {name: advance.end for name, advance in taken.offsets.items()}
             self.accepted += taken.accepted
             self.skipped += taken.causes.total()
             if taken.causes:
                 self._on_skip(taken.causes)
-        return _lasts(partitions, offsets)
+        return {place: last for place, (_, last) in ranges.items()}
 
     def _settle(self, consumer: Consumer, in_flight: Future[dict[Partition, int]] | None) -> None:
         """Wait for the reply to the batch in flight."""
@@ -165,17 +206,6 @@ class KafkaFeed:
 
     def _name(self, partition: Partition) -> str:
         return f"{self._source}/{partition[0]}/{partition[1]}"
-
-
-def _places(messages: list[Message]) -> tuple[list[Partition], list[int]]:
-    """Each message's partition and offset."""
-    partitions = zip(map(Message.topic, messages), map(Message.partition, messages), strict=True)
-    return list(partitions), list(map(Message.offset, messages))  # type: ignore[arg-type]
-
-
-def _lasts(partitions: list[Partition], offsets: list[int]) -> dict[Partition, int]:
-    """For each partition, the last offset that is listed with it."""
-    return dict(zip(partitions, offsets, strict=True))
 
 
 def _without_errors(messages: list[Message]) -> list[Message]:

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 import msgspec
 
@@ -17,8 +17,10 @@ BAD_BODY_STATUSES = {413, 415, 422}  # the fault may be one message's
 EMPTY, NOT_AN_OBJECT = "the message is empty", "the message is not a JSON object"
 UNUSABLE = "a goal is missing, or cannot be read"
 
+Line: TypeAlias = bytes | str  # a message as a line of NDJSON, or else why it is skipped
 
-class _AnyObject(msgspec.Struct):
+
+class _AnyObject(msgspec.Struct, gc=False):
     """Decoding to it checks that text is one JSON object, without building its values."""
 
 
@@ -39,17 +41,15 @@ class MessageSender:
     def __init__(self, stream: RemoteStream) -> None:
         self._stream = stream
 
-    def send(
-        self, values: Sequence[bytes | None], advances: Callable[[slice], Mapping[str, Advance]]
-    ) -> Iterator[Taken]:
+    def send(self, messages: Sequence[Line], advances: Callable[[slice], Mapping[str, Advance]]) -> Iterator[Taken]:
         """Post the messages in order, and yield what each post took. `advances` gives the offsets of a part of them.
 
         A part that the service refuses is halved, until the message at fault stands alone and is skipped.
         """
-        parts = [slice(0, len(values))]
+        parts = [slice(0, len(messages))]
         while parts:
             part = parts.pop()
-            (lines, causes), offsets = as_lines(values[part]), advances(part)
+            (lines, causes), offsets = _without_skips(messages[part]), advances(part)
             try:
                 reply = self._stream.send_lines(b"\n".join(lines), causes, offsets)
             except ServiceError as error:
@@ -67,24 +67,28 @@ class MessageSender:
             yield Taken(reply.accepted, causes + there, offsets)
 
 
-def as_lines(values: Sequence[bytes | None]) -> tuple[list[bytes], Counter[str]]:
-    """The messages that are JSON objects, each on one line, and the others counted by cause.
+def as_lines(values: Sequence[bytes | None]) -> list[Line]:
+    """Each message on one line, or the cause if it is no JSON object.
 
     They are checked here, since a message that is cut off would otherwise swallow the next one.
     """
-    lines, causes = [], Counter[str]()
-    for value in values:
-        if not value:
-            causes[EMPTY] += 1
-            continue
-        try:
-            _check_object(value)
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            if not _is_lenient_object(value):
-                causes[NOT_AN_OBJECT] += 1
-                continue
-        lines.append(value.replace(b"\n", b" "))  # in valid JSON, it can only be white space
-    return lines, causes
+    return [_as_line(value) if value else EMPTY for value in values]
+
+
+def _as_line(value: bytes) -> Line:
+    try:
+        _check_object(value)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        if not _is_lenient_object(value):
+            return NOT_AN_OBJECT
+    return value.replace(b"\n", b" ")  # in valid JSON, it can only be white space
+
+
+def _without_skips(lines: Sequence[Line]) -> tuple[Sequence[bytes], Counter[str]]:
+    if str not in set(map(type, lines)):
+        return cast("Sequence[bytes]", lines), Counter()
+    causes = Counter(line for line in lines if isinstance(line, str))
+    return [line for line in lines if isinstance(line, bytes)], causes
 
 
 def _is_lenient_object(value: bytes) -> bool:
