@@ -100,7 +100,9 @@ async def post_events(call: CurrentCall) -> Response:
     if not wanted and call.name not in store:
         raise NotFoundError(f"there is no stream {call.name!r}; create it with PUT, or add ?minimize=FIELD")
     body = await call.body()
-    key, skipped, offsets = await key_of(call.idempotency_key, body), _skipped_by_sender(call), _offsets(call)
+    is_timed = call.name not in store or bool(call.stream.settings.time_field)
+    key = await key_of(call.idempotency_key, body, is_timed)
+    skipped, offsets = _skipped_by_sender(call), _offsets(call)
     events: Parsed | SmallBody | None = None
     if wanted and call.name not in store:
         reading = await read_events(call, body, wanted)  # first, since a refused body must create nothing

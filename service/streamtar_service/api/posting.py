@@ -18,8 +18,13 @@ DIGEST_SIZE = 16  # the bytes of a body's SHA-256 that are stored with its key
 USUAL_INFLATION = 20  # of a compressed body, to judge the memory that it will need; logs shrink about so much
 
 
-async def key_of(text: str, body: bytes) -> Key:
-    """What tells a retry: the Idempotency-Key if there is one, and the body's digest."""
+async def key_of(text: str, body: bytes, is_timed: bool = True) -> Key:
+    """What tells a retry: the Idempotency-Key if there is one, and the body's digest.
+
+    Without a key, only a body that `is_timed` can be known again, so no other is hashed.
+    """
+    if not text and not is_timed:
+        return Key("", b"")
     if len(text) > 2 and text[0] == text[-1] == '"':  # as the IETF's draft spells a key
         text = text[1:-1]
     if len(text) > MAX_KEY_LENGTH:

@@ -15,7 +15,10 @@ MIN_TIMED_EVENTS = 2  # in a batch that is recognised by its bytes; one event ma
 
 
 class Key(NamedTuple):
-    """What tells a retry: the sender's Idempotency-Key, or "" if it gave none, and the digest of the body."""
+    """What tells a retry: the sender's Idempotency-Key, or "" if it gave none, and the digest of the body.
+
+    The digest is empty where nothing would be remembered under it.
+    """
 
     text: str
     digest: bytes
@@ -35,14 +38,14 @@ class Retries:
 
     def name(self, key: Key) -> str:
         """The name under which a batch may be remembered: its key, or else its digest. It is empty if there is none."""
-        return key.text or (f"\r{key.digest.hex()}" if self._repeat_seconds else "")  # no header holds a line break
+        return key.text or (f"\r{key.digest.hex()}" if self._repeat_seconds and key.digest else "")  # unlike any header
 
     def receipts(self, key: Key, total_events: int, times: Floats | None = None) -> list[Receipt]:
         """The receipt for a request with a key, or for one whose events' `times` show that a repeat is a retry."""
         if key.text:
             return [Receipt(key.text, key.digest, total_events, time.time() + self._key_seconds)]
-        if times is None or len(times) < MIN_TIMED_EVENTS or not self._repeat_seconds:
+        if times is None or len(times) < MIN_TIMED_EVENTS or not (name := self.name(key)):
             return []
         if np.count_nonzero(~np.isnan(times)) < MIN_TIMED_EVENTS:
             return []
-        return [Receipt(self.name(key), b"", total_events, time.time() + self._repeat_seconds)]
+        return [Receipt(name, b"", total_events, time.time() + self._repeat_seconds)]

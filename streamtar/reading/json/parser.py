@@ -20,7 +20,7 @@ from streamtar.core.arrays import Rows
 from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.fields import RawBatch, record_batches
 from streamtar.reading.json.envelopes import Envelope, find_envelope
-from streamtar.reading.json.records import CUT_OFF, parse_in_steps, parse_small
+from streamtar.reading.json.records import CUT_OFF, parse_in_steps, parse_objects, parse_small
 from streamtar.reading.json.rows import RowFinder
 from streamtar.reading.json.schema import sample_rows, schema_of
 from streamtar.reading.limits import STEP_BYTES, Limits, within_limits
@@ -121,6 +121,8 @@ def _parse_tables(lines: memoryview, limits: Limits) -> tuple[list[memoryview], 
 
 
 def _parse_piece(piece: memoryview, limits: Limits) -> Iterator[tuple[list[Any], int]]:
+    if len(piece) <= STEP_BYTES and (objects := parse_objects(piece)):  # no row is broken, so none need be found
+        return iter([(objects, len(piece))])
     lines, edges = RowFinder(arrays=False).feed(bytes(piece), True, limits.max_rows + 1)
     limits.check_shape(len(edges) - 1)
     return parse_in_steps(lines, edges)

@@ -20,7 +20,7 @@ CUT_OFF = Unreadable("the JSON array never ends", "the text is cut off here, and
 MAX_DIGITS = 400  # a longer integer is past any float, and Python is slow to convert it
 PARSE_ERRORS = (ValueError, RecursionError)
 
-_decoder = msgspec.json.Decoder()
+_decoder, _object_decoder = msgspec.json.Decoder(), msgspec.json.Decoder(dict[str, Any])
 _parse_leniently = json.JSONDecoder(
     parse_int=lambda digits: int(digits) if len(digits) < MAX_DIGITS else digits,
     parse_float=lambda text: float(text) if math.isfinite(float(text)) else text,
@@ -36,6 +36,13 @@ def parse_small(data: bytes) -> list[Any]:
         finder = RowFinder()
         return _parse_rows(*finder.feed(data, True, len(data))) + [CUT_OFF] * finder.in_array
     return parsed if type(parsed) is list else [parsed]
+
+
+def parse_objects(lines: memoryview) -> list[dict[str, Any]] | None:
+    """The rows of text that holds valid objects and nothing else, or None."""
+    with suppress(*PARSE_ERRORS):
+        return _object_decoder.decode_lines(lines)
+    return None
 
 
 def parse_in_steps(lines: memoryview, edges: Rows) -> Iterator[tuple[list[Any], int]]:
