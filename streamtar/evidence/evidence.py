@@ -287,11 +287,7 @@ class Evidence:
     @cached_property
     def unseen(self) -> float:
         """How many events were left out of the sample for each ordinary one that is in it."""
-        return (
-            max(float((self.weights**2 / self.counts).sum() / self.weights.sum()) - 1, 0.0)
-            if len(self.weights)
-            else 0.0
-        )
+        return unseen_per_event(self.weights, self.counts)
 
     @cached_property
     def variances(self) -> Floats:
@@ -381,6 +377,11 @@ class Evidence:
         numeric = np.array([goal.direction is not None for goal in self.goals])
         lows, highs = self.extremes(winsorized=False)
         return np.where(numeric, lows, 0), np.where(numeric, highs, 1)
+
+
+def unseen_per_event(weights: Floats, counts: Floats) -> float:
+    """How many events were left out for each ordinary one that was kept, among rows with these weights and counts."""
+    return max(float(np.einsum("i,i", weights, weights / counts) / weights.sum()) - 1, 0.0) if len(weights) else 0.0
 
 
 def _remember(cache: dict[Key, Value], key: Key, value: Value) -> Value:

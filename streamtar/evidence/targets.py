@@ -8,7 +8,7 @@ import numpy as np
 
 from streamtar.core.arrays import Floats, Mask, kernel
 from streamtar.core.goals import bore
-from streamtar.evidence.evidence import Evidence
+from streamtar.evidence.evidence import Evidence, unseen_per_event
 from streamtar.summary.extremes import FENCE_REACH
 
 SENTINEL_SHARE = 0.001  # of events, at either end; more than this is a real part of the distribution
@@ -26,11 +26,6 @@ class Target:
     values: Floats
     weights: Floats
     counts: Floats
-
-    @classmethod
-    def unweighted(cls, values: Floats) -> "Target":
-        """A target over rows that are one event each, with none left out."""
-        return cls(values, np.ones(len(values)), np.ones(len(values)))
 
     def with_values(self, values: Floats) -> "Target":
         """Another target over the same rows."""
@@ -75,7 +70,7 @@ class Target:
     @cached_property
     def unseen(self) -> float:
         """How many events were left out of the sample for each ordinary one that is in it."""
-        return max(float(np.einsum("i,i", self.weights, self.weights / self.counts)) / self.total - 1, 0.0)
+        return unseen_per_event(self.weights, self.counts)
 
 
 @kernel

@@ -22,12 +22,12 @@ from streamtar.search.leaks import LeakBudget
 from streamtar.summary.fields import Field
 
 MAX_COMBINED = 10  # attributes whose best conditions are joined in every way
-MAX_CAUSES = 100  # the longest list
+MAX_EFFECTS = 100  # the longest list
 MIN_ADDED = 1e-9  # of the outcome's variance; less is rounding error
 
 
 @dataclass(frozen=True, slots=True)
-class Cause:
+class Effect:
     """One condition, with its exact share of the events and its exact lift of up."""
 
     condition: Condition
@@ -46,7 +46,7 @@ def from_tables_alone(
     """The list for a stream that keeps no events."""
     objective = Objective.of(query, evidence.events, pseudocount=evidence.pseudocount)
     tables = {side: TableProposer(evidence, side, objective) for side in SIDES[query.toward]}
-    sure, unsure = _causes(tables, attributes)
+    sure, unsure = _effects(tables, attributes)
     listed = _select(sure, tables, query, LeakBudget(leaks))
     limit = min(MAX_TENTATIVE, query.top - len(listed))
     tentative = [
@@ -57,23 +57,23 @@ def from_tables_alone(
     return Findings(listed, tentative)
 
 
-def _causes(tables: dict[int, TableProposer], attributes: Sequence[Field]) -> tuple[list[Cause], list[Cause]]:
+def _effects(tables: dict[int, TableProposer], attributes: Sequence[Field]) -> tuple[list[Effect], list[Effect]]:
     """The significant conditions, of which those on one attribute share no event; and other attributes' best."""
     proposed = [(side, rule) for side, its in tables.items() for rule in its.propose(attributes)]
     proposed.sort(key=lambda pair: -pair[1].merit)
-    sure: list[Cause] = []
-    unsure: dict[str, Cause] = {}
+    sure: list[Effect] = []
+    unsure: dict[str, Effect] = {}
     taken: dict[str, np.ndarray] = {}
     for side, rule in proposed:
         its, name, weight = tables[side], rule.condition.attribute, float(rule.tally[WEIGHT])
-        cause = Cause(rule.condition, weight / its.objective.total, side * float(rule.tally[EXCESS]) / weight)
+        effect = Effect(rule.condition, weight / its.objective.total, side * float(rule.tally[EXCESS]) / weight)
         entries = rule.condition.mask(its.fields[name].entries[0])
         if not _is_significant(rule, its, len(attributes)):
-            unsure.setdefault(name, cause)
+            unsure.setdefault(name, effect)
         elif not (entries & taken.get(name, False)).any():
-            sure.append(cause)
+            sure.append(effect)
             taken[name] = entries | taken.get(name, False)
-    return sure[:MAX_CAUSES], [cause for name, cause in unsure.items() if name not in taken]
+    return sure[:MAX_EFFECTS], [effect for name, effect in unsure.items() if name not in taken]
 
 
 def _is_significant(rule: TableRule, tables: TableProposer, attributes: int) -> bool:
@@ -86,14 +86,14 @@ def _is_significant(rule: TableRule, tables: TableProposer, attributes: int) -> 
 
 
 def _select(
-    causes: Sequence[Cause], tables: dict[int, TableProposer], query: Query, leaks: LeakBudget
+    effects: Sequence[Effect], tables: dict[int, TableProposer], query: Query, leaks: LeakBudget
 ) -> list[Finding]:
     """Forward selection on covariances alone: each step sweeps the chosen rule out of all the others."""
     some = next(iter(tables.values()))
-    objective, rules = some.objective, _conjunctions(causes, query.max_size)
+    objective, rules = some.objective, _conjunctions(effects, query.max_size)
     if not rules:
         return []
-    both = _joint_shares(rules, causes)
+    both = _joint_shares(rules, effects)
     shares, sides = np.diag(both).copy(), np.array([rule[0].side for rule in rules])
     lifts = np.array([min(abs(sum(one.lift for one in rule)), tables[rule[0].side].headroom) for rule in rules])
     covariances, excesses = both - np.outer(shares, shares), sides * shares * lifts
@@ -118,20 +118,20 @@ def _select(
     return listed
 
 
-def _conjunctions(causes: Sequence[Cause], max_size: int) -> list[tuple[Cause, ...]]:
-    """Every cause alone, and the best causes of different attributes on one side together."""
-    rules: list[tuple[Cause, ...]] = [(cause,) for cause in causes]
+def _conjunctions(effects: Sequence[Effect], max_size: int) -> list[tuple[Effect, ...]]:
+    """Every effect alone, and the best effects of different attributes on one side together."""
+    rules: list[tuple[Effect, ...]] = [(effect,) for effect in effects]
     for side in (1, -1):
-        firsts = {cause.condition.attribute: cause for cause in reversed(causes) if cause.side == side}
-        best = [cause for cause in causes if firsts.get(cause.condition.attribute) is cause][:MAX_COMBINED]
+        firsts = {effect.condition.attribute: effect for effect in reversed(effects) if effect.side == side}
+        best = [effect for effect in effects if firsts.get(effect.condition.attribute) is effect][:MAX_COMBINED]
         rules += [rule for size in range(2, max_size + 1) for rule in combinations(best, size)]
     return rules
 
 
-def _joint_shares(rules: Sequence[tuple[Cause, ...]], causes: Sequence[Cause]) -> Floats:
+def _joint_shares(rules: Sequence[tuple[Effect, ...]], effects: Sequence[Effect]) -> Floats:
     """The share of events that meet each two rules."""
     both = np.ones((len(rules), len(rules)))
-    for name in dict.fromkeys(cause.condition.attribute for cause in causes):
+    for name in dict.fromkeys(effect.condition.attribute for effect in effects):
         used = [next((one for one in rule if one.condition.attribute == name), None) for rule in rules]
         shares, which = (
             np.array([one.share if one else 1.0 for one in used]),

@@ -51,6 +51,10 @@ def test_the_best_interval_is_the_best_of_all_intervals(seed, breadth, balance):
     assert [[one.rule for one in found] for found in above] == [[best.rule], []]
 
 
+def _unweighted(values):
+    return Target(values, np.ones(len(values)), np.ones(len(values)))
+
+
 def _weighted(rng, values):
     counts = rng.integers(1, 4, len(values)).astype(float)
     return Target(values, counts * rng.uniform(1, 3, len(values)), counts)
@@ -77,7 +81,7 @@ def test_histograms_of_dense_and_sparse_fields_agree_with_a_recount(fields, shar
 def test_the_scan_of_pairs_finds_the_one_cell_that_interacts(cell):
     rng, rows = np.random.default_rng(0), 6000
     bins = rng.choice(3, (5, rows), p=[0.4, 0.3, 0.3]).astype(np.uint8)
-    target = Target.unweighted(rng.normal(size=rows) + 2 * ((bins[1] == cell[0]) & (bins[3] == cell[1])))
+    target = _unweighted(rng.normal(size=rows) + 2 * ((bins[1] == cell[0]) & (bins[3] == cell[1])))
     row_sets = RowSets([BinnedField(str(at), CATEGORIES, its, 3, 3) for at, its in enumerate(bins)], rows)
     seeds = interacting(Histograms(row_sets, target, np.arange(5)), range(5))
     assert sorted(seeds[:2]) == [BinCondition(1, AMONG, cell[:1]), BinCondition(3, AMONG, cell[1:])]
@@ -125,7 +129,7 @@ def test_the_bound_is_that_of_the_best_of_all_tilts(seed):
 @pytest.mark.parametrize("failures", [3, 6, 12])
 def test_the_bound_never_claims_more_than_the_exact_tail(failures):
     events, chosen = 10_000, 500
-    surprise = NullModel(Target.unweighted(1.0 * (np.arange(events) < failures))).surprise(
+    surprise = NullModel(_unweighted(1.0 * (np.arange(events) < failures))).surprise(
         np.arange(events) < chosen, 1
     )
     exact = -math.log(math.comb(chosen, failures) / math.comb(events, failures))  # all failures among the chosen
