@@ -8,7 +8,7 @@ import time
 from uuid import uuid4
 
 from benchmarks.speed.data import flights, ndjson
-from benchmarks.speed.service import BATCH, new_stream, running
+from benchmarks.speed.service import BATCH, learned_at, new_stream, running
 from benchmarks.speed.timing import show_rate
 from tests.service.cli.support import started
 from tests.service.mock_kafka import MockKafka
@@ -28,7 +28,8 @@ def posting_rate(service: Running, lines: list[bytes]) -> float:
     start = time.perf_counter()
     for body in bodies:
         service.http.post(f"{path}/events", content=body, headers=NDJSON).raise_for_status()
-    return service.http.get(path).json()["events"] / (time.perf_counter() - start)
+    taken = learned_at(service, path) - start
+    return service.http.get(path).json()["events"] / taken
 
 
 def consuming_rate(service: Running, kafka: MockKafka, topics: list[str], messages: int) -> float:
@@ -44,9 +45,9 @@ def consuming_rate(service: Running, kafka: MockKafka, topics: list[str], messag
     with started("consume", *topics, "--brokers", kafka.address, "--to", service.url + path) as consumer:
         early, start = wait_for(1), time.perf_counter()
         wait_for(messages)
-        described = service.http.get(path).json()
+        taken, described = learned_at(service, path) - start, service.http.get(path).json()
         assert described["events"] + described["skipped"] == messages
-        return (described["events"] - early) / (time.perf_counter() - start)
+        return (described["events"] - early) / taken
 
 
 def consuming() -> None:

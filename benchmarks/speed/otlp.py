@@ -13,7 +13,7 @@ import psutil
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from benchmarks.speed import load
-from benchmarks.speed.service import NAMES, running
+from benchmarks.speed.service import NAMES, learned_at, running
 from benchmarks.speed.timing import show_rate
 from tests.service.otlp.support import JSON, PROTOBUF, encoded, flattened, span, traces
 from tests.service.running import Running
@@ -72,10 +72,10 @@ def ingest_rates(service: Running, bodies: Sequence[bytes], headers: dict[str, s
     )
     before, start, cpu = service.http.get(path).json()["events"], time.perf_counter(), sum(process.cpu_times()[:2])
     load.run(service.url, DURATION, (requests, CONNECTIONS))
+    taken, used = learned_at(service, path) - start, sum(process.cpu_times()[:2]) - cpu
     spans = service.http.get(path).json()["events"] - before
-    rates = spans / (time.perf_counter() - start), spans / (sum(process.cpu_times()[:2]) - cpu)
     service.http.delete(path)
-    return rates
+    return spans / taken, spans / used
 
 
 def warm_up(service: Running, spans: Sequence[object]) -> None:

@@ -45,14 +45,20 @@ def bodies_of(frame: pl.DataFrame, kind: str = "NDJSON", size: int = BATCH) -> l
     return [FORMATS[kind][1](batch) for batch in frame[: len(frame) // size * size].iter_slices(size)]
 
 
+def learned_at(service: Running, path: str) -> float:
+    """Wait until a stream has learned all that it took, and give the time."""
+    service.http.get(f"{path}/watches").raise_for_status()  # the cheapest call that waits
+    return time.perf_counter()
+
+
 def ingest_rate(
     service: Running, paths: Sequence[str], requests: Sequence[bytes], connections: int, duration: float = DURATION
 ) -> float:
     """Events a second, until every one is on disk and learned."""
     start = time.perf_counter()
     load.run(service.url, duration, (requests, connections))
-    events = sum(service.http.get(path).json()["events"] for path in paths)
-    return events / (time.perf_counter() - start)
+    taken = max(learned_at(service, path) for path in paths) - start
+    return sum(service.http.get(path).json()["events"] for path in paths) / taken
 
 
 def batch_rate(service: Running, bodies: Sequence[bytes], kind: str, goals: dict[str, str], connections: int) -> float:

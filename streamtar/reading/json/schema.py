@@ -8,12 +8,14 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from streamtar.core.characters import OPEN_OBJECT
 from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.limits import Limits
 from streamtar.reading.roles import fold
 
 SAMPLED_ROWS = 32  # spread over the text; a key that they miss costs only speed
 SAMPLED_BYTES = 2**16  # ends the sample early if rows are long
+CACHED_BYTES = 2**18  # scanned at once, so that the result stays in the processor's cache
 MAX_SPARSITY = 8  # cells for each value, past which dicts are quicker than dense columns
 MAX_NAMES = 10_000  # more mean that keys are data, which no schema suits
 
@@ -34,8 +36,7 @@ def schema_of(sample: list[Any], lines: memoryview, limits: Limits) -> Any:
         kind = _type_of(objects, "", names, limits.max_depth)
         max_fields = limits.max_fields
         if len(lines) // 2 * len(names) > limits.max_cells:
-            rows = np.count_nonzero(np.frombuffer(lines, np.uint8) == ord("{"))
-            max_fields = min(max_fields, limits.max_cells // int(rows))
+            max_fields = min(max_fields, limits.max_cells // _count_objects(lines))
         # Arrow cannot tell an absent key from a null one, which matters if two differ only in case.
         if 0 < len(set(map(fold, names))) == len(names) <= max_fields:
             return pa.schema(kind)
@@ -51,6 +52,14 @@ def sample_rows(lines: memoryview) -> list[Any]:
             with suppress(ValueError, RecursionError):
                 rows.append(msgspec.json.decode(line[1]))
     return rows
+
+
+def _count_objects(lines: memoryview) -> int:
+    """At least as many as there are rows."""
+    text = np.frombuffer(lines, np.uint8)
+    return sum(
+        int(np.count_nonzero(text[at : at + CACHED_BYTES] == OPEN_OBJECT)) for at in range(0, len(text), CACHED_BYTES)
+    )
 
 
 def _type_of(values: list[Any], path: str, names: list[str], depth: int) -> Any:
