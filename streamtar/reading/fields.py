@@ -1,10 +1,10 @@
 """Rows and tables taken apart into flat, named fields whose values are not yet typed."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -182,28 +182,27 @@ class RawBatch:
 
     def _by_key(self, prefix: str, objects: Sequence[dict[Any, Any]]) -> Iterable[tuple[Any, list[Any], Any]]:
         """Each key with its values and, unless all have it, the objects that do."""
-        if not objects:
-            return ()
-        keys = list(objects[0])
+        keys = list(objects[0]) if objects else []
         alike = len(keys) <= self.limits.max_fields and set(map(len, objects)) == {len(keys)}
         if alike:
             with suppress(KeyError):
                 return [(key, [record[key] for record in objects], None) for key in keys]
-        # Sorting all the cells by key takes half as long as a Python loop that deals them out.
-        sizes = np.fromiter(map(len, objects), np.int64, len(objects))
-        numbers = defaultdict[Any, int](count().__next__)
-        codes = np.fromiter(map(numbers.__getitem__, chain.from_iterable(objects)), np.int64, sizes.sum())
-        order = codes.astype(np.min_scalar_type(len(numbers))).argsort(kind="stable")  # linear, for short integers
-        values = np.fromiter(chain.from_iterable(map(dict.values, objects)), object, len(codes)).take(order)
-        places, counts, keys = np.arange(len(objects)).repeat(sizes).take(order), np.bincount(codes), list(numbers)
-        kept = list(range(len(keys)))
-        if len(keys) > self.limits.max_fields:
-            kept = self.choose(zip((_name(prefix, key) for key in keys), counts.tolist(), strict=True))
-        ends = counts.cumsum()
-        return (
-            (keys[code], values[start:end].tolist(), places[start:end] if end - start < len(objects) else None)
-            for code, start, end in zip(kept, (ends - counts)[kept].tolist(), ends[kept].tolist(), strict=True)
-        )
+        found: dict[Any, tuple[list[Any], list[int]]] = {}
+        for place, record in enumerate(objects):
+            for key, value in record.items():
+                if (entry := found.get(key)) is None:
+                    if len(found) == self.limits.max_fields:
+                        return self._by_key(prefix, self._with_commonest_keys(prefix, objects))
+                    entry = found[key] = [], []
+                entry[0].append(value)
+                entry[1].append(place)
+        return ((key, values, np.array(at) if len(at) < len(objects) else None) for key, (values, at) in found.items())
+
+    def _with_commonest_keys(self, prefix: str, objects: Sequence[dict[Any, Any]]) -> list[dict[Any, Any]]:
+        counts = Counter(chain.from_iterable(objects))
+        positions = self.choose((_name(prefix, key), count) for key, count in counts.items())
+        kept = set(map(list(counts).__getitem__, positions))
+        return [{key: value for key, value in record.items() if key in kept} for record in objects]
 
     def _add(self, found: RawField) -> None:
         if len(found.name) > MAX_NAME_LENGTH:
