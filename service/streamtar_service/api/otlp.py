@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,7 @@ from starlette.responses import Response
 
 from streamtar.core.settings import Settings
 from streamtar.engine.retirement import retired_note
-from streamtar.errors import MissingGoalError, StreamtarError
+from streamtar.errors import LimitError, MissingGoalError, StreamtarError
 from streamtar.reading import Reading, Tally, UnsupportedTypeError
 from streamtar.reading.containers import unwrap_body
 from streamtar_service.api.call import Call
@@ -126,5 +127,7 @@ async def _post(call: Call, reader: Reader, content: bytes, key: Key) -> Tally:
         if not len(first.batch):
             return Tally.of(first)
         stream, _ = await store.ensure(call.name, reader.signal.settings)
-    events = SmallBody(content, reader) if len(content) <= MAX_SMALL_BODY else await parsed(read, stream.settings)
-    return (await stream.post(Post(events, key))).tally
+    if len(content) <= MAX_SMALL_BODY:
+        with suppress(LimitError):  # it swells, so it must wait for memory as a large one does
+            return (await stream.post(Post(SmallBody(content, reader), key))).tally
+    return (await stream.post(Post(await parsed(read, stream.settings), key))).tally

@@ -17,8 +17,12 @@ import numpy as np
 import pyarrow as pa
 
 from streamtar.core.arrays import Rows, kernel
+from streamtar.core.settings import Settings
 from streamtar.errors import InputError
 from streamtar.reading import Limits
+from streamtar.reading.fields import RawBatch
+from streamtar.reading.roles import Roles
+from streamtar_service.otlp.attributes import Flattener
 from streamtar_service.otlp.messages import Allowance
 from streamtar_service.otlp.schema import AnyValue, Message, Resource, Scalar, fields_of
 
@@ -116,11 +120,9 @@ class ProtobufMessages:
 
 
 def warm_up() -> None:
-    """Load, or on first use compile, the kernels."""
-    attributes, _ = ProtobufMessages.decode([encode(encode(b"key"))], Resource, Allowance(Limits())).repeated(
-        "attributes"
-    )
-    attributes.scalars("key")
+    """Load, or on first use compile, the kernels that read a request."""
+    resource = ProtobufMessages.decode([encode(encode(b"key", encode(b"value")))], Resource, Allowance(Limits()))
+    Flattener(RawBatch(1, Roles(Settings.without_goal()), Limits()), reserved=()).add_own(resource)
 
 
 def _tag(kind: type[Message], name: str) -> int:

@@ -16,6 +16,8 @@ from streamtar_service.otlp.encodings import Encoding
 from streamtar_service.otlp.messages import Allowance
 from streamtar_service.otlp.signals import Signal
 
+USUAL_SWELLING = 2  # the most cells, and copied bytes, for each byte of a usual request
+MIN_ROOM = 1024  # for a request of a few bytes
 ARROW_LIMITS = Limits(max_bytes=2**30 - 1)  # whatever `max_body_mb` says: its strings hold 2 GB, and hex doubles an id
 
 
@@ -34,15 +36,14 @@ class Reader:
     def __call__(
         self, bodies: Sequence[bytes], settings: Settings, *, arrival: float, limits: Limits
     ) -> tuple[Batch, list[Tally | InputError]]:
-        """The events of all the requests in order, and what `read` would say of each."""
-        # Several get no more room than they usually need. Those that swell are read one by one.
-        shared = (
-            limits if len(bodies) == 1 else replace(limits, max_bytes=min(limits.max_bytes, 2 * sum(map(len, bodies))))
-        )
+        """The events of all the requests in order, and what `read` would say of each.
+
+        They get only the room that requests of their size usually need. One that swells past it is a `LimitError`.
+        """
         return read_group(
             bodies,
-            lambda: self._flatten(bodies, settings, shared),
-            lambda body: self.read(body, settings, limits, arrival),
+            lambda: self._flatten(bodies, settings, _usual(limits, sum(map(len, bodies)))),
+            lambda body: self.read(body, settings, _usual(limits, len(body)), arrival),
             settings,
             arrival,
         )
@@ -61,3 +62,8 @@ class Reader:
             flattener.add_own(records)
             flattener.add_shared(resources.child("resource"), resource_of_record)
         return raw, np.bincount(request_of_resource[resource_of_record], minlength=len(bodies)).tolist()
+
+
+def _usual(limits: Limits, size: int) -> Limits:
+    room = max(USUAL_SWELLING * size, MIN_ROOM)
+    return replace(limits, max_bytes=min(limits.max_bytes, room), max_cells=min(limits.max_cells, room))

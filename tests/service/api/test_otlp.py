@@ -194,3 +194,10 @@ def test_a_request_with_too_many_keys_is_taken_with_a_warning(http, name, media_
     assert (partial.rejected_spans, described["events"]) == (0, 2100)
     assert "rare fields were retired, such as label." in partial.error_message
     assert described["retired"]["fields"] >= 100
+
+
+def test_a_small_request_that_swells_counts_once(http, name):
+    request = traces(({f"k{key}": 1 for key in range(500)}, [span(index=at) for at in range(500)]))
+    for _ in range(2):
+        answer(send(http, name, request, PROTOBUF), 200, ExportTraceServiceResponse)
+    assert get(http, f"/v1/streams/{name}")["events"] == 500

@@ -296,3 +296,9 @@ def test_requests_that_wait_together_are_each_read_as_they_would_be_alone(media_
             batches.append(alone.batch)
     assert table(batch) == table(Batch.concat(batches))
     assert batch.outcomes.tolist() == Batch.concat(batches).outcomes.tolist()
+
+
+def test_a_request_that_swells_is_not_read_among_others():
+    bodies = [encoded(traces(({f"k{key}": 1 for key in range(keys)}, [span()] * 500)), PROTOBUF) for keys in (20, 500)]
+    batch, (usual, swollen) = Reader(TRACES, ENCODINGS[PROTOBUF])(bodies, TRACES.settings, arrival=0, limits=LIMITS)
+    assert (len(batch), usual.accepted, isinstance(swollen, LimitError)) == (500, 500, True)
