@@ -1,12 +1,11 @@
 """The engine's array types, declared once, and the loops that every stage shares."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from streamtar.core.compiling import kernel as kernel
 
 Floats: TypeAlias = NDArray[np.float64]  # every number, so whole numbers are exact up to 2**53
 Codes: TypeAlias = NDArray[np.int32]  # positions in a list of labels, as in Arrow's dictionaries; -1 is none
@@ -15,16 +14,6 @@ Mask: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = Any  # a pyarrow.StringArray without nulls; pyarrow ships no types
 
 HASH_MULTIPLIER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, as in Fibonacci hashing
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def kernel(function: Function) -> Function:
-    """Compile a loop. It releases the GIL, so that a search and an ingest run side by side."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    with suppress(RuntimeError):  # nowhere is writable: compile anew in each process
-        compiled.enable_caching()
-    return cast("Function", compiled)
 
 
 @kernel

@@ -96,5 +96,5 @@ def _signals(up: Floats, inside: Mask, mean: float, deviation: float, share: flo
         signals[0, row] = min(max(score * member, -CLIP), CLIP)
         signals[1, row] = min(max(score, -CLIP), CLIP)
         # The square of a standard normal residual has variance 2; scale it to 1, as the other signals have.
-        signals[2, row] = min((score - effect * member) ** 2, CLIP**2) * 0.5**0.5
+        signals[2, row] = min(np.square(score - effect * member), CLIP**2) * 0.5**0.5
     return signals

@@ -16,23 +16,25 @@ from importlib import import_module
 
 from streamtar.errors import StreamtarError
 from streamtar_service.cli.parser import UsageError, parse
-from streamtar_service.cli.starting import collecting_rarely
+from streamtar_service.cli.starting import collecting_rarely, spare_pandas
 
 
 def main() -> int:
     """The entry point: run the process's arguments, and return the exit status."""
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    status = run(sys.argv[1:])
+    status = run(sys.argv[1:], owns_process=True)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a Ctrl-C while Python shuts down would print a traceback
     gc.freeze()  # or Python would search all of numba's objects for garbage as it exits
     return status
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: Sequence[str], owns_process: bool = False) -> int:
     """Run a command and give its exit status. Whatever goes wrong is one line on standard error."""
     try:
         with collecting_rarely():
             given = parse(arguments)
+            if owns_process:
+                spare_pandas(getattr(given, "files", ()))
             module, function = given.run.split(":")
             command = getattr(import_module(f"{__name__}.{module}"), function)
         command(given)

@@ -2,10 +2,12 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 YOUNG_OBJECTS = 200_000  # between collections. With Python's 700, imports and numba spend a sixth of their time on them
+TEXT_FILES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".log")
 COMPILING = "Compiling the engine for this machine. That takes some seconds, and later runs reuse it."
 
 
@@ -20,21 +22,38 @@ def collecting_rarely() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
+def spare_pandas(files: Sequence[str]) -> None:
+    """Keep pyarrow from importing pandas, which takes as long as all the rest, if the files are text.
+
+    pyarrow looks for it once, and then does without for the life of the process. Only typed tables may need it, for
+    times in nanoseconds.
+    """
+    if not files or not all(name.lower().removesuffix(".gz").endswith(TEXT_FILES) for name in files):
+        return
+    import pyarrow as pa
+
+    sys.meta_path.insert(0, finder := _WithoutPandas())
+    try:
+        pa.array([])
+    finally:
+        sys.meta_path.remove(finder)
+
+
+class _WithoutPandas:
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name)
+
+
 @contextmanager
 def announcing_compilation() -> Iterator[None]:
     """Tell a terminal, once, if a loop has to be compiled. One that comes from numba's cache says nothing."""
-    from numba.core import event
+    from streamtar.core.compiling import announcing
 
-    class Announcer(event.Listener):  # type: ignore[misc]
-        is_due = sys.stderr.isatty()
+    @cache
+    def announce() -> None:
+        if sys.stderr.isatty():
+            print(COMPILING, file=sys.stderr, flush=True)
 
-        def on_start(self, _: object) -> None:
-            if self.is_due:
-                print(COMPILING, file=sys.stderr, flush=True)
-            self.is_due = False
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Announcer()):
+    with announcing(announce):
         yield

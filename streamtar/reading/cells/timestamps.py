@@ -33,7 +33,7 @@ def with_local_time(instants: Floats, local: Floats) -> Floats:
 
 @kernel
 def _two_digits(text: Any, at: int) -> int:
-    return int(text[at] * 10 + text[at + 1] - 11 * ZERO)
+    return int(np.int64(text[at]) * 10 + text[at + 1] - 11 * ZERO)
 
 
 @kernel
@@ -58,12 +58,12 @@ def parse_timestamp(text: Any) -> tuple[float, float, float]:
         seconds, at = seconds + _two_digits(text, 17), 19
     while at < len(text) and text[at] != PLUS and text[at] != MINUS:
         if ZERO <= text[at] <= NINE:
-            micros, place = micros + (text[at] - ZERO) * place, place // 10
+            micros, place = micros + int(np.int64(text[at]) - ZERO) * place, place // 10
         at += 1
     unit = 3600 if at < len(text) and text[at] == PLUS else -3600
     at += 1
     while at < len(text):  # the zone's hours, minutes and seconds
-        at += text[at] == COLON
+        at += 1 if text[at] == COLON else 0
         seconds, unit, at = seconds - _two_digits(text, at) * unit, unit // 60, at + 2
     return (seconds * 1_000_000 + micros) / 1e6, float(hour), weekday
 
