@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, sum_by
+from streamtar.core.arrays import Floats
 from streamtar.core.columns import Column
 from streamtar.summary.measures import recentre
 from streamtar.summary.numbers import NumberTable
@@ -54,7 +54,8 @@ class FieldTable:
         if (timestamps := cells.dense_instants()) is not None:
             instants = float(terms[:, 0].sum(where=~np.isnan(timestamps)))
         if len(rests) != 1 or instants:  # with cells of several kinds, no one table's rest is the missing cells
-            rests = [sum_by(cells.present().astype(np.int32), terms, 2)[0]]
+            absent = terms.take(np.flatnonzero(~cells.present()), 0)
+            rests = [np.einsum("ij->j", absent)]
         return cls(numbers, texts, instants, rests[0].copy())
 
     @classmethod

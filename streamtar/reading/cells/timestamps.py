@@ -32,17 +32,16 @@ def with_local_time(instants: Floats, local: Floats) -> Floats:
 
 
 @kernel
-def _two_digits(text: Any, at: int) -> int:
-    return int(np.int64(text[at]) * 10 + text[at + 1] - 11 * ZERO)
-
-
-@kernel
 def parse_timestamp(text: Any) -> tuple[float, float, float]:
     """The `Timestamp` of bytes that match ISO_TIMESTAMP.
 
     Library parsers will not do: they drop the zone, or fail a whole column for one bad cell.
     """
-    year, month, day = _two_digits(text, 0) * 100 + _two_digits(text, 2), _two_digits(text, 5), _two_digits(text, 8)
+
+    def two_digits(at: int) -> int:  # as a loop of its own, it would be compiled for each constant `at`
+        return int(np.int64(text[at]) * 10 + text[at + 1] - 11 * ZERO)
+
+    year, month, day = two_digits(0) * 100 + two_digits(2), two_digits(5), two_digits(8)
     leap = year % 4 == 0 and (year % 100 != 0 or year % 400 == 0)
     if year == 0 or day > (28 + leap if month == 2 else 30 + (month + month // 8) % 2):
         return np.nan, np.nan, np.nan
@@ -52,10 +51,10 @@ def parse_timestamp(text: Any) -> tuple[float, float, float]:
     weekday = (days + 3) % 7 + 1.0
     if len(text) == 10:
         return days * 86_400.0, np.nan, weekday
-    hour, at, micros, place = _two_digits(text, 11), 16, 0, 100_000
-    seconds = days * 86_400 + hour * 3600 + _two_digits(text, 14) * 60
+    hour, at, micros, place = two_digits(11), 16, 0, 100_000
+    seconds = days * 86_400 + hour * 3600 + two_digits(14) * 60
     if at < len(text) and text[at] == COLON:
-        seconds, at = seconds + _two_digits(text, 17), 19
+        seconds, at = seconds + two_digits(17), 19
     while at < len(text) and text[at] != PLUS and text[at] != MINUS:
         if ZERO <= text[at] <= NINE:
             micros, place = micros + int(np.int64(text[at]) - ZERO) * place, place // 10
@@ -64,7 +63,7 @@ def parse_timestamp(text: Any) -> tuple[float, float, float]:
     at += 1
     while at < len(text):  # the zone's hours, minutes and seconds
         at += 1 if text[at] == COLON else 0
-        seconds, unit, at = seconds - _two_digits(text, at) * unit, unit // 60, at + 2
+        seconds, unit, at = seconds - two_digits(at) * unit, unit // 60, at + 2
     return (seconds * 1_000_000 + micros) / 1e6, float(hour), weekday
 
 
