@@ -41,7 +41,7 @@ class ReferenceModel:
         margin = np.where(lows == highs, np.abs(lows) + 1, 0)  # leave a constant goal room to move later
         lows, highs = lows - margin, highs + margin
         up = bore(tuple(settings.goals.values()), window.outcomes, lows, highs)
-        counts = window.dense_counts()
+        counts = window.counts
         mean = float(np.average(up, weights=counts))
         deviation = max(float(np.average((up - mean) ** 2, weights=counts)) ** 0.5, MIN_DEVIATION)
 
@@ -49,9 +49,8 @@ class ReferenceModel:
             inside = treatment.mask(window) if treatment else np.zeros(len(window), bool)
             if not 0 < (share := float(np.average(inside, weights=counts))) < 1:
                 return cls(lows, highs, mean, deviation, None, 0.0, 0.0)
-            effect = float(
-                (np.average(up[inside], weights=counts[inside]) - mean) / deviation * np.sqrt(share / (1 - share))
-            )
+            lift = np.average(up[inside], weights=None if counts is None else counts[inside]) - mean
+            effect = float(lift / deviation * np.sqrt(share / (1 - share)))
             return cls(lows, highs, mean, deviation, treatment, share, effect)
 
         if old and not thorough:
