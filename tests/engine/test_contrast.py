@@ -29,3 +29,10 @@ def test_a_counter_does_not_hide_other_changes():
     frame = pl.concat([caused(0, 5000), caused(1, 5000).with_columns(cached=pl.col("cached") | EARLY_HOURS)])
     changes = learned(frame.with_columns(uptime=pl.int_range(10_000) * 1.5)).contrast(window=5000).changes
     assert [change.text for change in changes[:2]] == ["uptime >= 7500", "cached = true and hour < 6"]
+
+
+def test_what_kept_its_share_is_no_change_beside_what_displaced_its_rivals():
+    frame = caused(0, 20_000).with_columns(server=pl.format("s{}", pl.int_range(20_000) % 6))
+    released = (pl.int_range(20_000) >= 10_000) & pl.col("server").is_in(["s1", "s3", "s5"])
+    frame = frame.with_columns(release=pl.when(released).then(pl.lit("new")).otherwise(pl.lit("old")))
+    assert [change.text for change in learned(frame).contrast(window=10_000).changes] == ["release = new"]
