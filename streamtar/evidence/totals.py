@@ -19,9 +19,13 @@ from streamtar.evidence.numbering import numbered
 MAX_SPLITS = 8  # of the rows into groups; further causes count as dispersion, which only widens intervals
 ROWS_PER_SPLIT = 3  # at least, so that some rows are left to compare
 MAX_LEVELS = 64  # of one attribute: its commonest values, or quantiles
-SMALL_TABLE = 32  # rows; up to here each combination of values is a segment in its own right
-MIN_GROUP = 3  # rows, in any other case, so that a lone burst cannot pass for a cause
-SPLIT_COST = 2.0  # of deviance, on top of twice the log of the number of splits on offer
+SMALL_TABLE = 32  # rows; a cause in a table this small may have fewer rows than MIN_GROUP
+MIN_GROUP = 3  # rows, so that a lone burst cannot pass for a cause
+SPLIT_COST = 1.0  # of surprise, on top of the log of the number of splits on offer
+# A lucky split hides much of the dispersion only if few rows are left to compare. So it costs this more, over their
+# degrees of freedom: among four rows, one table of noise in twenty then passes.
+FEW_ROWS_COST = 2.6
+MIN_DISPERSION = 0.01  # rows may agree exactly, but that is not infinite evidence
 CHANCE = 2.0  # standard errors by which independent events may seem dispersed
 DOUBT = 12.0  # a dispersion measured on `n` degrees of freedom is raised by this over `n`
 
@@ -61,25 +65,38 @@ def dispersion_over_time(events: Batch, attributes: Iterable[Column]) -> float:
     for column in attributes:
         groups, _ = group(groups * float(len(events)) + numbered(column))
     dispersion, freedom = _pearson(events.outcomes[:, 0], events.dense_counts(), groups.astype(np.int64))
-    return dispersion * (1 + DOUBT / freedom) if freedom else math.inf
+    return max(dispersion, 1) * (1 + DOUBT / freedom) if freedom else math.inf
 
 
 def _dispersion(shares: Floats, counts: Floats, levels: list[tuple[Rows, bool]]) -> float:
-    """Pearson's statistic over its degrees of freedom, within the groups of a small tree of causes."""
+    """Pearson's statistic over its degrees of freedom, within the groups of a small tree of causes.
+
+    Among a few rows, some will agree by luck. So the splits must pass an F test, in which the dispersion is unknown.
+    """
     rows, groups = len(shares), np.zeros(len(shares), np.int64)
     if rows < ROWS_PER_SPLIT:  # nothing shows that the events are not independent
         return 1.0
-    cost = SPLIT_COST + 2 * math.log(max(sum(int(codes.max()) + 1 for codes, _ in levels), 1))
+    offered = sum(int(codes.max()) + 1 for codes, _ in levels)
+    cost = min(math.log(max(offered, 1)), (rows - 1) * math.log(2)) + SPLIT_COST + FEW_ROWS_COST / (rows - 2)
     plain, freedom = _pearson(shares, counts, groups)
-    best, (dispersion, left) = (rows - 1) * math.log(plain), (plain, freedom)
+    best, dispersion, left, min_rows = 0.0, plain, freedom, _min_rows(rows, levels)
     for splits in range(1, min(MAX_SPLITS, rows // ROWS_PER_SPLIT) + 1):
-        if _is_chance(dispersion, left) or (chosen := _best_split(shares, counts, groups, levels)) is None:
+        if _is_chance(dispersion, left) or (chosen := _best_split(shares, counts, groups, levels, min_rows)) is None:
             break
-        groups[chosen] = splits
+        groups[chosen], spare = splits, rows - 1 - splits
         within, freedom = _pearson(shares, counts, groups)
-        if (deviance := (rows - 1) * math.log(within) + splits * cost) < best:
-            best, dispersion, left = deviance, within, freedom
+        surprise = spare / 2 * math.log(plain * (rows - 1) / (max(within, MIN_DISPERSION) * spare))
+        if surprise - splits * cost > best:
+            best, dispersion, left = surprise - splits * cost, within, freedom
     return 1.0 if _is_chance(dispersion, left) else min(dispersion * (1 + DOUBT / left), plain)
+
+
+def _min_rows(rows: int, levels: list[tuple[Rows, bool]]) -> int:
+    """The least rows in a group of values. One will do in a small cross-table, where each row is a whole segment."""
+    if rows > SMALL_TABLE:
+        return MIN_GROUP
+    combinations = set(zip(*(codes.tolist() for codes, ordered in levels if not ordered), strict=True))
+    return 1 if len(combinations) == rows else MIN_GROUP - 1
 
 
 def _is_chance(dispersion: float, freedom: float) -> bool:
@@ -87,23 +104,25 @@ def _is_chance(dispersion: float, freedom: float) -> bool:
 
 
 def _pearson(shares: Floats, counts: Floats, groups: Rows) -> tuple[float, float]:
-    """The dispersion within groups, at least 1, and its degrees of freedom (Satterthwaite's).
+    """The dispersion within groups, and its degrees of freedom (Satterthwaite's).
 
     Squares are pooled before they are scaled, so that a few bursts in a group of their own still count in full.
     """
     means = np.bincount(groups, shares * counts) / np.bincount(groups, counts)
     variances, freedoms = np.maximum(means * (1 - means), 0), np.bincount(groups) - 1
     if not (expected := float(variances @ freedoms)):
-        return 1.0, 0.0
+        return 0.0, 0.0
     squares = float((counts * (shares - means[groups]) ** 2).sum())
-    return max(squares / expected, 1.0), expected**2 / float(variances**2 @ freedoms)
+    return squares / expected, expected**2 / float(variances**2 @ freedoms)
 
 
-def _best_split(shares: Floats, counts: Floats, groups: Rows, levels: list[tuple[Rows, bool]]) -> Mask | None:
+def _best_split(
+    shares: Floats, counts: Floats, groups: Rows, levels: list[tuple[Rows, bool]], least: int
+) -> Mask | None:
     """The rows of one group with one value, or up to one number, whose share differs most from the group's."""
     best, chosen, size = 0.0, None, int(groups.max()) + 1
     for codes, ordered in levels:
-        min_rows = 1 if len(shares) <= SMALL_TABLE and not ordered else min(MIN_GROUP, len(shares) // 2)
+        min_rows = min(MIN_GROUP if ordered else least, len(shares) // 2)
         width = int(codes.max()) + 1
         cells = groups * width + codes
         sums = np.array([np.bincount(cells, x, size * width) for x in (None, counts, shares * counts)], float)

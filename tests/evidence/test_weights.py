@@ -152,3 +152,16 @@ def test_a_watch_on_dispersed_totals_does_not_hold_by_chance():
     assert "holds" not in verdicts
     learner.learn_many(totals("overdispersed", 1000, 0, effect=3))
     assert learner.watches()[0].verdict == "holds"
+
+
+@pytest.mark.parametrize(("kind", "rows"), [("overdispersed", 4), ("bursts", 12)])
+def test_a_few_dispersed_rows_are_seldom_significant(kind, rows):
+    answers = [learned(totals(kind, rows, seed), per="n").treatments(toward="worst", top=1) for seed in range(40)]
+    assert sum(answer.status == "ok" for answer in answers) <= 2
+
+
+def test_one_cell_of_a_small_cross_table_is_a_cause():
+    cells = [(cdn, isp) for cdn in "wxyz" for isp in "abc"]
+    rows = [{"cdn": cdn, "isp": isp, "y": 18 + at % 5, "n": 1000} for at, (cdn, isp) in enumerate(cells)]
+    rows[-1]["y"] = 200
+    assert texts(learned(rows, per="n").treatments(toward="worst")) == ["cdn = z and isp = c"]
