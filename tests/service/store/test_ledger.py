@@ -1,28 +1,21 @@
+import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from streamtar import TreatmentLearner
-from streamtar.incidents import Detector
 from streamtar_service.store.ledger import Ledger, read_ledger, write_ledger
-from tests.incidents.traffic import GOALS, failing, requests, slowed
-from tests.storage.frozen import killed_data_dir
+from tests.storage.fixtures.v2 import make_incidents
+from tests.storage.fixtures.v2.make_incidents import figures
+from tests.storage.frozen import assert_same, killed_data_dir
+
+V2 = Path(make_incidents.__file__).parent
 
 
 @pytest.fixture(scope="module")
 def ledger():
-    learner, detector = TreatmentLearner(GOALS, time_field="at"), Detector()
-    odd = {"shard": {"s3": 'it\'s "3" and more'}}
-    for logs in (
-        requests(3000),
-        failing(requests(1500, 3000), "shard == 's3'"),
-        requests(1500, 4500),
-        slowed(requests(1500, 6000), "ms > 0"),
-    ):
-        learner.learn_many(logs.replace(odd))
-        detector = detector.after(learner.view())
-    assert [incident.state for incident in detector.incidents()] == ["open", "resolved"]
-    return Ledger(detector, 4, {"a": "open"}, {"webhook": ["a"]}, {"w": "holds"})
+    return make_incidents.ledger()
 
 
 def test_all_of_a_ledger_is_read_back(tmp_path, ledger):
@@ -44,3 +37,11 @@ def test_a_damaged_ledger_is_set_aside(tmp_path, ledger, caplog):
     assert read_ledger(tmp_path) == Ledger()
     assert (tmp_path / "incidents.damaged").read_bytes() == cut
     assert "start afresh" in caplog.text
+
+
+def test_a_frozen_ledger_of_format_2_gives_the_figures_that_it_gave(tmp_path):
+    shutil.copy(V2 / "incidents", tmp_path)
+    expected = json.loads((V2 / "incidents.json").read_text())
+    assert_same(figures(read_ledger(tmp_path)), expected)
+    write_ledger(tmp_path, read_ledger(tmp_path))
+    assert_same(figures(read_ledger(tmp_path)), expected)
