@@ -3,5 +3,7 @@
 scales        the outcome as harm: on a scale where effects add, and again for its tail alone
 expectation   what each kind of event usually gets, learned from the earlier window
 rates         segments that depart from that in the later window
+ratios        which of the rules that the search meets is best, if the outcome is yes or no
+tails         the same, for a few outcomes that lie far out
 mix           segments that were always bad, and became more common
 """

@@ -51,9 +51,7 @@ def find_causes(
     usual_rates = usual.values - harm.values.min() if windows.after.is_yes_no(0) else None
     departures = [Departures(harm.with_values(harm.values - usual.values), usual_rates)]
     if has_tail(outcomes):
-        tail = harm.with_values(tail_of(departures[0].target.values, harm.weights))
-        usual_tail = expecter.fit(tail).values
-        departures.append(Departures(tail.with_values(tail.values - usual_tail), usual_tail))
+        departures.append(_tail(departures[0].target, expecter, windows.later))
     rates = RateSearch(windows, attributes, departures, ask, strictness)
     causes = [
         replace(
@@ -69,6 +67,15 @@ def find_causes(
     causes += [cause for cause in mixed if cause.move >= moves.least]
     causes += _overall(windows, departures, ~rates.explained, moves)
     return sorted(causes, key=lambda cause: -cause.move)[: ask.top]
+
+
+def _tail(departures: Target, expecter: Expecter, later: Mask) -> Departures:
+    """The tail of some departures. Each is first divided by its usual size, since some routes always vary more."""
+    sizes = expecter.fit(departures.with_values(np.abs(departures.values))).values
+    scaled = departures.values / np.maximum(sizes, np.average(sizes, weights=departures.weights) or 1)
+    tail = departures.with_values(tail_of(scaled, departures.weights, ~later))
+    usual = expecter.fit_rare(tail)
+    return Departures(tail.with_values(tail.values - usual), usual, departures.with_values(scaled))
 
 
 def _widest(found: Sequence[DepartingSegment]) -> list[DepartingSegment]:

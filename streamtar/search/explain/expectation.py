@@ -9,6 +9,7 @@ import numpy as np
 from streamtar.core.arrays import Codes, Floats, Rows, group, sum_by
 from streamtar.core.columns import Batch
 from streamtar.evidence.targets import Target
+from streamtar.search.explain.ratios import log_ratio
 from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES, WEIGHT
 from streamtar.search.gain.proposing.bins import BINS, binnings_of
 from streamtar.search.gain.proposing.histograms import Histograms
@@ -17,6 +18,7 @@ from streamtar.summary.fields import Attribute
 
 MAX_FIELDS = 6  # each must still improve the fit
 MIN_Z = 4  # of a field's spread between bins; every field is tried at every step
+RARE_SURPRISE = 4  # of a value with more rare events, beyond what the number of values would give by chance
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,29 @@ class Expecter:
             if step:
                 add_effects(cells)
         return Expectation(expected, frozenset(used))
+
+    def fit_rare(self, target: Target) -> Floats:
+        """The expected value of a target that is nearly always 0: one rate, but for the values that clearly have more.
+
+        A handful of events can show that, which is too few for the variances that `fit` goes by.
+        """
+        earlier, bins, ratios = self._row_sets.rows, self._row_sets.bins, np.ones(len(target.values))
+        weights, hits = target.weights[:earlier], np.flatnonzero(target.values[:earlier])
+        harms = weights[hits] * target.values[hits]
+        if not (total := harms.sum()):
+            return ratios / target.total
+        each = (harms**2 / target.counts[hits]).sum() / total  # what one observation adds
+        seen = np.array([np.bincount(field[hits], harms, BINS) for field in bins], float)
+        for _ in range(MAX_FIELDS if len(bins) else 0):
+            expected = weights * ratios[:earlier]
+            due = np.array([np.bincount(field, expected, BINS) for field in bins]) * (total / expected.sum())
+            surprises = (log_ratio(seen, due) + log_ratio(total - seen, total - due)) * (seen > due) / each
+            field, value = best = np.unravel_index(surprises.argmax(), seen.shape)
+            if surprises[best] <= math.log(np.count_nonzero(due)) + RARE_SURPRISE:
+                break
+            others = (total - seen[best] + each) / (total - due[best])  # with one imagined, so that it is never 0
+            ratios[self._fields[field].bins == value] *= seen[best] / due[best] / others
+        return np.asarray(ratios * total / (weights @ ratios[:earlier]))
 
 
 def _spread(tallies: Floats) -> tuple[Floats, Floats, float]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from streamtar.core.queries import Search
 from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.targets import Target
-from streamtar.search.explain.ratios import best_by_ratio
+from streamtar.search.explain.ratios import best_by_ratio, worded
+from streamtar.search.explain.tails import Tail, best_in_tail
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import Objective
 from streamtar.search.gain.proposing.beam import Effort
@@ -35,6 +37,7 @@ class Departures:
 
     target: Target
     rates: Floats | None
+    tail_of: Target | None = None  # if the target is a tail, the departures whose tail it is
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,15 @@ class DepartingSegment:
     candidate: Candidate
     new: bool
     surprise: float
+
+
+class _Best(NamedTuple):
+    """The best segment on one scale."""
+
+    surprise: float
+    candidate: Candidate
+    model: RuleModel
+    departures: Target  # on which it must also differ from its own past
 
 
 class RateSearch:
@@ -73,16 +85,15 @@ class RateSearch:
         """Yield segments, the clearest first. Each one's events are then left out, so it casts no shadow."""
         failures, live = 0, list(self.departures)
         while failures < MAX_FAILURES and live:
-            found = [(*best, scale) for scale in live if (best := self._best(scale))]
+            found = [(best, scale) for scale in live if (best := self._best(scale))]
             if not found:
                 return
-            live = [scale for *_, scale in found]
-            surprise, candidate, model, scale = max(found, key=lambda best: best[0])
-            target = scale.target
+            live = [scale for _, scale in found]
+            surprise, candidate, _, target = best = max((one for one, _ in found), key=lambda one: one.surprise)
             inside = matches(candidate.conditions, self.windows.rows) & ~self._passed
             was, is_ = (target.weights[inside & side].sum() / target.weights[side].sum() for side in self._sides)
             new = is_ > NEW * was
-            if not (self._rise(target, inside, candidate.needed, new) and holds_in_time(self._space, model, candidate)):
+            if not (self._rise(target, inside, candidate.needed, new) and self._holds(best)):
                 failures += 1
                 self.always_bad |= candidate.attributes
             else:
@@ -94,8 +105,8 @@ class RateSearch:
     def _sides(self) -> tuple[Mask, Mask]:
         return ~self.windows.later, self.windows.later
 
-    def _best(self, departures: Departures) -> tuple[float, Candidate, RuleModel] | None:
-        """The best significant segment among the rows that are left, with its surprise."""
+    def _best(self, departures: Departures) -> _Best | None:
+        """The best significant segment among the rows that are left."""
         later, passed = departures.target.take(self.windows.later), self._passed[self.windows.later]
         rates = None if departures.rates is None else departures.rates[self.windows.later]
         if passed.all():
@@ -106,20 +117,46 @@ class RateSearch:
         )
         if np.ptp(model.target.values) == 0:
             return None
-        search = Round(self._space, model, 1, EFFORT)
+        if departures.tail_of and departures.rates is not None:
+            best = self._best_in_tail(departures.tail_of, departures.rates, model)
+        else:
+            best = self._best_in_mean(departures.target, rates, model)
+        if not best:
+            return None
+        inside = self._space.row_sets.mask(best.candidate.bits) & ~passed
+        if _lift(later, rates, ~inside & ~passed, DOUBT) > MAX_SHARED * _lift(later, rates, inside, 0):
+            return None  # all events got worse, and these just a little more
+        return best
+
+    def _best_in_mean(self, departures: Target, rates: Floats | None, model: RuleModel) -> _Best | None:
+        search, left = Round(self._space, model, 1, EFFORT), ~self._passed[self.windows.later]
         if rates is None:
             candidate = best[1] if (best := search.best(lambda _: True)) else None
         else:
-            candidate = best_by_ratio(search, later, rates, ~passed)
+            candidate = best_by_ratio(search, departures.take(self.windows.later), rates, left)
         if not candidate:
             return None
-        inside = self._space.row_sets.mask(candidate.bits) & ~passed
-        if _lift(later, rates, ~inside & ~passed, DOUBT) > MAX_SHARED * _lift(later, rates, inside, 0):
-            return None  # all events got worse, and these just a little more
-        surprise = model.null.surprise(inside, 1)
+        surprise = model.null.surprise(self._space.row_sets.mask(candidate.bits) & left, 1)
         if rates is None and surprise < candidate.needed + self._leniency:
             return None  # the bound is loose only for small counts, so a mean gets no leniency
-        return surprise, search.worded(candidate), model
+        return _Best(surprise, worded(search, candidate), model, departures)
+
+    def _best_in_tail(self, departures: Target, rates: Floats, model: RuleModel) -> _Best | None:
+        if not (found := best_in_tail(self._space, model, Tail(departures, rates, self.windows.later, ~self._passed))):
+            return None
+        candidate, (surprise, threshold) = found
+        beyond = departures.with_values((departures.values >= threshold).astype(float))
+        usual, _ = beyond.mean_and_variance(self._sides[0])
+        return _Best(surprise, candidate, model, beyond.with_values(beyond.values - usual))
+
+    def _holds(self, best: _Best) -> bool:
+        """Whether a segment holds in time order. Shuffling the later rows shows only a part of a tail's evidence.
+
+        So it must give only that part of what is needed, and runs discount all of the evidence alike.
+        """
+        shuffled = best.model.null.surprise(self._space.row_sets.mask(best.candidate.bits), 1)
+        part = shuffled / best.surprise if 0 < shuffled < best.surprise else 1
+        return holds_in_time(self._space, best.model, replace(best.candidate, needed=part * best.candidate.needed))
 
     def _rise(self, departures: Target, inside: Mask, needed: float, new: bool) -> bool:
         """Whether a segment clearly departs more than it did in the earlier window, where the model may have erred."""

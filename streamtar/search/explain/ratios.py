@@ -5,6 +5,8 @@ corner. Counts are compared by their square roots instead, on which scale all va
 """
 
 import math
+from collections.abc import Iterable
+from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -30,7 +32,33 @@ class Rival(NamedTuple):
     rule: BinRule
     gap: float  # between their square roots
     error: float  # of that gap
+    surprise: float  # half of Poisson's deviance
     evidence: float  # Poisson's deviance, less the cost of the rule's choices
+
+
+def log_ratio(seen: Floats, due: Floats) -> Floats:
+    """Each count's term in a log likelihood ratio. Add them over counts whose total was due."""
+    return np.asarray(seen * np.log(np.divide(seen, due, out=np.ones_like(seen), where=(seen > 0) & (due > 0))))
+
+
+def further_values(rule: BinRule) -> int:
+    """How many negations a rule has, and values beyond the first of each condition."""
+    return sum(len(one.bins) - (one.form == AMONG) for one in rule if one.form in (AMONG, BESIDES))
+
+
+def rules_met(search: Round) -> list[BinRule]:
+    """The best rules by difference, best first."""
+    return [one.source.rule for one in search.ranked[:MAX_RIVALS] if isinstance(one.source, Proposal)]
+
+
+def with_parts(rules: Iterable[BinRule]) -> list[BinRule]:
+    """Some rules, and every rule that is made of some of the conditions of one."""
+    return sorted({part for one in rules for size in range(len(one)) for part in combinations(one, size + 1)})
+
+
+def worded(search: Round, candidate: Candidate) -> Candidate:
+    """A candidate in its plainest words. It needs no more evidence, even if they name a field of many values."""
+    return replace(search.worded(candidate), needed=candidate.needed)
 
 
 def best_by_ratio(search: Round, departures: Target, rates: Floats, left: Mask) -> Candidate | None:
@@ -40,22 +68,29 @@ def best_by_ratio(search: Round, departures: Target, rates: Floats, left: Mask) 
     """
     space, weights, harm = search.space, departures.weights * left, departures.values + rates
     sums = np.column_stack([weights * harm, weights * np.maximum(rates, 0), weights, departures.counts * harm * left])
-    met = [one.source.rule for one in search.ranked[:MAX_RIVALS] if isinstance(one.source, Proposal)]
+    met = rules_met(search)
     # With few harmed events the search is slow to add a condition, so its best rule's extensions are tried as well.
     met += search.extensions(met[0]) if met else []
     rivals = []
-    for rule in sorted({part for one in met for size in range(len(one)) for part in combinations(one, size + 1)}):
+    for rule in with_parts(met):
         harmed, expected, weight, observed = tally(sums, space.row_sets.of(rule)).tolist()
         expected = max(expected, weight / departures.total)  # one event in all, since a rate of 0 is only an estimate
         if harmed > expected > 0 and observed > 0 and weight >= space.objective.min_weight:
-            further = sum(len(one.bins) - (one.form == AMONG) for one in rule if one.form in (AMONG, BESIDES))
-            handicap, each = VALUES_HANDICAP**further, harmed / observed
+            handicap, each = VALUES_HANDICAP ** further_values(rule), harmed / observed
             gap = handicap * (math.sqrt(harmed) - math.sqrt(expected))
-            deviance = handicap**2 * 2 * (harmed * math.log(harmed / expected) - harmed + expected) / each
-            rivals.append(Rival(rule, gap, ROOT_ERROR * math.sqrt(each), deviance - search.proposer.cost(rule)))
+            surprise = (harmed * math.log(harmed / expected) - harmed + expected) / each
+            deviance = handicap**2 * 2 * surprise
+            rivals.append(
+                Rival(rule, gap, ROOT_ERROR * math.sqrt(each), surprise, deviance - search.proposer.cost(rule))
+            )
     if not rivals:
         return None
     widest = max(rivals, key=lambda rival: rival.gap)
     contenders = [rival for rival in rivals if rival.gap >= widest.gap - widest.error]
     ranked = sorted(contenders, key=lambda rival: -rival.evidence)[:MAX_TRIED]
-    return next(filter(search.is_significant, (space.candidate(rival.rule, 1) for rival in ranked)), None)
+    for rival in ranked:
+        candidate = space.candidate(rival.rule, 1)
+        # Shuffling takes all rows to vary alike, which hides a rise where harm was rare.
+        if rival.surprise >= candidate.needed or search.is_significant(candidate):
+            return candidate
+    return None

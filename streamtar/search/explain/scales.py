@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamtar.core.arrays import Floats
+from streamtar.core.arrays import Floats, Mask
 from streamtar.core.goals import Goal
 
 MIN_SKEW = 1.5  # an outcome is skewed if its upper tail reaches this many times as far from the median as its lower
@@ -28,12 +28,12 @@ def has_tail(outcomes: Floats) -> bool:
     return len(np.unique(outcomes)) >= MIN_TAIL_VALUES
 
 
-def tail_of(departures: Floats, weights: Floats) -> Floats:
-    """How far each event lies into the tail of the departures from what was expected: 0 for most, and up to 1.
+def tail_of(departures: Floats, weights: Floats, earlier: Mask) -> Floats:
+    """How far each event lies into the tail: from 0 for most, to 1 for those that no `earlier` event went beyond.
 
     It is squared, since the start of the tail is mostly ordinary bad luck.
     """
-    order = np.argsort(departures)
-    shares = np.cumsum(weights[order]) / weights.sum()
-    start, end = departures[order[np.searchsorted(shares, [1 - TAIL_SHARE, 1 - TAIL_SHARE / 10])]]
-    return np.asarray(np.clip((departures - start) / (end - start or 1), 0, 1) ** 2)
+    order = np.argsort(departures[earlier])
+    beyond = 1 - np.cumsum(np.append(0, weights[earlier][order])) / weights[earlier].sum()
+    shares = beyond[np.searchsorted(departures[earlier][order], departures)]
+    return np.asarray(np.clip(1 - shares / TAIL_SHARE, 0, 1) ** 2)

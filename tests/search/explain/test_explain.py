@@ -75,6 +75,34 @@ def test_a_change_in_the_tail_alone_is_found():
     ]
 
 
+def _every(where, nth):
+    return where & ((where & IS_LATER).cum_sum() % nth == 0)
+
+
+CART_US = (pl.col("route") == "/cart") & (pl.col("region") == "us")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nine_far_events_name_their_segment(seed):
+    frame = changed(traffic(seed), _every(CART_US, 69), ms=pl.col("ms") + 2000)
+    assert (frame["ms"] != traffic(seed)["ms"]).sum() == 9
+    assert summary(explained(frame)) == [("region = us and route = /cart", "rate")]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tail_that_was_always_long_is_no_cause_and_hides_none(seed):
+    timeouts = (pl.col("route") == "/login") & sometimes(0.04)
+    frame = traffic(seed).with_columns(ms=pl.when(timeouts).then(30_000).otherwise("ms"))
+    assert summary(explained(frame)) == []
+    frame = changed(frame, _every(CART_US, 40), ms=pl.col("ms") + 2000)
+    assert summary(explained(frame)) == [("region = us and route = /cart", "rate")]
+
+
+def test_a_longer_tail_of_all_events_blames_no_segment():
+    causes = explained(changed(traffic(0), sometimes(0.003), ms=pl.col("ms") * 40)).causes
+    assert not any(cause.conditions for cause in causes)
+
+
 def test_two_causes_of_errors_share_the_move():
     where = (pl.col("flags").list.contains("beta") & (pl.col("route") == "/cart") | LOGIN_EU) & sometimes(0.4)
     explanation = explained(changed(traffic(2), where, status=500), avoid="status >= 500")
