@@ -24,7 +24,7 @@ MIN_PAST = 10  # rows; a segment that had fewer is new, and is compared with all
 MIN_HARMED = 8  # observations beyond the usual; a handful of failures is no incident, however unlikely
 MIN_ODDS_RATIO = 2  # on a busy stream, far smaller changes are significant, and nobody wants to hear of them
 MIN_EXCESS = 0.25  # of its usual median, by which a measurement must be worse in the typical harmed event
-MIN_SURPRISE = 10  # of a segment against its own past; the search has already tested it against the other events
+MIN_SURPRISE = 8  # of a segment against its own past; the search has already tested it against the other events
 MIN_OVERALL_SURPRISE = 20  # of all events against their past, which is the only test that they get
 STILL_BAD = 1 / 3  # of the way from the usual rate to the bad one: recovery must be told apart from even that
 ENOUGH_RELIEF = 5.0  # the log of how much likelier recovery must be than that
@@ -131,7 +131,7 @@ class _Rise:
     usual_rate: float
     bad_rate: float
     observations: float
-    surprise: float  # the log likelihood ratio of two rates against one
+    surprise: float  # the log likelihood ratio of two rates against one, less the log of the run's possible starts
 
     @classmethod
     def of(cls, past: Mask, past_counts: Floats, harmed: Mask, counts: Floats) -> "_Rise | None":
@@ -146,7 +146,9 @@ class _Rise:
             run = slice(int(np.argmin(sums[:end])), end)
         is_ = _tally(harmed[run], counts[run])
         surprise = _log_likelihood(was) + _log_likelihood(is_) - _log_likelihood(was + is_)
-        return cls(run.start, usual, _rate(is_), float(is_.sum()), surprise)
+        # Harm that is common has many lucky runs, and one of them must not pass for the threshold to follow.
+        starts = 1 + np.count_nonzero(harmed[1:] & ~harmed[:-1])
+        return cls(run.start, usual, _rate(is_), float(is_.sum()), surprise - math.log(starts))
 
     @property
     def matters(self) -> bool:

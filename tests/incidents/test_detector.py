@@ -182,3 +182,15 @@ def test_streams_that_cannot_be_checked_have_no_incidents():
     assert Story(sample_size=0).then(2000).then(2000, bad_shard).told == []
     assert Story(time_field="absent").then(2000).then(2000, bad_shard).told == []
     assert Detector().after(TreatmentLearner(GOALS).view()) == Detector()
+
+
+def test_a_longer_tail_is_followed_by_its_far_events_and_not_by_a_lucky_run():
+    def spoil(logs):
+        ms, items = logs.ms.copy(), logs.index[logs.route == "/item"]
+        ms[items[100:121]] = 55  # a little slow, as a fifth of them always are
+        ms[items[::60]] += 2000
+        return logs.assign(ms=ms)
+
+    story = Story({"ms": "min"}, batch=2000).then(6000).then(2000, spoil)
+    [problem] = story.detector.problems
+    assert (story.told, problem.symptoms[0].threshold > 100) == ([("open", "route = /item")], True)
