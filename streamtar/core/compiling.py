@@ -97,7 +97,7 @@ def compiled_as(build: Callable[[], Any]) -> Callable[[Function], Function]:
 @contextmanager
 def interpreting(entries: int) -> Iterator[None]:
     """Run this thread's loops as plain Python, until they have been handed arrays of so many entries in all."""
-    token = _allowance.set(_Allowance(entries))
+    token = _allowance.set(_Allowance(entries) if entries else None)
     try:
         yield
     finally:

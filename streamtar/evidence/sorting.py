@@ -156,5 +156,5 @@ def _change_rates(codes: Codes) -> tuple[float, float]:
     for count in counts:
         if not count:  # the codes run from 0 without a gap
             break
-        same += (count / len(codes)) ** 2
+        same += np.square(count / len(codes))
     return changes / len(codes), 1 - same

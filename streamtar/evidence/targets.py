@@ -78,7 +78,7 @@ def _tallies(weights: Floats, excesses: Floats, counts: Floats) -> Floats:
     tallies = np.empty((len(weights), 4))
     for row in range(len(weights)):
         tallies[row, 0], tallies[row, 1] = weights[row], excesses[row]
-        tallies[row, 2], tallies[row, 3] = excesses[row] ** 2 / counts[row], counts[row]
+        tallies[row, 2], tallies[row, 3] = np.square(excesses[row]) / counts[row], counts[row]
     return tallies
 
 

@@ -29,7 +29,7 @@ from streamtar_service.cli.flags import given_for
 from streamtar_service.cli.parser import UsageError
 from streamtar_service.cli.reports import render
 from streamtar_service.cli.sources import Sources, is_on_disk, is_summary, save
-from streamtar_service.cli.starting import announcing_compilation, collecting_rarely
+from streamtar_service.cli.starting import starting_quickly
 from streamtar_service.cli.terminal import progress, tell, write
 
 QUERIES: dict[str, type[Span]] = {
@@ -43,8 +43,7 @@ CLEAR_SCREEN = "\x1b[H\x1b[2J"
 MAX_INTERVAL = 1e6  # seconds for --every; `time.sleep` overflows on huge values
 
 
-@collecting_rarely()
-@announcing_compilation()
+@starting_quickly
 def learn(given: Namespace) -> None:
     """`streamtar learn`: learn the files and show their top treatments; save or merge the summary if asked."""
     if any(name.lower().endswith(".names") for name in given.files):
@@ -70,8 +69,7 @@ def learn(given: Namespace) -> None:
     _remark(learner, sources)
 
 
-@collecting_rarely()
-@announcing_compilation()
+@starting_quickly
 def report(given: Namespace) -> None:
     """`ranges`, `drifts` and the other reports: a learner and a remote stream have a method of each one's name."""
     kind, query = given.command, _query(given.command, given)

@@ -2,11 +2,15 @@
 
 import gc
 import sys
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
+from pathlib import Path
 
 YOUNG_OBJECTS = 200_000  # between collections. With Python's 700, imports and numba spend a sixth of their time on them
+MAX_SMALL_BYTES = 2**15  # about 500 rows of 12 fields, which plain Python learns before numba could be loaded
+MAX_PLAIN_ENTRIES = 2**21  # a second or two of plain loops, in case a small file unpacks to many events
 TEXT_FILES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".log")
 COMPILING = "Compiling the engine for this machine. That takes some seconds, and later runs reuse it."
 
@@ -20,6 +24,22 @@ def collecting_rarely() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*usual)
+
+
+def starting_quickly(command: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
+    """For a command that learns files. Small ones need no compiled code, so a first try is as quick as any other."""
+
+    @wraps(command)
+    def run(given: Namespace) -> None:
+        from streamtar.core.compiling import interpreting
+
+        paths = list(map(Path, given.files))
+        are_files = bool(paths) and all(path.is_file() for path in paths)
+        is_small = are_files and sum(path.stat().st_size for path in paths) <= MAX_SMALL_BYTES
+        with collecting_rarely(), announcing_compilation(), interpreting(MAX_PLAIN_ENTRIES if is_small else 0):
+            command(given)
+
+    return run
 
 
 def spare_pandas(files: Sequence[str]) -> None:

@@ -1,11 +1,12 @@
 """Sets of sampled rows as bits, 64 to a word, and sums over them."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from streamtar.core.arrays import Floats, Mask, Rows, kernel
+from streamtar.core.compiling import compiled_as
 
 Bits: TypeAlias = NDArray[np.uint64]  # one set or, with two dimensions, a set in each row
 
@@ -32,13 +33,20 @@ def max_overlap(bits: Bits, others: Bits) -> float:
     return most
 
 
-@kernel
-def _count(word: np.uint64) -> int:
-    count = 0
-    while word:  # the compiler turns this loop into one instruction
-        word &= word - np.uint64(1)
-        count += 1
+def _population_count() -> Any:
+    from numba import types
+    from numba.extending import intrinsic
+
+    @intrinsic  # type: ignore[untyped-decorator]
+    def count(_typing: Any, _word: Any) -> Any:
+        return types.int64(types.uint64), lambda _context, builder, _signature, words: builder.ctpop(words[0])
+
     return count
+
+
+@compiled_as(_population_count)
+def _count(word: np.uint64) -> int:
+    return int(word).bit_count()
 
 
 @kernel

@@ -37,8 +37,9 @@ def _imported_by(*arguments):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()[-1].split()
 
 
-def test_a_text_file_is_learned_without_pandas(tmp_path):
-    (path := tmp_path / "small.csv").write_text(
-        "x,ms\n" + "".join(f"{'ab'[n % 2]},{n % 2 + n % 7}\n" for n in range(200))
+@pytest.mark.parametrize(("rows", "imported"), [(200, []), (10_000, ["numba"])])
+def test_a_text_file_needs_no_pandas_and_a_small_one_no_numba(tmp_path, rows, imported):
+    (path := tmp_path / "events.csv").write_text(
+        "x,ms\n" + "".join(f"{'ab'[n % 2]},{n % 2 + n % 7}\n" for n in range(rows))
     )
-    assert _imported_by("learn", path, "--minimize", "ms") == ["0", "numba"]
+    assert _imported_by("learn", path, "--minimize", "ms") == ["0", *imported]

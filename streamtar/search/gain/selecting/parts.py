@@ -83,5 +83,5 @@ def _squares_about(lift: float, tallies: Floats, rows: Rows) -> float:
     """The sum of some rows' observed events' squared excesses over `lift`."""
     squares = 0.0
     for row in rows.view(np.uint64):
-        squares += (tallies[row, EXCESS] - lift * tallies[row, WEIGHT]) ** 2 / tallies[row, COUNT]
+        squares += np.square(tallies[row, EXCESS] - lift * tallies[row, WEIGHT]) / tallies[row, COUNT]
     return squares

@@ -129,7 +129,7 @@ def _chernoff(terms: Floats, counts: Floats, shares: Floats, excess: float, gues
                 tilted = chosen / (chosen + passed)  # the chance of being chosen, under the tilt
                 exponent -= counts[at] * (math.log(chosen + passed) + max(x, 0.0) - share * x)
                 slope -= counts[at] * terms[at] * (tilted - share)
-                curvature += counts[at] * terms[at] ** 2 * tilted * (1 - tilted)
+                curvature += counts[at] * np.square(terms[at]) * tilted * (1 - tilted)
         best, step = max(best, exponent), slope / curvature
         if slope * step < TOLERANCE * exponent:
             break

@@ -69,9 +69,9 @@ def _join_blocks(sums: Floats, per_row: float, scales: Floats) -> None:
         blocks, per_row = blocks // 2, per_row / 2
         swings = swings_squared = switches = timing = spread = lead = lead_squared = 0.0
         for block in range(blocks):
-            swing = (sums[2 * block, BACKGROUND] - sums[2 * block + 1, BACKGROUND]) ** 2 * per_row
+            swing = np.square(sums[2 * block, BACKGROUND] - sums[2 * block + 1, BACKGROUND]) * per_row
             swings, swings_squared = swings + swing, swings_squared + swing * swing
-            switches += (sums[2 * block, MEMBERS] - sums[2 * block + 1, MEMBERS]) ** 2 * per_row
+            switches += np.square(sums[2 * block, MEMBERS] - sums[2 * block + 1, MEMBERS]) * per_row
             for column in range(7):
                 sums[block, column] = sums[2 * block, column] + sums[2 * block + 1, column]
             held = sums[block, HELD] / sums[block, WEIGHT]
