@@ -15,7 +15,7 @@ from streamtar.drift.monitor import Monitor
 from streamtar.engine.retirement import rarest_fields, report_of
 from streamtar.engine.sources import Shard, Sources
 from streamtar.errors import MergeError
-from streamtar.history.timeline import UNSAMPLED_SHARE, Slice, Timeline, with_tail
+from streamtar.history.timeline import MIN_UNSAMPLED_SLICE, UNSAMPLED_SHARE, Slice, Timeline, with_tail
 from streamtar.history.watches import Watch
 from streamtar.summary.revision import Revision
 from streamtar.summary.sample import Sample
@@ -25,7 +25,6 @@ FIRST_BLOCK = 1024  # events; short, since it is not yet known how wide the even
 BLOCK_BYTES = 2**25  # a later block takes about this much, which bounds the tail's memory
 MIN_BLOCK = 1024  # events; closing a block has a cost for each field, which shorter blocks would pay too often
 MAX_BLOCK = 32_768  # events; every fresh question summarizes the whole tail again
-MIN_UNSAMPLED_SLICE = 2048  # events that a block gives up; half of that is less than a quarter of a window of 5,000
 WIDE_CELL_BYTES = 12  # the most that a cell of one kind takes: a float, and its row
 CHURN_BLOCK = 4096  # events; short while fields are being retired, since the tail holds all that it meets
 MAX_WAITING = 128  # batches; each has its own arrays, so many tiny ones waste memory until they are joined
@@ -171,12 +170,13 @@ class Stream:
         tail, first, summary = copy.tail, copy.closed, copy.summary
         if not len(tail):
             return copy
+        whole = Summary.merge([summary, summary.of_next(tail, first)])
         return replace(
             copy,
-            summary=Summary.merge([summary, summary.of_next(tail, first)]),
+            summary=whole,
             tail=Batch.empty(len(summary.goals)),
             closed=first + tail.events,
-            timeline=Timeline(with_tail(copy.timeline.slices, tail, first, copy.settings)),
+            timeline=Timeline(with_tail(copy.timeline.slices, tail, first, whole)),
         )
 
     def check_merge(self, other: Settings) -> None:

@@ -262,7 +262,7 @@ class Evidence:
         if high == low:
             return np.ones_like(means), 0 * variances
         gaps = high - means if self.goals[0].direction == "min" else means - low
-        return gaps / (high - low), variances / (high - low) ** 2
+        return gaps / (high - low), variances / (high - low) / (high - low)  # the square may underflow
 
     @cached_property
     def winsorized(self) -> tuple[Floats, dict[str, Field]]:

@@ -80,7 +80,7 @@ class History:
 
     def parts(self, window: Window, pieces: int = 1) -> list[Slice]:
         """What each slice, and then each of `pieces` of the tail, has in a window."""
-        slices, tail = self._seen_by(window)
+        slices, tail = self._seen_by(window) if pieces == 1 else (self.slices, self.tail)
         parts = [part for old in slices if (part := old.within(window))]
         ordinals = tail.ordinals(self.tail_start)
         rows, inside = window.cut(tail, ordinals)
@@ -109,7 +109,7 @@ class History:
         settings = self.whole.settings
         if settings.sample_size:
             return self.slices, self.tail
-        return with_tail(self.slices, self.tail, self.tail_start, settings), Batch.empty(len(settings.goals))
+        return with_tail(self.slices, self.tail, self.tail_start, self.whole), Batch.empty(len(settings.goals))
 
     def _samples(self, window: Window, parts: Sequence[Summary]) -> list[Sample]:
         """The samples for a window, from whichever source kept its events more densely.

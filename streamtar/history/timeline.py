@@ -12,7 +12,6 @@ from functools import cached_property
 import numpy as np
 
 from streamtar.core.columns import Batch
-from streamtar.core.settings import Settings
 from streamtar.history.clock import Dates
 from streamtar.history.windows import Window
 from streamtar.summary.summary import MAX_BINS, MAX_CATEGORIES, Caps, Summary
@@ -26,8 +25,8 @@ WHOLE_SHARE = 0.4  # of the budget, which whole slices keep however long the str
 # Without a sample, a window can only start where a slice does. So each slice is short beside the events after it,
 # and a window that ends now is off by less than a quarter.
 UNSAMPLED_SHARE = 3 / 8  # the most that a slice takes of the events from its start on
-TAIL_SLICES = 16  # at least, where there are events enough: a series can then chart a short stream
-MIN_TAIL_SLICE = 64  # events; the tables of a few would give each of them away
+# Half of this many events is less than a quarter of a window of 5,000. The tables of far fewer would give events away.
+MIN_UNSAMPLED_SLICE = 2048
 MIN_ENTRIES = 16  # bins or values that a thinned slice keeps for a field, however many fields share its room
 
 
@@ -118,16 +117,17 @@ class Timeline:
         return sum(old.nbytes for old in self.slices)
 
 
-def with_tail(slices: tuple[Slice, ...], tail: Batch, first: float, settings: Settings) -> tuple[Slice, ...]:
+def with_tail(slices: tuple[Slice, ...], tail: Batch, first: float, whole: Summary) -> tuple[Slice, ...]:
     """The slices of a stream that keeps no sample, followed by those of its tail, which starts at the ordinal `first`.
 
-    That is how the tail is stored. Questions see it the same way, so that their answers outlast a restart.
+    That is how the tail is stored. Questions see it the same way, so that their answers outlast a restart. Numbers are
+    binned no more finely than in `whole`, the summary of all events, so a slice holds no value that it does not.
     """
     found, start = list(slices), 0
     while left := len(tail) - start:
-        size = max(min(int(UNSAMPLED_SHARE * left), len(tail) // TAIL_SLICES), MIN_TAIL_SLICE)
-        events = tail.take(slice(start, start + size if left - size >= MIN_TAIL_SLICE else None)).compact()
-        found.append(Slice.of(events, first, found[-1].summary if found else Summary.empty(settings)))
+        size = max(int(UNSAMPLED_SHARE * left), MIN_UNSAMPLED_SLICE)
+        events = tail.take(slice(start, start + size if left - size >= MIN_UNSAMPLED_SLICE else None)).compact()
+        found.append(Slice.of(events, first, whole))
         start, first = start + len(events), first + events.events
     return tuple(found)
 

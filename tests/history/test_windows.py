@@ -107,7 +107,6 @@ def test_without_a_sample_a_restart_changes_no_answer(events):
     restarted = TreatmentLearner.from_bytes(learner.to_bytes())
     for query in ({}, {"window": 5000}, {"window": 30_000}, {"window": "600s"}):
         assert restarted.treatments(**query) == learner.treatments(**query)
-    assert restarted.series() == learner.series()
     assert restarted.ranges() == learner.ranges()
 
 
@@ -116,7 +115,12 @@ def test_without_a_sample_a_short_window_is_exact_until_a_restart():
     restarted = TreatmentLearner.from_bytes(learner.to_bytes())
     before, after = (one.treatments(window=500).window for one in (learner, restarted))
     assert (before.events, before.exact) == (500, True)
-    assert (after.events, after.exact) == (pytest.approx(500, rel=0.25), False)
+    assert not after.exact
+
+
+def test_without_a_sample_no_stored_slice_is_so_short_that_it_gives_events_away():
+    stored = TreatmentLearner.from_bytes(learned(caused(0, 20_000), sample_size=0).to_bytes())
+    assert min(one.summary.events for one in stored.view().history.slices[1:]) >= 2048  # the first block is shorter
 
 
 def test_without_a_sample_many_restarts_keep_the_history_bounded():

@@ -22,7 +22,6 @@ from streamtar_service.api.polling import stream_router
 from streamtar_service.api.posting import inflated_size, key_of, parsed, read_in_thread
 from streamtar_service.api.replies import JSON, example, reply
 from streamtar_service.api.routing import Handler, ServiceRoute
-from streamtar_service.api.summaries import MAX_SUMMARY_BYTES  # noqa: F401
 from streamtar_service.contract import OFFSETS, SKIPPED, Accepted, Advance, to_json
 from streamtar_service.errors import ConflictError, NotFoundError
 from streamtar_service.store.posts import Parsed, Post, SmallBody

@@ -129,9 +129,7 @@ def test_the_bound_is_that_of_the_best_of_all_tilts(seed):
 @pytest.mark.parametrize("failures", [3, 6, 12])
 def test_the_bound_never_claims_more_than_the_exact_tail(failures):
     events, chosen = 10_000, 500
-    surprise = NullModel(_unweighted(1.0 * (np.arange(events) < failures))).surprise(
-        np.arange(events) < chosen, 1
-    )
+    surprise = NullModel(_unweighted(1.0 * (np.arange(events) < failures))).surprise(np.arange(events) < chosen, 1)
     exact = -math.log(math.comb(chosen, failures) / math.comb(events, failures))  # all failures among the chosen
     assert 0.9 * exact < surprise < 1.001 * exact
 

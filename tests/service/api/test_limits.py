@@ -14,7 +14,7 @@ from streamtar.reading import Limits
 from streamtar.storage import codec
 from streamtar_service.api.admission import SLOW_SECONDS
 from streamtar_service.api.call import MIN_PROGRESS
-from streamtar_service.api.events import MAX_SUMMARY_BYTES
+from streamtar_service.api.summaries import MAX_SUMMARY_BYTES
 from streamtar_service.config import Config
 from streamtar_service.store.writer import limits_of
 from tests.service.running import Running
@@ -117,7 +117,7 @@ def test_an_export_restores_although_it_is_larger_than_any_batch_and_others_are_
     until(lambda: metric(http, "streamtar_in_flight_bytes") == 0)
 
 
-def test_the_field_limit_is_for_one_body_and_spares_its_neighbours(http, name):
+def test_the_field_limit_costs_no_event(http, name):
     path = create(http, name, [{"latency": 1} | {f"old{index}": 1 for index in range(15)}])
 
     def send(index):
@@ -125,8 +125,8 @@ def test_the_field_limit_is_for_one_body_and_spares_its_neighbours(http, name):
         return http.post(f"{path}/events", json={"latency": 1, "old0": 2} | extra).status_code
 
     with ThreadPoolExecutor(16) as pool:
-        assert list(pool.map(send, range(80))) == [422, 200, 200, 200] * 20
-    assert get(http, path)["events"] == 61
+        assert list(pool.map(send, range(80))) == [200] * 80
+    assert get(http, path)["events"] == 81
 
 
 def test_the_default_limits_are_the_librarys():

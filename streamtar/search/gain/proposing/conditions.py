@@ -55,7 +55,7 @@ class Proposer:
     def __init__(self, fields: Sequence[BinnedField], objective: Objective, attributes: int) -> None:
         self.fields, self.objective = fields, objective
         self._shapes = np.array([(field.kind, field.size) for field in fields], np.int64).reshape(-1, 2)
-        self._condition_cost = COST_OF_A_CONDITION + COST_PER_LOG_CHOICE * math.log(attributes)
+        self._condition_cost = COST_OF_A_CONDITION + COST_PER_LOG_CHOICE * math.log(max(attributes, 1))
         self._choice_costs = COST_PER_LOG_CHOICE * np.log([max(field.choices, 2) for field in fields])
         self._choice_costs[self._shapes[:, 0] == INTERVALS] /= 2  # neighbouring cuts are nearly the same choice
 
