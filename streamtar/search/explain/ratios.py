@@ -32,7 +32,7 @@ class Rival(NamedTuple):
     rule: BinRule
     gap: float  # between their square roots
     error: float  # of that gap
-    surprise: float  # half of Poisson's deviance
+    surprise: float  # of its count: beside its expectation or beside the other events, whichever is less
     evidence: float  # Poisson's deviance, less the cost of the rule's choices
 
 
@@ -71,18 +71,18 @@ def best_by_ratio(search: Round, departures: Target, rates: Floats, left: Mask) 
     met = rules_met(search)
     # With few harmed events the search is slow to add a condition, so its best rule's extensions are tried as well.
     met += search.extensions(met[0]) if met else []
-    rivals = []
+    rivals, (all_harmed, all_expected) = [], sums[:, :2].sum(axis=0).tolist()
     for rule in with_parts(met):
         harmed, expected, weight, observed = tally(sums, space.row_sets.of(rule)).tolist()
         expected = max(expected, weight / departures.total)  # one event in all, since a rate of 0 is only an estimate
         if harmed > expected > 0 and observed > 0 and weight >= space.objective.min_weight:
             handicap, each = VALUES_HANDICAP ** further_values(rule), harmed / observed
             gap = handicap * (math.sqrt(harmed) - math.sqrt(expected))
-            surprise = (harmed * math.log(harmed / expected) - harmed + expected) / each
-            deviance = handicap**2 * 2 * surprise
-            rivals.append(
-                Rival(rule, gap, ROOT_ERROR * math.sqrt(each), surprise, deviance - search.proposer.cost(rule))
-            )
+            alone, due = _surprise(harmed, expected), expected * all_harmed / max(all_expected, expected, 1)
+            apart = _surprise(harmed, due) + _surprise(all_harmed - harmed, all_harmed - due) if harmed > due else 0
+            deviance, cost = handicap**2 * 2 * alone / each, search.proposer.cost(rule)
+            if 2 * apart / each > cost:  # or else it is as good as all events, whose gap may well be the widest
+                rivals.append(Rival(rule, gap, ROOT_ERROR * math.sqrt(each), min(alone, apart) / each, deviance - cost))
     if not rivals:
         return None
     widest = max(rivals, key=lambda rival: rival.gap)
@@ -94,3 +94,8 @@ def best_by_ratio(search: Round, departures: Target, rates: Floats, left: Mask) 
         if rival.surprise >= candidate.needed or search.is_significant(candidate):
             return candidate
     return None
+
+
+def _surprise(seen: float, due: float) -> float:
+    """Poisson's log likelihood ratio of a count against what was due."""
+    return (seen * math.log(seen / due) if seen > 0 and due > 0 else 0) - seen + due

@@ -24,6 +24,7 @@ from streamtar.search.gain.space import SearchSpace
 MIN_DEPTH = 4  # rows; fewer could make no rule significant
 MAX_DEPTH = 0.01  # of the rows; a change that goes deeper shows in the mean
 DEPTH_STEP = 1.3  # from one depth to the next
+RATE_ERROR = 0.25  # of a segment's usual share of the tail, which matters once it is due many events
 EFFORT = Effort(4, 0, 0)  # the beam only proposes, so it need not retune
 PSEUDOCOUNT = 50  # rows; without them, the beam would fill with lists of the far events' own paths and users
 GROWN = 2  # of the best rules of each size, whose extensions are tried as well
@@ -64,6 +65,7 @@ class Tail:
         seen, due = weights / each, np.array([[expected], [self._all_expected - expected]]) / each
         due *= seen.sum(axis=0) / due.sum(axis=0)
         surprises = log_ratio(seen, due).sum(axis=0) * (seen[0] > due[0])
+        surprises /= 1 + RATE_ERROR**2 * due.prod(axis=0) / due.sum(axis=0)
         mean = np.logaddexp.reduce(surprises) - math.log(len(surprises))
         return TailCount(float(mean), float(self._thresholds[surprises.argmax()]))
 

@@ -113,6 +113,13 @@ def test_two_causes_of_errors_share_the_move():
     assert [cause.explains for cause in explanation.causes] == pytest.approx([0.83, 0.17], abs=0.08)
 
 
+def test_two_causes_that_raise_all_errors_manyfold_are_not_taken_for_all_events():
+    frame = traffic(1).with_columns(shard=pl.format("s{}", pl.int_range(EVENTS) % 16), user=pl.int_range(EVENTS) % 997)
+    where = ((pl.col("shard") == "s3") | (pl.col("route") == "/login")) & sometimes(0.8)
+    causes = explained(changed(frame, where, status=500), avoid="status >= 500").causes
+    assert {cause.text for cause in causes} == {"shard = s3", "route = /login"}
+
+
 def test_a_new_segment_and_a_grown_one_are_changes_of_mix():
     new = changed(traffic(3), sometimes(0.1), version=pl.lit("c"), ms=pl.col("ms") * 3)
     [cause] = explained(new).causes
