@@ -85,7 +85,7 @@ class Field(Attribute):
             not na_is_a_value,
             cells,
             is_spelled=is_category and not declared and has_exact_numbers and bool(matching(labels, PADDED).any()),
-            has_durations=kind != "timestamp" and not np.isnan(read_numerals(probed.filter(~is_plain))).all(),
+            has_durations=kind != "timestamp" and not np.isnan(read_numerals(probed)[~is_plain]).all(),
             has_texts=not is_plain.all(),
             drops_na=not na_is_a_value and _position(labels, NA) >= 0,
         )._reading(table, cells)

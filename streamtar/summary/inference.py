@@ -46,7 +46,8 @@ def probed_texts(table: FieldTable, sampled: Column) -> Labels:
     if texts.floor and (codes := sampled.parts()[1].dense_codes()) is not None:
         codes = codes[codes >= 0]
         return sampled.labels.take(np.unique(codes[:: len(codes) // MAX_PROBED + 1]))
-    return texts.labels.take(np.arange(0, len(texts.labels), len(texts.labels) // MAX_PROBED + 1))
+    step = len(texts.labels) // MAX_PROBED + 1
+    return texts.labels if step == 1 else texts.labels.take(np.arange(0, len(texts.labels), step))
 
 
 def counts_of(table: FieldTable) -> dict[str, float]:
@@ -65,15 +66,17 @@ def suggested_type(name: str, table: FieldTable, probed: Labels) -> FieldType:
     if texts:
         labels, events, values = texts.labels, texts.sums[:, 0], read_numerals(texts.labels)
         is_numeral = ~np.isnan(values)
-        is_padded = is_numeral.copy()
-        is_padded[is_numeral] = matching(labels.filter(is_numeral), PADDED)
         evicted = texts.evicted[0] * np.mean(~np.isnan(read_numerals(probed))) if texts.floor and len(probed) else 0
-        if not (texts.floor or table.numbers or _are_measured(labels.filter(is_numeral & ~is_padded))):
-            is_numeral = is_padded
+        if is_numeral.any():
+            is_padded = is_numeral.copy()
+            is_padded[is_numeral] = matching(labels.filter(is_numeral), PADDED)
+            padded = labels.filter(is_padded)
+            if not (texts.floor or table.numbers or _are_measured(labels.filter(is_numeral & ~is_padded))):
+                is_numeral = is_padded
         numbers += events[is_numeral].sum() + evicted
         words -= events[is_numeral | matching(labels, PLACEHOLDER)].sum() + evicted
         # Postcodes and long ids show themselves by the few that are no numbers. One stray 007 is not enough.
-        codes, padded = events[matching(labels, DIGIT_CODE)].sum(), labels.filter(is_padded)
+        codes = events[matching(labels, DIGIT_CODE)].sum() if numbers else 0.0
     if counts["timestamp"] > numbers + words:
         return "timestamp"
     is_number = numbers > words and codes <= MIN_DIGIT_CODE_SHARE * numbers
@@ -92,10 +95,10 @@ def holds_times(name: str, table: FieldTable, probed: Labels) -> bool:
         if not len(instants) or not (RECENT[0] <= instants.min() and instants.max() < RECENT[1]):
             return False
         return bool(np.ptp(instants) < MAX_EPOCH_SPAN)
-    texts = probed.filter(matching(probed, r"[0-9][:/. -]|[0-9]{8}T")).to_pylist()
-    wanted = np.count_nonzero(~matching(probed, PLACEHOLDER)) / 2
-    if len(texts) <= wanted:
+    hopeful = np.flatnonzero(matching(probed, r"[0-9][:/. -]|[0-9]{8}T"))
+    if not len(hopeful) or len(hopeful) <= (wanted := np.count_nonzero(~matching(probed, PLACEHOLDER)) / 2):
         return False
+    texts = probed.take(hopeful).to_pylist()
     if all(hour_of_day(text) is not None for text in texts):
         return max(hour_of_day(text) or 0 for text in texts) >= MIN_CLOCK_HOUR and not DURATION_NAME.search(name)
     tried = texts[:: len(texts) // MAX_PARSED + 1]
@@ -109,6 +112,8 @@ def has_words(probed: Labels) -> bool:
 
 def share_words(texts: Labels) -> bool:
     """Whether some word is common to several of these distinct texts, but not to all."""
+    if not matching(texts, r"[^0-9A-Za-z_]").any():  # each is a single word
+        return False
     items = items_of(texts)
     sharing = np.bincount(items.codes)
     needed = 2 if len(items.codes) >= LONG_TEXT_WORDS * len(texts) else MIN_SHARING
@@ -121,6 +126,8 @@ def _are_measured(durations: Labels) -> bool:
 
 def _are_versions(name: str, table: FieldTable, padded: Labels) -> bool:
     """Whether decimals count up as 3.9, 3.10, 3.11 do, where prices keep to one width and fill the cents."""
+    if not (len(padded) or VERSION_NAME.search(name)):
+        return False
     plain: Floats = table.numbers.edges if table.numbers else np.empty(0)
     values = np.concatenate([plain, padded.cast(pa.float64()).to_numpy()])
     if len(values) > MAX_VERSIONS or (table.numbers and table.numbers.level) or (np.abs(values) > MAX_MAJOR).any():
@@ -132,6 +139,6 @@ def _are_versions(name: str, table: FieldTable, padded: Labels) -> bool:
         return bool((hundredths % 100).any())
     is_short = (hundredths % 10 == 0) & (np.arange(len(values)) < len(plain))
     minors = np.where(is_short, hundredths % 100 / 10, hundredths % 100)
-    if not len(padded) or minors.max() >= MAX_MINOR:
+    if minors.max() >= MAX_MINOR:
         return False
     return bool(minors[is_short].any() or (len(values) <= MAX_SUCCESSIVE and 1 in np.diff(np.sort(hundredths))))

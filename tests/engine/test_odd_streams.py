@@ -5,11 +5,13 @@ from contextlib import suppress
 
 import msgspec
 import numpy as np
+import polars as pl
 import pytest
 
 from streamtar import QueryError, TreatmentLearner
 from streamtar.core.conditions import matches
 from streamtar.core.grammar import parse
+from tests.support import learned
 
 POOLS = [
     [1, 2, 3],
@@ -96,3 +98,11 @@ def test_odd_streams_get_sound_answers(seed):
         assert_finite([learner.describe(), learner.drifts(), learner.watches()])
         learner = TreatmentLearner.from_bytes(learner.to_bytes())
         learner.merge(TreatmentLearner.from_bytes(learner.to_bytes(history=False)), allow_overlap=True)
+
+
+@pytest.mark.parametrize("others", [{}, {"region": "eu"}])
+def test_a_change_is_explained_although_no_attribute_varies(others):
+    steps = np.random.default_rng(0).normal(size=4000) + (np.arange(4000) >= 3000)
+    learner = learned(pl.DataFrame({"y": steps, **others}))
+    assert [cause.conditions for cause in learner.explain(window=1000).causes] == [()]
+    assert learner.contrast(window=1000).status == "no_signal"
