@@ -1,11 +1,13 @@
 """The tree beside the release, polars and pandas. The sides of each ratio take turns, so that they share any noise."""
 
+import compileall
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -57,12 +59,19 @@ def _starting(tree: Version, release: Version, folder: Path) -> None:
     def run(command: list[str]) -> float:
         return seconds(partial(subprocess.run, command, check=True, capture_output=True), 1)
 
-    data.flights()[:200].write_csv(path := folder / "flights.csv")
-    learn = (*CLI, "learn", path, "--minimize", "arr_delay")
-    pandas = [sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})"]
-    first = [run(version.python(*learn)) for version in (tree, release)]  # nothing is compiled yet
-    new, old, bare = _in_turns(*(partial(run, one) for one in (tree.python(*learn), release.python(*learn), pandas)))
-    _show("the first run after installing", *first, "the release", 2)
+    def learn(rows: int) -> tuple[object, ...]:
+        data.flights()[:rows].write_csv(path := folder / f"{rows}.csv")
+        return (*CLI, "learn", path, "--minimize", "arr_delay")
+
+    for version in (tree, release):  # as pip does when it installs
+        for package in ("streamtar", "service"):
+            compileall.compile_dir(version.root / package, quiet=1)
+    for rows in (20_000, 200):
+        with tempfile.TemporaryDirectory() as empty:  # so no loop is compiled yet
+            first = [run(replace(one, compiled=Path(empty)).python(*learn(rows))) for one in (tree, release)]
+        _show(f"the first run after installing, on {rows:,} rows", *first, "the release", 2)
+    small, pandas = learn(200), [sys.executable, "-c", f"import pandas; pandas.read_csv({str(folder / '200.csv')!r})"]
+    new, old, bare = _in_turns(*(partial(run, one) for one in (tree.python(*small), release.python(*small), pandas)))
     _show("streamtar learn on 200 rows, from a new process", new, bare, "pandas.read_csv", 1)
     _show("", new, old, "the release")
 
