@@ -8,7 +8,7 @@ from streamtar.core.incidents import Incident
 from streamtar.core.queries import ExplainQuery
 from streamtar.engine.explanation import report_explanation
 from streamtar.engine.view import View
-from streamtar.incidents.problems import Problem
+from streamtar.incidents.problems import FollowedProblem
 from streamtar.incidents.restating import restating_fields
 from streamtar.incidents.stretch import Stretch
 from streamtar.incidents.symptoms import MIN_HARMED, Moment, Symptom
@@ -42,7 +42,7 @@ class Detector:
     [('open', 'shard = s3')]
     """
 
-    problems: tuple[Problem, ...] = ()  # oldest first
+    problems: tuple[FollowedProblem, ...] = ()  # oldest first
     checked: float = -math.inf  # the position up to which the stream has been checked
     checked_long: float = -math.inf  # the same, for the long window
     now: float = -math.inf  # the time at the last check, on the stream's clock
@@ -117,7 +117,7 @@ class _Check:
         return replace(detector, problems=kept, checked=high, checked_long=checked_long, now=self._now.time)
 
     @property
-    def _open(self) -> list[Problem]:
+    def _open(self) -> list[FollowedProblem]:
         return [problem for problem in self._problems.values() if not problem.end]
 
     @property
@@ -136,7 +136,7 @@ class _Check:
         ends = (_past(problem.end) for problem in self._problems.values() if problem.end)
         return max(min(track.back(high, rows, seconds), checked), half, *ends)
 
-    def _search(self, low: float, high: float, known: Sequence[Problem]) -> Iterator[tuple[Symptom, Stretch]]:
+    def _search(self, low: float, high: float, known: Sequence[FollowedProblem]) -> Iterator[tuple[Symptom, Stretch]]:
         """Yield what got worse between two positions, outside the `known` problems' segments, with the window."""
         track = self._track
         pieces = track.before(low, *BASELINE, self._gaps)
@@ -167,10 +167,10 @@ class _Check:
         if related or len(self._open) >= MAX_OPEN:
             problem = (related or self._open)[-1].joined_by(symptom)
         else:
-            problem = Problem.of(symptom, self._now.time)
+            problem = FollowedProblem.of(symptom, self._now.time)
         self._problems[problem.id] = problem
 
-    def _belongs(self, symptom: Symptom, problem: Problem, stretch: Stretch) -> bool:
+    def _belongs(self, symptom: Symptom, problem: FollowedProblem, stretch: Stretch) -> bool:
         """Whether a symptom began with a problem, or is about the same events."""
         first, second = sorted([symptom.start, problem.start], key=lambda moment: moment.position)
         return (
@@ -180,7 +180,7 @@ class _Check:
             or problem.has_spread_to(symptom, stretch)
         )
 
-    def _reworded(self, problem: Problem) -> Problem:
+    def _reworded(self, problem: FollowedProblem) -> FollowedProblem:
         """The problem with the causes of all its events so far, if those have grown enough since the last search."""
         low, high = problem.start.position, self._high
         if all(symptom.is_over(math.inf) for symptom in problem.symptoms):  # healthy events would dilute its figures

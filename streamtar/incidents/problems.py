@@ -21,7 +21,7 @@ ID_LENGTH = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class FollowedProblem:
     """An incident, as the detector remembers it."""
 
     id: str
@@ -32,7 +32,7 @@ class Problem:
     worded_on: int = 0  # how many rows there were since its start, when its causes were last sought
 
     @classmethod
-    def of(cls, symptom: Symptom, now: float) -> "Problem":
+    def of(cls, symptom: Symptom, now: float) -> "FollowedProblem":
         """A problem that is noticed at a time on the stream's clock."""
         digest = hashlib.sha256(repr((symptom.start, symptom.cause.outcome, symptom.cause.text)).encode())
         return cls(digest.hexdigest()[:ID_LENGTH], (symptom,), symptom.start, now)
@@ -42,11 +42,11 @@ class Problem:
         """Whether it was resolved only for having lasted so long."""
         return self.end is not None and self.end.time - self.start.time >= MAX_OPEN_DAYS * 86_400
 
-    def after(self, stretch: Stretch) -> "Problem":
+    def after(self, stretch: Stretch) -> "FollowedProblem":
         """The problem once the next events have been seen."""
         return replace(self, symptoms=tuple(symptom.after(stretch) for symptom in self.symptoms))
 
-    def at(self, now: Moment) -> "Problem":
+    def at(self, now: Moment) -> "FollowedProblem":
         """The problem at some moment: resolved, if every symptom is over by then."""
         if all(symptom.is_over(now.time) for symptom in self.symptoms):
             return replace(self, end=max((one.last_seen for one in self.symptoms), key=lambda seen: seen.position))
@@ -61,12 +61,12 @@ class Problem:
         segment = stretch.mask(symptom.cause.conditions)
         return bool(symptom.cause.conditions) and any(own.lies_in(segment, stretch) for own in self.symptoms)
 
-    def joined_by(self, symptom: Symptom) -> "Problem":
+    def joined_by(self, symptom: Symptom) -> "FollowedProblem":
         """The problem with a further symptom. Its causes are then due to be sought again."""
         start = min(self.start, symptom.start, key=lambda moment: moment.position)
         return replace(self, symptoms=(*self.symptoms, symptom)[:MAX_SYMPTOMS], start=start, worded_on=0)
 
-    def reworded(self, found: Sequence[Symptom], stretch: Stretch) -> "Problem":
+    def reworded(self, found: Sequence[Symptom], stretch: Stretch) -> "FollowedProblem":
         """The problem with newly found symptoms in place of those whose events they hold."""
         kept = [
             own

@@ -8,10 +8,11 @@ import re
 
 import numpy as np
 
-from streamtar.core.arrays import Codes, Floats, Mask, group
+from streamtar.core.arrays import Floats, Mask
 from streamtar.core.columns import Column
 from streamtar.core.membership import covered_by
 from streamtar.core.queries import Selection
+from streamtar.evidence.numbering import numbered
 from streamtar.incidents.stretch import Stretch
 
 MIN_PURITY = 0.95  # the share of harmed rows among those with a value, for the value to mean harm
@@ -44,7 +45,7 @@ def _marks(name: str, column: Column, harmed: Mask, later: Mask) -> bool:
     if (present := column.present()).any() and harmed[present].mean() >= MIN_PURITY:
         marked, share = present & harmed, 0.0  # only failures have the field, though not all need to
     else:
-        values = _codes(column)
+        values = numbered(column)
         counts = np.bincount(values)
         pure = (np.bincount(values, harmed) >= MIN_PURITY * counts) & (counts >= MIN_REPEATS)
         marked, share = pure[values] & harmed, MIN_MARKED
@@ -53,15 +54,6 @@ def _marks(name: str, column: Column, harmed: Mask, later: Mask) -> bool:
     return bool(OUTCOME_WORDS.search(name)) or all(
         (marked & side).sum() > share * (harmed & side).sum() for side in (~later, later)
     )
-
-
-def _codes(column: Column) -> Codes:
-    """A code for each distinct value. Missing is one of them."""
-    numbers, texts = column.dense_numbers(), column.dense_codes()
-    codes = np.zeros(column.size, np.int32) if texts is None else texts.astype(np.int32) + 1
-    if numbers is not None and (known := ~np.isnan(numbers)).any():
-        codes[known] = codes.max() + 1 + group(numbers[known])[0]
-    return codes
 
 
 def _tracks(column: Column, outcomes: Floats, earlier: Mask) -> bool:

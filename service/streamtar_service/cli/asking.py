@@ -26,7 +26,7 @@ from streamtar.learner import TreatmentLearner
 from streamtar_service import cluster
 from streamtar_service.cli import aims
 from streamtar_service.cli.flags import given_for
-from streamtar_service.cli.parser import UsageError
+from streamtar_service.cli.parser import UsageError, is_url
 from streamtar_service.cli.reports import render
 from streamtar_service.cli.sources import Sources, is_on_disk, is_summary, save
 from streamtar_service.cli.starting import starting_quickly
@@ -73,7 +73,7 @@ def learn(given: Namespace) -> None:
 def report(given: Namespace) -> None:
     """`ranges`, `drifts` and the other reports: a learner and a remote stream have a method of each one's name."""
     kind, query = given.command, _query(given.command, given)
-    if len(given.files) == 1 and given.files[0].startswith(("http://", "https://")):
+    if len(given.files) == 1 and is_url(given.files[0]):
         from streamtar_service.cli import remote
 
         with remote.existing(given.files[0], given) as stream:
@@ -146,7 +146,7 @@ def _has_goals(given: Namespace) -> bool:
     """Whether a command only asks a running stream or saved summaries, whose goals are fixed."""
     if getattr(given, "save", None) or getattr(given, "into", None):
         return False
-    return any(name.startswith(("http://", "https://")) for name in given.files) or not Sources(given).events
+    return any(map(is_url, given.files)) or not Sources(given).events
 
 
 def _check_history(given: Namespace, sources: Sources, settings: Settings) -> None:

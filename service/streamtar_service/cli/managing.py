@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from streamtar.core.aims import split_pairs
 from streamtar.errors import QueryError
 from streamtar_service.cli import remote
-from streamtar_service.cli.parser import UsageError
+from streamtar_service.cli.parser import UsageError, is_url
 from streamtar_service.cli.sources import load, save
 from streamtar_service.cli.terminal import tell, write
 from streamtar_service.client import Client, RemoteStream, ServiceError
@@ -24,7 +24,7 @@ MIN_INTERVAL = 0.1  # seconds between rounds of publishing
 def reconfigure(given: Namespace) -> None:
     """`streamtar reconfigure`: replace the `ignore` or `types` of a stream, or of a saved summary in its file."""
     change = _change(given)
-    if given.target.startswith(("http://", "https://")):
+    if is_url(given.target):
         with remote.existing(given.target, given) as stream:
             settings = stream.reconfigure(**change)
     else:

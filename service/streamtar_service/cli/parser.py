@@ -246,3 +246,8 @@ COMMANDS: dict[str, tuple[str, str, Callable[[ArgumentParser], None]]] = {
     "examples": ("Show kept events that meet some conditions.", "asking:report", _report("ExamplesQuery")),
     "describe": ("Show how each field was read, and which rows were skipped.", "asking:report", _report(None)),
 }
+
+
+def is_url(argument: str) -> bool:
+    """Whether an argument names a service or one of its streams, rather than a path."""
+    return argument.startswith(("http://", "https://"))

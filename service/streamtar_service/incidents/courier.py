@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from streamtar.incidents.problems import Problem
+from streamtar.incidents.problems import FollowedProblem
 from streamtar_service.contract import names_loopback
 from streamtar_service.errors import NotFoundError, StoreError, log, log_fault
 from streamtar_service.incidents.checker import MAX_NEWS_AGE
@@ -74,7 +74,7 @@ class Courier:
                         await self._post(http, Notice(stream.name, problem, page))
             self._next_refresh = time.monotonic() + self.receiver.refresh_seconds
 
-    def _owed(self, ledger: Ledger) -> list[Problem]:
+    def _owed(self, ledger: Ledger) -> list[FollowedProblem]:
         owed = ledger.owed.get(self.receiver.name)
         return [problem for problem in ledger.detector.problems if problem.id in owed] if owed else []
 
@@ -98,7 +98,7 @@ class Courier:
             raise UndeliveredError(f"it answered {status}")
         self.attempts["refused" if status in REFUSALS else "delivered"] += 1
 
-    async def _strike_off(self, stream: OpenStream, sent: Problem) -> None:
+    async def _strike_off(self, stream: OpenStream, sent: FollowedProblem) -> None:
         def without(ledger: Ledger) -> Ledger:
             # One that was resolved while its opening was on the way is still owed.
             left = [one.id for one in self._owed(ledger) if one.id != sent.id or one.end != sent.end]

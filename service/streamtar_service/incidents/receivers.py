@@ -8,7 +8,7 @@ from typing import Protocol
 
 from streamtar.answers.sheet import printable
 from streamtar.history.windows import write_time
-from streamtar.incidents.problems import Problem
+from streamtar.incidents.problems import FollowedProblem
 from streamtar_service.config import Config
 from streamtar_service.contract import to_json
 
@@ -25,7 +25,7 @@ class Notice:
     """An incident as it stands, on its way to a receiver. `page` is the dashboard's address."""
 
     stream: str
-    problem: Problem
+    problem: FollowedProblem
     page: str
 
     @property

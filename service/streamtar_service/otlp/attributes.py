@@ -20,18 +20,18 @@ LIST, MAP = "array_value", "kvlist_value"
 RENAMED = "attributes."  # goes before an attribute's name, if a field of the record itself has that name
 
 
-class Attribute(NamedTuple):
+class KeyedValues(NamedTuple):
     """The values of one type under one key, and the position of the record or resource that holds each."""
 
     key: str
     values: Any  # an Arrow array of scalars, or a list of lists or of dicts
     holders: Rows
 
-    def take(self, positions: Rows) -> "Attribute":
+    def take(self, positions: Rows) -> "KeyedValues":
         """The same, with only the values at these positions."""
         is_nested = isinstance(self.values, list)
         values = [self.values[at] for at in positions.tolist()] if is_nested else self.values.take(positions)
-        return Attribute(self.key, values, self.holders[positions])
+        return KeyedValues(self.key, values, self.holders[positions])
 
 
 class Flattener:
@@ -62,9 +62,9 @@ class Flattener:
             counts = sizes[holders]
             picks = np.arange(len(holders), dtype=np.int32).repeat(counts)
             rows = np.arange(len(picks)) + (edges[1:][holders] - counts.cumsum()).repeat(counts)
-            self._add(name, Attribute(key, self._repeat(name, values, picks), rows))
+            self._add(name, KeyedValues(key, self._repeat(name, values, picks), rows))
 
-    def _attributes_of(self, messages: Messages, rows_each: Rows | None = None) -> Iterator[tuple[str, Attribute]]:
+    def _attributes_of(self, messages: Messages, rows_each: Rows | None = None) -> Iterator[tuple[str, KeyedValues]]:
         """Yield the attributes that are kept, each with the name of its field. A message may stand for many rows."""
         pairs, holders = messages.repeated("attributes")
         keys = pairs.scalars("key").dictionary_encode()
@@ -85,7 +85,7 @@ class Flattener:
     def _name(self, key: str) -> str:
         return RENAMED + key if key in self._reserved else key
 
-    def _by_key(self, keys: Any, values: Messages, holders: Rows) -> Iterator[Attribute]:
+    def _by_key(self, keys: Any, values: Messages, holders: Rows) -> Iterator[KeyedValues]:
         """Group values by their type, then by their key. `keys` is a dictionary array."""
         count = len(keys.dictionary)
         positions, starts = _grouped(values.which() * count + keys.indices.to_numpy(), holders, count * len(TYPES))
@@ -97,7 +97,7 @@ class Flattener:
             if field := TYPES[number]:
                 decoded = _decode(values.take(positions[first:last]), field, self._raw.limits.max_depth)
                 for group, start, end in groups:
-                    yield Attribute(names[group % count], decoded[start - first : end - first], holders[start:end])
+                    yield KeyedValues(names[group % count], decoded[start - first : end - first], holders[start:end])
 
     def _repeat(self, name: str, values: Any, picks: Codes) -> Any:
         """The values at `picks`. A small body can give a long value to many rows, so they share it where they can."""
@@ -110,7 +110,7 @@ class Flattener:
         self._raw.limits.check_bytes(self._copied_bytes)
         return [values[pick] for pick in picks.tolist()]
 
-    def _add(self, name: str, attribute: Attribute) -> None:
+    def _add(self, name: str, attribute: KeyedValues) -> None:
         raw, earlier = self._raw, self._rows_with.get(name)
         if earlier is not None:
             attribute = attribute.take(np.flatnonzero(~np.isin(attribute.holders, earlier)))

@@ -69,7 +69,7 @@ class SpanStatus(Message):
     code: Annotated[int | None, 3, Scalar.INTEGER] = None
 
 
-class Span(Message):
+class SpanMessage(Message):
     """One timed operation."""
 
     trace_id: Annotated[str | None, 1, Scalar.ID] = None
@@ -83,7 +83,7 @@ class Span(Message):
 class ScopeSpans(Message):
     """The spans of one instrumentation library."""
 
-    records: Annotated[list[Span] | None, 2] = msgspec.field(default=None, name="spans")
+    records: Annotated[list[SpanMessage] | None, 2] = msgspec.field(default=None, name="spans")
 
 
 class ResourceSpans(Message):

@@ -15,7 +15,7 @@ from msgspec.structs import asdict
 from streamtar.core.explanations import Cause, Segment
 from streamtar.core.grammar import parse, to_text
 from streamtar.incidents import Detector
-from streamtar.incidents.problems import Problem
+from streamtar.incidents.problems import FollowedProblem
 from streamtar.incidents.symptoms import Moment, Symptom
 from streamtar.storage import codec
 from streamtar_service.errors import DamagedError, log
@@ -140,10 +140,14 @@ def erase_set_aside(directory: Path) -> None:
         (directory / SET_ASIDE).unlink(missing_ok=True)
 
 
-def _problem(stored: _ProblemV2) -> Problem:
+def _problem(stored: _ProblemV2) -> FollowedProblem:
     end = _as(Moment, stored.end) if stored.end else None
     return _as(
-        Problem, stored, symptoms=tuple(map(_symptom, stored.symptoms)), start=_as(Moment, stored.start), end=end
+        FollowedProblem,
+        stored,
+        symptoms=tuple(map(_symptom, stored.symptoms)),
+        start=_as(Moment, stored.start),
+        end=end,
     )
 
 
