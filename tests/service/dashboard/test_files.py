@@ -130,19 +130,26 @@ def test_a_long_stretch_without_the_goal_is_counted_with_examples(stream, page, 
     expect(page.locator(".skipped")).to_contain_text(f"In {stream.name}.csv: row {1 if first else 1001:,}")
 
 
-@pytest.mark.parametrize("way", ["cancel", "reload"])
-def test_an_upload_that_is_given_up_leaves_no_stream(stream, page, tmp_path, way):
-    page.on("dialog", lambda warning: warning.accept())
-    choose(stream, tmp_path, SMALL["csv"][0])
-    let_go = hold(page, "/staged$")
-    with page.expect_response(lambda response: response.url.endswith("/staged")):  # so all of it has been learned
+def give_up(page, call, way):
+    """Press Upload, and cancel or reload once the service has answered the call whose address matches."""
+    let_go = hold(page, call)
+    with page.expect_response(re.compile(call)):
         press(page, "Upload")
     if way == "cancel":
         press(page, "Cancel")
         let_go()
-        expect(page.get_by_role("status")).to_have_text("Cancelled. Nothing was added.")
+        expect(page.get_by_role("status")).to_contain_text("Cancelled.")
     else:
         page.reload()
+
+
+@pytest.mark.parametrize("way", ["cancel", "reload"])
+def test_an_upload_that_is_given_up_leaves_no_stream(stream, page, tmp_path, way):
+    page.on("dialog", lambda warning: warning.accept())
+    choose(stream, tmp_path, SMALL["csv"][0])
+    give_up(page, "/staged$", way)  # so all of it has been learned
+    if way == "cancel":
+        expect(page.get_by_role("status")).to_have_text("Cancelled. Nothing was added.")
     until(lambda: stream.service.http.get(stream.path).status_code == 404)
 
 
@@ -154,16 +161,8 @@ def add_to(stream, tmp_path, content):
 
 
 def give_up_at(page, part, way):
-    """Press Upload, and cancel or reload once the service has read that part."""
-    let_go = hold(page, f"/staged/.*-{part}$")
-    with page.expect_response(lambda response: response.url.endswith(f"-{part}")):
-        press(page, "Upload")
-    if way == "cancel":
-        press(page, "Cancel")
-        let_go()
-        expect(page.get_by_role("status")).to_contain_text("Cancelled.")
-    else:
-        page.reload()
+    """Give an upload up once the service has read that part."""
+    give_up(page, f"/staged/.*-{part}$", way)
     settle(page)
 
 
