@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel
 from streamtar.core.characters import MINUS, POINT, SMALL_E, SPACE, TILDE, TWO, ZERO
-from streamtar.core.columns import first_bytes, matching
+from streamtar.core.columns import matching
 from streamtar.core.spelling import LARGEST_WHOLE, NUMBER, read_number
+from streamtar.reading.cells.distinct import Ranges, as_labels
 from streamtar.reading.cells.scalars import (
     ANY_NUMBER,
     BOOLEANS,
@@ -27,45 +28,67 @@ from streamtar.reading.cells.typed import TEXT, TypedCells
 MAX_LOOPED = 128  # up to here, a Python loop beats the fixed cost of Arrow's calls
 MAX_UNHASHED = 16  # so few cells are read sooner than their distinct values are found
 PEEKED = 4  # the first cells, which suggest whether a column holds one kind of value only
-MIN_TIMESTAMP_LENGTH = len("2024-01-31")
-MAX_MISSING_LENGTH = max(map(len, MISSING))
-_STARTS_NUMBER = np.isin(np.arange(256), list(NUMBER_STARTS.encode()))
+MIN_TIMESTAMP_LENGTH, YEAR_LENGTH = len("2024-01-31"), len("2024")
+# The doubts that a glance at a text can raise, as bits. A text with none means itself.
+MAY_BE_PADDED, MAY_BE_WORD, MAY_BE_NUMBER, MAY_BE_TIMESTAMP, MAY_BE_LONG = 1, 2, 4, 8, 16
 _IN_NUMBER = np.isin(np.arange(256), list(f"{NUMBER_STARTS}eE".encode()))
+
+
+def _word_starts() -> Mask:
+    """By length and first byte, whether a text may be a word for a missing value or a boolean."""
+    words = [word.encode() for word in (*MISSING, *BOOLEANS, *map(str.upper, BOOLEANS)) if word]
+    starts = np.zeros((max(map(len, words)) + 1, 256), bool)
+    starts[[len(word) for word in words], [word[0] for word in words]] = True
+    return starts
+
+
+_STARTS_WORD = _word_starts()
 
 
 def read_texts(texts: Any, rule: CellRule) -> TypedCells:
     """Type an Arrow array of strings."""
     if len(texts) <= MAX_UNHASHED:
         return TypedCells.of([None if text is None else read_text(text, rule) for text in texts.to_pylist()])
-    if len(texts) > MAX_LOOPED and rule.declared != "category":
-        first = [text for text in texts[:PEEKED].to_pylist() if text]
-        if all(read_number(text) is not None for text in first) and (typed := _only_numbers(texts, rule)):
-            return typed
-        if _are_distinct_timestamps(first, rule) and (typed := _only_timestamps(texts)):
-            return typed
-    encoded = pc.dictionary_encode(texts)
-    labels, codes = encoded.dictionary, positions(encoded)
-    if len(labels) > MAX_LOOPED:
-        typed = _read_labels(labels.cast(TEXT), rule)
-        is_as_given = typed.codes is not None and np.array_equal(typed.codes, np.arange(typed.size))
-        return TypedCells(len(codes), codes=codes, labels=typed.labels) if is_as_given else typed.pick(codes)
-    given = labels.to_pylist()
-    cells = [read_text(label, rule) for label in given]
-    if given and given == cells:
-        return TypedCells(len(codes), codes=codes, labels=labels.cast(TEXT))
-    return TypedCells.of(cells).pick(codes)
+    if len(texts) > MAX_LOOPED and rule.declared != "category" and (typed := _of_one_kind(texts, rule)):
+        return typed
+    ranges = Ranges.in_array(texts)
+    codes, firsts = ranges.distinct()
+    if not len(firsts):
+        return TypedCells(len(codes))
+    joined = ranges.joined(firsts)
+    labels, (doubts, any_doubts) = as_labels(*joined), _doubts(*Ranges.packed(*joined), rule.max_length)
+    if any_doubts:
+        if len(labels) > MAX_LOOPED:
+            typed = _read_labels(labels, doubts, rule)
+        else:
+            typed = TypedCells.of([read_text(label, rule) for label in labels.to_pylist()])
+        if typed.codes is None or len(typed.labels) < len(labels):
+            return typed.pick(codes)
+        labels = typed.labels  # each is still a text of its own, in the same place
+    return TypedCells(len(codes), codes=codes, labels=labels)
 
 
-def positions(encoded: Any) -> Codes:
-    """A dictionary array's indices, with -1 for null."""
-    indices = encoded.indices
-    indices = indices if pa.types.is_int32(indices.type) else indices.cast(pa.int32())
-    return np.array((indices.fill_null(-1) if indices.null_count else indices).to_numpy())
+def positions(indices: Any) -> Codes:
+    """An Arrow array of integers or booleans as fresh codes, with -1 for null."""
+    if indices.null_count:
+        indices = indices.cast(pa.int32()).fill_null(-1)
+    return np.array(indices.to_numpy(zero_copy_only=False), np.int32)
 
 
 def matches(texts: Labels, pattern: str) -> Mask:
     """As `matching`, for a pattern in RE2's own syntax and for texts with nulls, which match nothing."""
     return _mask(pc.match_substring_regex(texts, pattern))
+
+
+def _of_one_kind(texts: Any, rule: CellRule) -> TypedCells | None:
+    """The cells of a column that holds only numbers or only timestamps, if its first few suggest that."""
+    first = [text for text in texts[:PEEKED].to_pylist() if text]
+    if first and first[0][0] not in NUMBER_STARTS:
+        return None
+    if all(read_number(text) is not None for text in first):
+        return _only_numbers(texts, rule)
+    are_timestamps = len(set(first)) == PEEKED and all(isinstance(read_text(text, rule), Timestamp) for text in first)
+    return _only_timestamps(texts) if are_timestamps else None
 
 
 def _only_numbers(texts: Any, rule: CellRule) -> TypedCells | None:
@@ -82,10 +105,6 @@ def _only_numbers(texts: Any, rule: CellRule) -> TypedCells | None:
             if (data[starts[zeros] + 1] == POINT).all():
                 return TypedCells(len(texts), numbers) if rule.declared else _with_spellings(texts, numbers)
     return None
-
-
-def _are_distinct_timestamps(texts: list[str], rule: CellRule) -> bool:
-    return len(set(texts)) == PEEKED and all(isinstance(read_text(text, rule), Timestamp) for text in texts)
 
 
 def _only_timestamps(texts: Any) -> TypedCells | None:
@@ -107,7 +126,7 @@ def _with_spellings(texts: Labels, numbers: Floats) -> TypedCells:
     if not kept.any():
         return TypedCells(len(texts), numbers)
     codes = np.full(len(texts), -1, np.int32)
-    codes[rows] = np.where(kept, kept.cumsum() - 1, -1)[positions(encoded)]
+    codes[rows] = np.where(kept, kept.cumsum() - 1, -1)[positions(encoded.indices)]
     rest = np.where(codes < 0, numbers, np.nan)
     return TypedCells(len(texts), None if np.isnan(rest).all() else rest, codes, encoded.dictionary.filter(kept))
 
@@ -130,53 +149,58 @@ def _may_keep_spelling(offsets: Any, text: Any) -> Rows:
     return rows[:count]
 
 
-def _read_labels(given: Labels, rule: CellRule) -> TypedCells:
-    texts = pc.utf8_trim_whitespace(given) if _may_be_padded(*_buffers(given)) else given
-    typed, lengths = TypedCells(len(texts)), np.diff(_buffers(texts)[0])
-    is_text = np.ones(len(texts), bool)
-    if len(short := np.flatnonzero(lengths <= MAX_MISSING_LENGTH)):
-        is_text[short] = ~_mask(pc.is_in(texts.take(short), pa.array(MISSING, TEXT)))
-    if rule.declared != "category" and is_text.any():
-        offsets, data = _buffers(texts)
-        typed.numbers = _numbers(texts, _may_be_numbers(offsets, data), rule)
+@kernel
+def _doubts(text: Any, starts: Codes, ends: Codes, max_length: int) -> tuple[Any, int]:
+    """The doubts about each text, and all of them together."""
+    doubts, any_doubts = np.empty(len(starts), np.uint8), 0
+    for row in range(len(starts)):
+        start, end = starts[row], ends[row]
+        found = MAY_BE_WORD
+        if start < end:
+            first, last, size = text[start], text[end - 1], end - start
+            found = MAY_BE_LONG if size > max_length else 0
+            if first <= SPACE or first > TILDE or last <= SPACE or last > TILDE:
+                found |= MAY_BE_PADDED
+            if size < len(_STARTS_WORD) and _STARTS_WORD[size, first]:
+                found |= MAY_BE_WORD
+            if size >= MIN_TIMESTAMP_LENGTH and text[start + YEAR_LENGTH] == MINUS and _IN_NUMBER[first]:
+                found |= MAY_BE_TIMESTAMP
+            points = 0
+            while start < end and points < 2 and _IN_NUMBER[text[start]]:  # few ids and no IP addresses get through
+                start, points = start + 1, points + (text[start] == POINT)
+            if start == end and points < 2:
+                found |= MAY_BE_NUMBER
+        doubts[row] = found
+        any_doubts |= found
+    return doubts, any_doubts
+
+
+def _read_labels(given: Labels, doubts: Any, rule: CellRule) -> TypedCells:
+    """Type distinct texts. Each rule is tried only on those that raise its doubt."""
+    texts = given
+    if (doubts & MAY_BE_PADDED).any():
+        texts = pc.utf8_trim_whitespace(given)
+        doubts, _ = _doubts(*Ranges.in_array(texts), rule.max_length)
+    typed, is_text = TypedCells(len(texts)), np.ones(len(texts), bool)
+    if len(words := np.flatnonzero(doubts & MAY_BE_WORD)):
+        is_text[words] = ~_mask(pc.is_in(texts.take(words), pa.array(MISSING, TEXT)))
+    if rule.declared != "category":
+        typed.numbers = _numbers(texts, np.flatnonzero(doubts & MAY_BE_NUMBER), rule)
         if typed.numbers is not None:
             is_text &= np.isnan(typed.numbers)
-        dated = np.flatnonzero(is_text & (lengths >= MIN_TIMESTAMP_LENGTH) & _STARTS_NUMBER[first_bytes(texts)])
-        typed.timestamps = _timestamps(texts, dated[data[offsets[dated] + len("2024")] == MINUS])
+        typed.timestamps = _timestamps(texts, np.flatnonzero(doubts & MAY_BE_TIMESTAMP))
         if typed.timestamps is not None:
             is_text &= np.isnan(typed.timestamps[0])
     if is_text.any():
         kept = texts if is_text.all() else texts.filter(is_text)
-        labels = _tidy(kept, rule)
+        labels = _tidy(kept, np.bitwise_or.reduce(doubts[is_text]), rule)
         codes = np.arange(len(labels), dtype=np.int32)
         if labels is not kept or (texts is not given and not texts.equals(given)):  # some may now be the same
             encoded = pc.dictionary_encode(labels)
-            labels, codes = encoded.dictionary, positions(encoded)
+            labels, codes = encoded.dictionary, positions(encoded.indices)
         typed.labels, typed.codes = labels, np.full(len(texts), -1, np.int32)
         typed.codes[is_text] = codes
     return typed
-
-
-def _may_be_padded(offsets: Codes, text: Any) -> bool:
-    """Whether some text starts or ends with other than visible ASCII."""
-    ends = text.take(np.concatenate([offsets[:-1], offsets[1:] - 1]), mode="clip")
-    return bool(ends.min() <= SPACE or ends.max() > TILDE)
-
-
-@kernel
-def _may_be_numbers(offsets: Any, text: Any) -> Rows:
-    """The texts that have only a number's characters, and at most one point. Few ids and no IP addresses do."""
-    rows, count = np.empty(len(offsets) - 1, np.int64), 0
-    for row in range(len(offsets) - 1):
-        points, found = 0, offsets[row] < offsets[row + 1]
-        for at in range(offsets[row], offsets[row + 1]):
-            points += text[at] == POINT
-            if points > 1 or not _IN_NUMBER[text[at]]:
-                found = False
-                break
-        rows[count] = row
-        count += found
-    return rows[:count]
 
 
 def _numbers(texts: Labels, rows: Rows, rule: CellRule) -> Floats | None:
@@ -202,14 +226,13 @@ def _timestamps(texts: Labels, rows: Rows) -> Floats | None:
     return None if timestamps is None or np.isnan(timestamps[0]).all() else timestamps
 
 
-def _tidy(labels: Labels, rule: CellRule) -> Labels:
+def _tidy(labels: Labels, any_doubts: int, rule: CellRule) -> Labels:
     """Booleans in lower case, and long text cut short."""
-    lengths = np.diff(_buffers(labels)[0])
-    if lengths.min() <= max(map(len, BOOLEANS)):
+    if any_doubts & MAY_BE_WORD:
         lowered = pc.ascii_lower(labels)
         if (booleans := pc.is_in(lowered, pa.array(BOOLEANS, TEXT))).true_count:
             labels = pc.if_else(booleans, lowered, labels)
-    if lengths.max() > rule.max_length:
+    if any_doubts & MAY_BE_LONG:
         cut = pc.binary_join_element_wise(pc.utf8_slice_codeunits(labels, 0, rule.max_length), ELLIPSIS, "")
         labels = pc.if_else(pc.greater(pc.utf8_length(labels), rule.max_length), cut, labels)
     return labels

@@ -9,16 +9,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.core.arrays import Floats, Rows, kernel
+from streamtar.core.arrays import Floats, Rows, kernel, occurring, recode
 from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.cells.lists import spell_lists
-from streamtar.reading.cells.scalars import CellRule, read_cell, read_text
+from streamtar.reading.cells.scalars import BOOLEANS, CellRule, read_cell, read_text
 from streamtar.reading.cells.texts import MAX_LOOPED, positions, read_texts
 from streamtar.reading.cells.timestamps import with_local_time
 from streamtar.reading.cells.typed import TEXT, TypedCells
 
 NUMERIC = frozenset({int, float, NoneType})
 STRING_VIEW, STRING_VIEW_BYTES = pa.string_view().id, 16  # a short text, or where a longer one lies
+TRUTHS = pa.array(sorted(BOOLEANS), TEXT)  # a boolean's code is its value
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -61,11 +62,9 @@ def read_array(array: Any, rule: CellRule) -> TypedCells:
     if is_text(kind):
         return read_texts(array, rule)
     if pa.types.is_dictionary(kind):
-        used = pc.dictionary_encode(array.indices)  # a slice still has every value of the whole
-        values = array.dictionary.cast(TEXT) if is_text(kind.value_type) else array.dictionary
-        return read_array(values.take(used.dictionary), rule).pick(positions(used))
+        return _read_dictionary(array, rule)
     if pa.types.is_boolean(kind):
-        return read_array(pc.dictionary_encode(array).cast(pa.dictionary(pa.int32(), TEXT)), rule)
+        return TypedCells(size, codes=positions(array), labels=TRUTHS)
     if pa.types.is_decimal(kind):
         return read_texts(array.cast(TEXT), rule)
     if pa.types.is_float32(kind):  # by its shortest spelling, so that 0.1 stays 0.1
@@ -110,6 +109,17 @@ def is_text(kind: Any) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
 
 
+def _read_dictionary(array: Any, rule: CellRule) -> TypedCells:
+    values, codes = array.dictionary, positions(array.indices)
+    values = values.cast(TEXT) if values.type.id == STRING_VIEW else values  # Arrow cannot take from views
+    used = np.flatnonzero(occurring(codes, len(values)))
+    if len(used) < len(values):  # a slice still has every value of the whole
+        new_codes = np.empty(len(values), np.int32)
+        new_codes[used] = np.arange(len(used))
+        values, codes = values.take(used), recode(codes, new_codes)
+    return read_array(values, rule).pick(codes)
+
+
 def _read_numbers(array: Any, rule: CellRule) -> TypedCells:
     whole = pa.types.is_integer(array.type)
     if rule.declared != "category":
@@ -121,7 +131,7 @@ def _read_numbers(array: Any, rule: CellRule) -> TypedCells:
     if rule.declared == "category":
         encoded = pc.dictionary_encode(array)
         cells = [read_cell(number, rule) for number in encoded.dictionary.to_pylist()]
-        return TypedCells.of(cells).pick(positions(encoded))
+        return TypedCells.of(cells).pick(positions(encoded.indices))
     rows = np.flatnonzero(np.isinf(numbers))
     typed = TypedCells.of([read_cell(number, rule) for number in numbers[rows].tolist()]).spread(rows, len(array))
     numbers[rows] = np.nan
