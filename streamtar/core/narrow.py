@@ -20,7 +20,7 @@ def narrow_numbers(numbers: Narrow) -> Narrow:
     if numbers.itemsize == 1:
         return numbers
     # An integer type's lowest value is its own absolute value, so a missing number is never the largest.
-    narrowest = _integer_type(_largest_whole(numbers) if numbers.itemsize == 8 else int(np.abs(numbers).max(initial=0)))
+    narrowest = _integer_type(largest_whole(numbers) if numbers.itemsize == 8 else int(np.abs(numbers).max(initial=0)))
     if narrowest is None or narrowest == numbers.dtype:
         return numbers
     narrow = np.empty(len(numbers), narrowest)
@@ -62,7 +62,7 @@ _INTEGERS = {size: np.dtype(f"i{size}") for size in NO_NUMBER}
 
 
 @kernel
-def _largest_whole(numbers: Floats) -> float:
+def largest_whole(numbers: Floats) -> float:
     """The largest magnitude, ignoring NaN, or infinity at the first number that is not whole."""
     largest = 0.0
     for row in range(len(numbers)):

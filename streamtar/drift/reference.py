@@ -57,7 +57,7 @@ class ReferenceModel:
             kept = following(old.treatment)
             if kept.effect * old.effect > MIN_KEPT_EFFECT * old.effect**2:  # false if the sign has flipped
                 return kept
-        return following(top_rule(settings, window.compact(), up, thorough))
+        return following(top_rule(settings, window, up, thorough))
 
     def new_cause(self, settings: Settings, window: Batch, refitted: "ReferenceModel") -> str | None:
         """What drives the outcome in a window after a change, and did not when this model was fitted."""
@@ -69,7 +69,7 @@ class ReferenceModel:
             up = up - np.where(inside, up[inside].mean(), up[~inside].mean())
         added = up.var() - self.deviation**2 * (1 - self.effect**2)
         has_grown = self.treatment and added > MIN_ADDED * up.var()
-        if not (has_grown and (rule := top_rule(settings, window.compact(), up, thorough=False))):
+        if not (has_grown and (rule := top_rule(settings, window, up, thorough=False))):
             return None
         inside = rule.mask(window)
         explained = (up[inside].mean() - up.mean()) ** 2 * inside.mean() / (1 - inside.mean())

@@ -1,5 +1,7 @@
 """The treatment whose effect the drift monitor follows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from streamtar.core.arrays import Floats
@@ -8,6 +10,7 @@ from streamtar.core.grammar import to_text
 from streamtar.core.membership import covered_by
 from streamtar.core.queries import Search
 from streamtar.core.settings import Settings
+from streamtar.drift.screening import screened_out
 from streamtar.evidence.targets import Target
 from streamtar.history.pinned import Pinned
 from streamtar.search.gain.objective import Objective
@@ -23,18 +26,23 @@ ASK = Search(top=1, max_size=2)
 
 def top_rule(settings: Settings, events: Batch, up: Floats, thorough: bool) -> Pinned | None:
     """The best significant rule on these events, if any. The search is narrow, since learning waits for it."""
+    if not np.ptp(up):
+        return None
     defining = set(covered_by(settings.outcome_fields, events.columns))  # they would only restate the outcome
+    events = replace(events, columns=events.stored.without(defining).plain()).compact()
+    left_out = screened_out(events, up)
+    events = events.only(events.columns.keys() - left_out)
     attributes = [
         Attribute(name, "category" if cells.dense_numbers() is None else "number", declared=True)
         for name, column in events.columns.items()
-        if name not in defining and (cells := column.parts()[1]).dense_instants() is None and _varies_often(column)
+        if (cells := column.parts()[1]).dense_instants() is None and _varies_often(column)
     ]
-    if not (attributes and np.ptp(up)):
+    if not attributes:
         return None
     target = Target(up, events.dense_counts(), np.ones(len(up)))
     side = 1 if (target.deviations**2 * target.excesses).sum() >= 0 else -1  # a minority's cause skews it its own way
     objective = Objective.of(ASK, target.total)
-    space = SearchSpace(events, attributes, target, objective, ASK.max_size)
+    space = SearchSpace(events, attributes, target, objective, ASK.max_size, screened_out=len(left_out))
     best = Round(space, RuleModel.of(target), side, Effort(1, 0, 0, pairs=thorough)).best(lambda _: True)
     return Pinned(to_text(best[1].conditions), tuple(sorted(best[1].attributes))) if best else None
 

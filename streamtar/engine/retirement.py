@@ -9,6 +9,8 @@ Memory: with `w` fields in a mean event, at most `2 w / COMMON_SHARE` fields are
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from streamtar.core.columns import Batch
 from streamtar.core.grammar import quoted
 from streamtar.core.membership import covered_by
@@ -21,8 +23,8 @@ COMMON_SHARE = 0.01  # so that a table of any width keeps all its columns
 
 def rarest_fields(summary: Summary, tail: Batch, block: int, watches: Sequence[Watch]) -> dict[str, float]:
     """The fields to retire, each with how many events have it. `tail` is the start of a `block` of so many rows."""
-    settings, tables, recent = summary.settings, summary.tables, _counts(tail)
-    counts = Counter({name: float(tables.total[0] - table.missing[0]) for name, table in tables.fields.items()})
+    settings, recent = summary.settings, _counts(tail)
+    counts = Counter(summary.tables.counts())
     counts.update(_counts(summary.held))
     counts.update(recent)
     # The whole block is the measure, or the fields of its first few events would all look common.
@@ -55,9 +57,12 @@ def retired_note(retired: Retired | None) -> list[str]:
 
 def _counts(events: Batch) -> dict[str, float]:
     """How many of the events have each field that any has."""
-    counts, found = events.dense_counts(), {}
-    for name, column in events.columns.items():
+    counts, found, stored = events.dense_counts(), dict[str, float](), events.stored
+    for runs in (pool.runs for pool in stored.pools):
+        sums = np.bincount(np.arange(len(runs.names)).repeat(runs.sizes), counts[runs.payload], len(runs.names))
+        found |= {name: count for name, count in zip(runs.names, sums.tolist(), strict=True) if count}
+    for name, column in stored.loose.items():
         rows, cells = column.parts()
-        if count := float((counts if rows is None else counts[rows])[cells.present()].sum()):
-            found[name] = count
+        if len(own := (counts if rows is None else counts[rows])[cells.present()]):
+            found[name] = float(own.cumsum()[-1])  # one by one, so that it is rounded as in a pool
     return found

@@ -5,10 +5,10 @@ same events give the same state however they were batched and whenever they were
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from streamtar.core.columns import Batch, labels_nbytes
+from streamtar.core.columns import Batch
 from streamtar.core.reports import Retired, together
 from streamtar.core.settings import Settings
 from streamtar.drift.monitor import Monitor
@@ -57,8 +57,10 @@ class Stream:
     shards: Mapping[str, Shard] = field(default_factory=dict)  # by id, in order
 
     def __post_init__(self) -> None:
-        self._waiting: list[Batch] = []  # the open block's newest events, until `catch_up` joins them to the tail
-        self._open = len(self.tail)  # the size of the open block, with those that wait
+        # The open block is the tail and then these two. They are joined to it only when it is needed whole.
+        self._observed: list[Batch] = []  # the monitor and the watches have seen these
+        self._waiting: list[Batch] = []  # and not yet these
+        self._open = len(self.tail)  # the size of the open block
         self._open_events = self.tail.events
         self.field_names = {*self.summary.field_names, *self.tail.columns}
 
@@ -81,6 +83,8 @@ class Stream:
     def add(self, events: Batch) -> None:
         """Take in the next events, and close each block that they fill."""
         done = 0
+        if self._open + len(events) >= self.block:
+            events = events.pooled()
         while done < len(events):
             size = min(self.block - self._open, len(events) - done)
             part = events if size == len(events) else events.take(slice(done, done + size))
@@ -93,7 +97,7 @@ class Stream:
             if self._open == self.block:
                 self.close_block()
         if len(self._waiting) >= MAX_WAITING:
-            self.catch_up()
+            self._observe()
 
     def skip(self, causes: Mapping[str, int]) -> None:
         """Count rows that could not be learned. `causes` gives how many, by cause."""
@@ -104,28 +108,34 @@ class Stream:
 
     def catch_up(self) -> None:
         """Move waiting events to the tail, and show them to the monitor and the watches."""
+        self._observe()
+        if self._observed:
+            self.tail, self._observed = Batch.concat(self._open_parts).pooled(), []
+
+    @property
+    def _open_parts(self) -> list[Batch]:
+        return [self.tail, *self._observed] if len(self.tail) else self._observed
+
+    def _observe(self) -> None:
+        """Show the waiting events to the monitor and the watches."""
         if not self._waiting:
             return
-        known, waiting = len(self.tail), self._waiting
-        if not known:  # `without_events` may have left more slices than fit
+        if not self._open_parts:  # `without_events` may have left more slices than fit
             self.timeline = self.timeline.fitted()
-        self.tail, self._waiting = Batch.concat([self.tail, *waiting] if known else waiting), []
-        is_one_batch = len(waiting) == 1 and self._open < self.block
-        fresh = waiting[0] if is_one_batch else self.tail.take(slice(known, None))
+        fresh = self._waiting[0] if len(self._waiting) == 1 else Batch.concat(self._waiting).pooled()
+        self._observed, self._waiting = [*self._observed, fresh], []
         self.monitor.observe(self.settings, fresh)
         self.watches = tuple(watch.after(self.settings, fresh) for watch in self.watches)
 
     def close_block(self) -> None:
         """Move the tail, or without a sample its oldest part, to the summary and the timeline. Size the next block."""
-        self.catch_up()
-        if not len(self.tail):
+        self._observe()
+        if not self._open:
             return
         is_churning = self.retire_fields()
-        oldest = max(int(UNSAMPLED_SHARE * len(self.tail)), MIN_UNSAMPLED_SLICE)
-        if self.settings.sample_size or oldest >= len(self.tail):
-            closing, rest = self.tail, Batch.empty(len(self.summary.goals))
-        else:
-            closing, rest = self.tail.take(slice(oldest)).compact(), self.tail.take(slice(oldest, None))
+        size = self._open if self.settings.sample_size else max(int(UNSAMPLED_SHARE * self._open), MIN_UNSAMPLED_SLICE)
+        oldest, rest = _split(self._open_parts, size)
+        closing = Batch.concat(oldest).compact()
         newest = Slice.of(closing, self.closed, self.summary)
         sample = self.summary.sample
         entrants = (*self.entrants, newest.summary.sample.above(max(sample.threshold, newest.summary.sample.threshold)))
@@ -134,11 +144,12 @@ class Stream:
         self.entrants = () if due else entrants
         self.timeline = self.timeline.extended(newest)
         self.closed += closing.events
-        self.tail, self._open, self._open_events = rest, len(rest), rest.events
+        self.tail, self._observed = Batch.empty(len(self.summary.goals)), rest
+        self._open, self._open_events = sum(map(len, rest)), sum(part.events for part in rest)
         event_bytes = self.summary.bytes_per_event if self.settings.sample_size else _bytes_per_event(closing)
-        self.block = max(min(int(BLOCK_BYTES / max(event_bytes, 1)), MAX_BLOCK), len(rest) + MIN_BLOCK)
+        self.block = max(min(int(BLOCK_BYTES / max(event_bytes, 1)), MAX_BLOCK), self._open + MIN_BLOCK)
         if is_churning:
-            self.block = min(self.block, max(CHURN_BLOCK, len(rest) + MIN_BLOCK))
+            self.block = min(self.block, max(CHURN_BLOCK, self._open + MIN_BLOCK))
 
     def retire_fields(self) -> bool:
         """Give up the rarest fields, if there are more than `max_rare_fields`. Return whether any went."""
@@ -196,7 +207,18 @@ class Stream:
             self.retire_fields()
 
 
+def _split(parts: Sequence[Batch], size: int) -> tuple[list[Batch], list[Batch]]:
+    """The first `size` rows of consecutive batches, and the others."""
+    first, rest = [], []
+    for part in parts:
+        if size > 0:
+            first.append(part if size >= len(part) else part.take(slice(size)))
+        if size < len(part):
+            rest.append(part if size <= 0 else part.take(slice(size, None)))
+        size -= len(part)
+    return first, rest
+
+
 def _bytes_per_event(events: Batch) -> float:
-    """As `Summary.bytes_per_event`, for a stream without a sample. Like that, it depends on the events alone."""
-    columns = events.compact().columns.values()
-    return sum(column.stored_cells * WIDE_CELL_BYTES + labels_nbytes(column.labels) for column in columns) / len(events)
+    """As `Summary.bytes_per_event`, for a stream without a sample. Of compact events, it depends on them alone."""
+    return (events.stored_cells * WIDE_CELL_BYTES + events.labels_nbytes) / len(events)

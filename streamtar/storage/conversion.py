@@ -13,6 +13,7 @@ import pyarrow as pa
 from msgspec import Struct
 
 from streamtar.core.columns import Batch, Column
+from streamtar.core.columns.pools import Pooled
 from streamtar.core.goals import Goal
 from streamtar.core.reports import Drift, Retired
 from streamtar.core.settings import Settings
@@ -137,7 +138,7 @@ def _store(value: Any) -> Any:
         return store_labels(value)
     if kind in (tuple, list):
         return tuple(map(_store, value))
-    return {key: _store(item) for key, item in value.items()} if kind is dict else value
+    return {key: _store(item) for key, item in value.items()} if kind in (dict, Pooled) else value
 
 
 def _store_record(record: type[Struct], tag: str, working: Any, **stored: Any) -> Struct:

@@ -8,12 +8,12 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from streamtar.core.arrays import Codes, Floats, Rows, kernel
-from streamtar.core.columns import Batch, StoredRows, label_offsets
+from streamtar.core.arrays import Codes, Floats, Labels, Rows, kernel
+from streamtar.core.columns import EVERY_ROW, Batch, StoredRows, label_offsets
+from streamtar.core.narrow import wide_codes
 
 Words = NDArray[np.uint64]
 FLOAT_BITS = 53  # of a hash's 64, as many as a float holds exactly
-EVERY_ROW: StoredRows = np.empty(0, np.int32)  # in place of None, for which each loop would be compiled again
 
 
 def draws(events: Batch, ordinals: Rows) -> Floats:
@@ -24,15 +24,24 @@ def draws(events: Batch, ordinals: Rows) -> Floats:
     hashes = np.zeros(len(events), np.uint64)
     for salt, values in enumerate([ordinals.astype(float), *events.outcomes.T]):
         _add_numbers(hashes, EVERY_ROW, np.ascontiguousarray(values), salt)
-    for name, column in events.columns.items():
+    for name, column in events.stored.loose.items():
         stored, cells = column.parts()
         rows = EVERY_ROW if stored is None else stored
         if (numbers := cells.dense_numbers()) is not None:
             _add_numbers(hashes, rows, numbers, zlib.crc32(name.encode()))
         if (codes := cells.dense_codes()) is not None and len(cells.labels):
-            text = np.frombuffer(bytes(cells.labels.buffers()[2] or b""), np.uint8)
-            _add_texts(hashes, rows, codes, label_offsets(cells.labels).copy(), text)
+            _add_texts(hashes, rows, codes, *_bytes_of(cells.labels))
+    for runs in (pool.runs for pool in events.stored.pools):
+        if runs.labels is None:
+            salts = np.array([zlib.crc32(name.encode()) for name in runs.names])
+            _add_runs(hashes, runs.starts, runs.payload, runs.values.astype(float, copy=False), salts)
+        elif len(runs.labels):
+            _add_texts(hashes, runs.payload, wide_codes(runs.values), *_bytes_of(runs.labels))
     return ((hashes >> np.uint64(64 - FLOAT_BITS)).view(np.int64) + 1).astype(np.float64) / float(2**FLOAT_BITS)
+
+
+def _bytes_of(labels: Labels) -> tuple[Codes, NDArray[np.uint8]]:
+    return label_offsets(labels).copy(), np.frombuffer(bytes(labels.buffers()[2] or b""), np.uint8)
 
 
 @kernel
@@ -49,6 +58,12 @@ def _add_numbers(hashes: Words, rows: StoredRows, numbers: Floats, salt: int) ->
     for cell in range(len(numbers)):
         word = _mix(np.float64(numbers[cell] + 0.0).view(np.uint64) ^ key)  # adding 0 turns minus zero into zero
         hashes[rows[cell] if len(rows) else cell] += word if numbers[cell] == numbers[cell] else np.uint64(0)
+
+
+@kernel
+def _add_runs(hashes: Words, starts: Rows, rows: StoredRows, numbers: Floats, salts: Rows) -> None:
+    for at in range(len(salts)):
+        _add_numbers(hashes, rows[starts[at] : starts[at + 1]], numbers[starts[at] : starts[at + 1]], salts[at])
 
 
 @kernel

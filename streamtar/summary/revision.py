@@ -71,9 +71,10 @@ class Revision:
 
     def batch(self, events: Batch) -> Batch:
         """The same events, revised."""
-        columns = {name: cells for name, cells in events.columns.items() if name not in self.removed}
-        columns |= {name: self.rewrites[name].column(columns[name]) for name in self.rewrites.keys() & columns}
-        return replace(events, columns={name: cells for name, cells in columns.items() if not cells.is_blank})
+        kept = events.stored.without(self.removed)
+        kept = kept.updated({name: self.rewrites[name].column(kept[name]) for name in self.rewrites if name in kept})
+        blank = {name for name, cells in kept.loose.items() if cells.is_blank}
+        return replace(events, columns=kept.without(blank).plain())
 
     def sample(self, sample: Sample) -> Sample:
         """The same sample, revised. Its events keep their priorities, so it stays unbiased."""
@@ -81,12 +82,12 @@ class Revision:
 
     def summary(self, summary: Summary) -> Summary:
         """The same summary, revised."""
-        fields = {name: table for name, table in summary.tables.fields.items() if name not in self.removed}
-        fields |= {name: self.rewrites[name].table(fields[name]) for name in self.rewrites.keys() & fields}
+        kept = summary.tables.stored.without(self.removed)
+        kept = kept.updated({name: self.rewrites[name].table(kept[name]) for name in self.rewrites if name in kept})
         return replace(
             summary,
             settings=self.settings,
-            tables=replace(summary.tables, fields=fields),
+            tables=replace(summary.tables, fields=kept.plain()),
             held=self.batch(summary.held),
             sample=self.sample(summary.sample),
         )

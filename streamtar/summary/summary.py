@@ -142,7 +142,7 @@ class Summary:
         """Tables of other events, on this summary's grids. Each row counts as its weight, or else as its own count."""
         weights = events.counts if weights is None else weights
         terms = self.measures.terms(events.outcomes, centre)
-        return Tables.of(events.columns, terms if weights is None else terms * weights[:, None], centre, self.tables)
+        return Tables.of(events, terms if weights is None else terms * weights[:, None], centre, self.tables)
 
     @property
     def goals(self) -> list[str]:
@@ -167,7 +167,7 @@ class Summary:
     @property
     def bytes_per_event(self) -> float:
         """What a typical event takes while it is learned, as floats and then packed. 0 without a sample to judge by."""
-        cells = sum(column.stored_cells for column in self.sample.events.packed().columns.values())
+        cells = self.sample.events.packed().stored_cells
         return (self.sample.nbytes + cells * np.dtype(float).itemsize) / max(len(self.sample), 1)
 
     def _split(self, events: Batch, extremes: Extremes) -> tuple[Batch, Batch]:

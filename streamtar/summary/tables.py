@@ -5,80 +5,19 @@ Memory: that of a `NumberTable` and a `TextTable` a field, and about `MAX_BINS_I
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from streamtar.core.arrays import Floats
-from streamtar.core.columns import Column
+from streamtar.core.columns import Batch
+from streamtar.core.columns.pools import KINDS, Pooled
+from streamtar.summary.field_table import FieldTable as FieldTable
 from streamtar.summary.measures import recentre
-from streamtar.summary.numbers import NumberTable
-from streamtar.summary.texts import TextTable
+from streamtar.summary.pooled import TablePool
 
 MAX_BINS_IN_ALL = 2**19  # 16 MB with one goal. Past 128 fields of full size, all such fields get coarser grids
 MIN_BINS = 256  # a field may always have this many, and one that needs no more leaves its share to the others
-
-
-@dataclass(frozen=True, slots=True)
-class FieldTable:
-    """One field's sums. Numbers and texts are tallied apart, so that its type can be settled when it is asked about."""
-
-    numbers: NumberTable | None
-    texts: TextTable | None
-    instants: float  # a count only: a timestamp is no attribute
-    missing: Floats
-
-    @classmethod
-    def of(cls, column: Column, terms: Floats, level: int, total: Floats | None = None) -> "FieldTable":
-        """Add up each event's row of `terms` by its cell, with numbers binned at the grid's `level`.
-
-        `total` is the sum of all rows of `terms`. Given it, a sparse column costs only as much as its cells.
-        """
-        rows, cells = column.compact().parts()
-        if rows is None:
-            return cls._of_dense(cells, terms, level)
-        stored = terms.take(rows, 0)
-        table = cls._of_dense(cells, stored, level)
-        missing = (terms.sum(axis=0) if total is None else total) - np.einsum("ij->j", stored)
-        return cls(table.numbers, table.texts, table.instants, missing)
-
-    @classmethod
-    def _of_dense(cls, cells: Column, terms: Floats, level: int) -> "FieldTable":
-        numbers, texts, instants, rests = None, None, 0.0, []
-        if (values := cells.dense_numbers()) is not None:
-            numbers, rest = NumberTable.of(values, terms, level)
-            rests.append(rest)
-        if (codes := cells.dense_codes()) is not None:
-            texts, rest = TextTable.of(codes, cells.labels, terms)
-            rests.append(rest)
-        if (timestamps := cells.dense_instants()) is not None:
-            instants = float(terms[:, 0].sum(where=~np.isnan(timestamps)))
-        if len(rests) != 1 or instants:  # with cells of several kinds, no one table's rest is the missing cells
-            absent = terms.take(np.flatnonzero(~cells.present()), 0)
-            rests = [np.einsum("ij->j", absent)]
-        return cls(numbers, texts, instants, rests[0].copy())
-
-    @classmethod
-    def merge(cls, parts: Sequence["FieldTable"], bins: int, categories: int) -> "FieldTable":
-        """The table of all the parts' events, with at most so many bins and texts. The parts share one centre."""
-        numbers = [part.numbers for part in parts if part.numbers]
-        texts = [part.texts for part in parts if part.texts]
-        return cls(
-            NumberTable.merge(numbers, bins) if numbers else None,
-            TextTable.merge(texts, categories) if texts else None,
-            sum([part.instants for part in parts]),
-            sum([part.missing for part in parts[1:]], parts[0].missing),
-        )
-
-    def shifted(self, shift: Floats) -> "FieldTable":
-        """The same table with its sums taken about a centre that lies `shift` lower."""
-        numbers, texts = self.numbers, self.texts
-        return FieldTable(
-            numbers and replace(numbers, sums=recentre(numbers.sums, shift)),
-            texts and replace(texts, sums=recentre(texts.sums, shift), evicted=recentre(texts.evicted, shift)),
-            self.instants,
-            recentre(self.missing, shift),
-        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,43 +26,75 @@ class Tables:
 
     centre: Floats  # by measure: what the sums are taken about
     total: Floats  # the sums over all events
-    fields: dict[str, FieldTable]
+    fields: Mapping[str, FieldTable]
 
     @classmethod
-    def of(cls, columns: Mapping[str, Column], terms: Floats, centre: Floats, like: "Tables | None") -> "Tables":
+    def of(cls, events: Batch, terms: Floats, centre: Floats, like: "Tables | None") -> "Tables":
         """Tally events. Numbers go straight to the levels of `like`, the tables that these will join."""
-        levels = {name: f.numbers.level for name, f in like.fields.items() if f.numbers} if like else {}
+        levels = {name: level for name, level, _ in like._grids()} if like else {}
         total = np.array([sums.sum() for sums in terms.T])
-        fields = {name: FieldTable.of(column, terms, levels.get(name, 0), total) for name, column in columns.items()}
-        return cls(centre, total, fields)
+        columns = (events.compact() if events.stored.pools else events).stored
+        loose = {name: FieldTable.of(cells, terms, levels.get(name, 0), total) for name, cells in columns.loose.items()}
+        pools = [TablePool.tally(cells, terms, levels, total) for cells in columns.pools]
+        return cls(centre, total, Pooled(loose, pools).plain())
 
     @classmethod
     def merge(cls, parts: Sequence["Tables"], bins: int, categories: int) -> "Tables":
         """The tables of all the parts' events, with at most so many bins and texts a field."""
         centre = max(parts, key=lambda part: part.total[0]).centre
-        parts = [part.about(centre) for part in parts if part.total[0]] or parts[:1]
-        absent = [(part.fields, FieldTable(None, None, 0.0, part.total)) for part in parts]
-        fields = {
-            name: FieldTable.merge([own.get(name, blank) for own, blank in absent], bins, categories)
-            for name in sorted(set().union(*(part.fields for part in parts)))
-        }
+        merged = cls._merged([part.about(centre) for part in parts if part.total[0]] or parts[:1], bins, categories)
         # A field that once needed many bins always will, so this share only falls, whatever the order of events.
-        fine = [
-            name for name, f in fields.items() if f.numbers and (f.numbers.level or len(f.numbers.edges) > MIN_BINS)
-        ]
-        if (share := max(MIN_BINS, MAX_BINS_IN_ALL // max(len(fine), 1))) < bins:
-            fields |= {name: FieldTable.merge([fields[name]], share, categories) for name in fine}
-        return cls(centre, np.sum([part.total for part in parts], axis=0), fields)
+        fine = sum(1 for _, level, size in merged._grids() if level or size > MIN_BINS)
+        if (share := max(MIN_BINS, MAX_BINS_IN_ALL // max(fine, 1))) < bins:
+            merged = cls._merged([merged], share, categories)
+        return cls(centre, merged.total, merged.fields)
+
+    @classmethod
+    def _merged(cls, parts: Sequence["Tables"], bins: int, categories: int) -> "Tables":
+        stored, totals = Pooled.aligned([part.stored for part in parts]), [part.total for part in parts]
+        by_kind = ([part.of_kind(kind) for part in stored] for kind in KINDS)
+        pools = [TablePool.merge(alike, totals) for alike in by_kind if any(alike)]
+        # Coarsening and evicting are rare, and are left to each field's own table.
+        overfull = {name for pool in pools for name in pool.overfull(bins, categories)}
+        sources = [part if overfull else part.loose for part in stored]
+        absent = [(own, FieldTable(None, None, 0.0, total)) for own, total in zip(sources, totals, strict=True)]
+        loose = {
+            name: FieldTable.merge([own.get(name, blank) for own, blank in absent], bins, categories)
+            for name in sorted(overfull.union(*(part.loose for part in stored)))
+        }
+        fields = Pooled[FieldTable, TablePool]({}, pools).updated(loose)
+        return cls(parts[0].centre, np.sum(totals, axis=0), fields.plain())
 
     def about(self, centre: Floats) -> "Tables":
         """The same tables with their sums taken about another centre."""
         shift = self.centre - centre
         if not shift.any():
             return self
-        fields = {name: table.shifted(shift) for name, table in self.fields.items()}
+        loose = {name: table.shifted(shift) for name, table in self.stored.loose.items()}
+        fields = Pooled(loose, [pool.shifted(shift) for pool in self.stored.pools]).plain()
         return Tables(centre, recentre(self.total, shift), fields)
+
+    def counts(self) -> dict[str, float]:
+        """How many events have each field."""
+        counts = {name: float(self.total[0] - table.missing[0]) for name, table in self.stored.loose.items()}
+        for pool in self.stored.pools:
+            counts.update(zip(pool.runs.names, (self.total[0] - pool.missing[:, 0]).tolist(), strict=True))
+        return counts
+
+    @property
+    def stored(self) -> Pooled[FieldTable, TablePool]:
+        """The fields' tables as they are stored, for work that should not take each out of its pool."""
+        return Pooled.of(self.fields)
 
     @property
     def nbytes(self) -> int:
-        """The bytes of all bins and texts."""
-        return sum(kind.nbytes for table in self.fields.values() for kind in (table.numbers, table.texts) if kind)
+        """The bytes of all bins and texts. It is the same whichever fields are pooled."""
+        loose = (kind for table in self.stored.loose.values() for kind in (table.numbers, table.texts) if kind)
+        return sum(kind.nbytes for kind in loose) + sum(pool.nbytes for pool in self.stored.pools)
+
+    def _grids(self) -> list[tuple[str, int, int]]:
+        """For each field with numbers: its name, its level, and how many bins it has."""
+        grids = [(name, f.numbers.level, len(f.numbers.edges)) for name, f in self.stored.loose.items() if f.numbers]
+        for pool in self.stored.of_kind("numbers"):
+            grids += zip(pool.runs.names, pool.levels.tolist(), pool.runs.sizes.tolist(), strict=True)
+        return grids

@@ -19,6 +19,11 @@ TEXT_BYTES_PER_ENTRY = 128  # about a user agent or a URL. A field of longer tex
 MIN_TEXT_BYTES = 2**14  # so that even the smallest table holds a few texts of any allowed length
 
 
+def max_text_bytes(cap: int) -> int:
+    """The most text that a table of at most `cap` values may hold."""
+    return max(cap * TEXT_BYTES_PER_ENTRY, MIN_TEXT_BYTES)
+
+
 @dataclass(frozen=True, slots=True)
 class TextTable:
     """The sums of each frequent text, and bounds on what eviction has lost."""
@@ -53,7 +58,7 @@ class TextTable:
 
     def _within(self, cap: int) -> "TextTable":
         """Evict the rarest values until the others fit."""
-        max_bytes = max(cap * TEXT_BYTES_PER_ENTRY, MIN_TEXT_BYTES)
+        max_bytes = max_text_bytes(cap)
         if len(self.labels) <= cap and self.labels.get_total_buffer_size() <= max_bytes:
             return self
         max_counts, lengths = self.sums[:, 0] + self.slack, np.diff(label_offsets(self.labels))

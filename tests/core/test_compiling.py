@@ -16,6 +16,7 @@ from streamtar.reading import read_file
 from streamtar.reading.json.rows import count_values
 from streamtar.search.gain.proposing import screening
 from streamtar.summary.grid import COARSEST, lower_edges
+from tests.engine.test_sparse_streams import rare_fields
 
 AMPLE = 10**12
 ODD_NUMBERS = [0.0, -0.0, 5e-324, -1e-300, 0.1, 999.9999999999999, -1e15, 1.7e308, -1.7e308, np.nan]
@@ -93,6 +94,9 @@ def test_every_loop_gives_the_same_bits_either_way(compared, tmp_path, monkeypat
         longer = TreatmentLearner({"duration_ms": "min"}, **settings)
         longer.learn_many(request_logs(1700).select("duration_ms", "cached", "region", "attempts"))
         longer.treatments(top=2)
+    rare = TreatmentLearner({"y": "min"})
+    rare.learn_many(rare_fields(0, 1100, fields=40))
+    rare.describe()
     monkeypatch.setattr(screening, "MAX_SEARCHED", 2)
     learner.treatments(top=1)
     count_values(np.frombuffer(bytearray(path.read_bytes()[:2000]), np.uint8))

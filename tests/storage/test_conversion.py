@@ -1,6 +1,7 @@
 """All of a working object's state is stored, and all that is stored is read back."""
 
 import dataclasses
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +20,7 @@ from tests.storage.test_schema import FORMS, KINDS
 
 # State that is rebuilt on loading. Anything else that a working class holds needs a field in the schema.
 REBUILT = {
-    "Stream": {"_waiting", "_open", "_open_events", "field_names"},  # from the tail and the summary
+    "Stream": {"_observed", "_waiting", "_open", "_open_events", "field_names"},  # from the tail and the summary
     "Summary": {"settings"},  # stored once, in the stream
     "Monitor": {"_detectors"},  # from the eras
     "Column": {"_numbers", "_codes", "_instants", "_rows", "_count", "_is_compact", "_is_packed"},  # from its cells
@@ -122,7 +123,7 @@ def _assert_equal(found, expected, path):
         assert type(found) is type(expected), path
         for name in _state(expected) - {"_detectors"}:
             _assert_equal(getattr(found, name), getattr(expected, name), f"{path}.{name}")
-    elif isinstance(expected, dict):
+    elif isinstance(expected, Mapping):
         assert list(found) == list(expected), path
         _assert_equal(list(found.values()), list(expected.values()), path)
     elif isinstance(expected, list | tuple):

@@ -1,33 +1,29 @@
-"""Typed columns: the one form in which events reach the engine, whatever they were sent as.
+"""One field's cells.
 
 Types belong to cells, not to columns, so no cell's reading depends on its neighbours or on where a batch was cut.
-Time and memory follow the cells that are present: a field that few events have stores only those cells and their
-rows. No other module knows how cells are stored. Arrays are never written to once they are in a column.
+A field that few events have stores only those cells and their rows.
 """
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from collections.abc import Sequence
+from itertools import accumulate
 from operator import getitem
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel, occurring, recode
+from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel, recode
+from streamtar.core.columns.labels import NO_LABELS, labels_nbytes, only_used, unite
 from streamtar.core.narrow import Narrow, has_number, narrow_codes, narrow_numbers, wide_codes, wide_numbers
 
 Entry = TypeVar("Entry", bound=np.generic)
 StoredRows: TypeAlias = NDArray[np.int32]  # ascending: the rows whose cells a sparse column stores
-NO_LABELS: Labels = pa.nulls(0, pa.string())
+EVERY_ROW: StoredRows = np.empty(0, np.int32)  # in place of None, for which each loop would be compiled again
 # A column is sparse if at most one row in this many has a value. A stored row costs four bytes, so from here on
 # even cells of one byte take no more room than they would densely.
 SPARSE_RATIO = 5
-MAX_MATCHED_IN_PYTHON = 64  # texts; up to here `re` is quicker, since Arrow compiles its pattern for each call
-MAX_ORDINAL = 2.0**62  # so that no sum of weights overflows an integer
 
 
 class Column:
@@ -224,7 +220,7 @@ class Column:
     def concat(cls, parts: Sequence["Column"]) -> "Column":
         """Join columns end to end, in fresh arrays."""
         starts = list(accumulate((part.size for part in parts), initial=0))
-        return _joined(list(zip(starts, parts, strict=False)), starts[-1])
+        return joined(list(zip(starts, parts, strict=False)), starts[-1])
 
     # How cells are stored
 
@@ -272,7 +268,7 @@ class Column:
     def _renumbered(self, new_rows: StoredRows, size: int) -> "Column":
         """A sparse column's `take`, given each row's number among those taken, or -1."""
         assert self._rows is not None
-        entries, rows = _surviving(self._rows, new_rows)
+        entries, rows = surviving(self._rows, new_rows)
         return self._picked(entries, size, rows)
 
     def _spread(self, entries: NDArray[Entry], missing: float) -> NDArray[Entry]:
@@ -291,16 +287,9 @@ class Column:
     def _drop_unused(self) -> int:
         """Drop the arrays and labels that no cell uses, in place. Returns how many cells hold a value."""
         if self._codes is not None:
-            codes = wide_codes(self._codes)
-            used = occurring(codes, len(self.labels)).nonzero()[0]
-            if not len(used):
-                self._codes = None
-            elif len(used) < len(self.labels):
-                new_codes = np.empty(len(self.labels), np.int32)
-                new_codes[used] = np.arange(len(used))
-                self._codes, self.labels = recode(codes, new_codes), self.labels.take(used)
-        if self._codes is None:
-            self.labels = NO_LABELS
+            self._codes, self.labels = only_used(self._codes, self.labels)
+        if self._codes is None or not len(self.labels):
+            self._codes, self.labels = None, NO_LABELS
         if self._count is not None:
             return self._count
         texts = 0 if self._codes is None else np.count_nonzero(self._codes >= 0)
@@ -310,143 +299,7 @@ class Column:
         return int(texts + numbers + instants)
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
-    """Events that can be learned: each has a usable value for every goal."""
-
-    outcomes: Floats  # events by goals; a class is its rank, 0 being the worst
-    times: Floats  # epoch seconds on the stream's clock, or NaN where the time field gave none
-    columns: dict[str, Column]  # every field but the goals, the weight and the ignored
-    counts: Floats | None = None  # how many events each row stands for, above 0; None if every row is one event
-
-    def __len__(self) -> int:
-        return len(self.outcomes)
-
-    @property
-    def events(self) -> float:
-        """How many events the rows stand for."""
-        return len(self) if self.counts is None else float(self.counts.sum())
-
-    def dense_counts(self) -> Floats:
-        """How many events each row stands for."""
-        return np.ones(len(self)) if self.counts is None else self.counts
-
-    def totals(self, means: Floats) -> Floats:
-        """Each row's total, from its events' mean. One that was whole before it was shared out is whole again."""
-        counts = self.dense_counts()
-        whole = np.round(means * counts)
-        return np.where(whole / counts == means, whole, means * counts)
-
-    def ordinals(self, first: float) -> Rows:
-        """The position in the stream of each row's first event, if `first` events came before the batch."""
-        if self.counts is None:
-            return np.arange(int(first), int(first) + len(self))
-        return np.asarray(np.minimum(first + self.counts.cumsum() - self.counts, MAX_ORDINAL), np.int64)
-
-    def column(self, name: str) -> Column:
-        """A field's cells, which are all missing if no event has the field."""
-        return self.columns.get(name) or Column(len(self))
-
-    def only(self, names: Iterable[str]) -> "Batch":
-        """The same events without any other field."""
-        columns = {name: self.columns[name] for name in sorted(names) if name in self.columns}
-        return Batch(self.outcomes, self.times, columns, self.counts)
-
-    def take(self, rows: Rows | slice) -> "Batch":
-        """The events at `rows`, which may come in any order and may repeat."""
-        counts = None if self.counts is None else self.counts[rows]
-        if isinstance(rows, slice):
-            columns = {name: column.take(rows) for name, column in self.columns.items()}
-            return Batch(self.outcomes[rows], self.times[rows], columns, counts)
-        new_rows = None  # worked out once, so that each sparse column need only look at its own cells
-        if any(column._rows is not None for column in self.columns.values()) and (rows[1:] > rows[:-1]).all():
-            new_rows = np.full(len(self), -1, np.int32)
-            new_rows[rows] = np.arange(len(rows))
-        columns = {
-            name: cells.take(rows)
-            if new_rows is None or cells._rows is None
-            else cells._renumbered(new_rows, len(rows))
-            for name, cells in self.columns.items()
-        }
-        return Batch(self.outcomes.take(rows, 0), self.times.take(rows), columns, counts)
-
-    def compact(self) -> "Batch":
-        """The same events with compact columns, and without the fields that none of them has."""
-        return self._with_each(Column.compact)
-
-    def packed(self) -> "Batch":
-        """As `compact`, and in the narrowest types. Its `nbytes` depends on the events alone."""
-        return self._with_each(Column.packed)
-
-    @property
-    def nbytes(self) -> int:
-        """The bytes of all its arrays and labels."""
-        own = self.outcomes.nbytes + self.times.nbytes + (0 if self.counts is None else self.counts.nbytes)
-        return own + sum(column.nbytes for column in self.columns.values())
-
-    @classmethod
-    def empty(cls, goals: int) -> Self:
-        """No events, of a stream with so many goals."""
-        return cls(np.empty((0, goals)), np.empty(0), {})
-
-    @classmethod
-    def concat(cls, parts: Sequence[Self]) -> Self:
-        """Join one or more batches end to end, in fresh arrays, with fields in order of name."""
-        placed: dict[str, list[tuple[int, Column]]] = {}
-        size = 0
-        for part in parts:
-            for name, column in part.columns.items():
-                placed.setdefault(name, []).append((size, column))
-            size += len(part)
-        counted = size and any(part.counts is not None for part in parts)
-        return cls(
-            np.concatenate([part.outcomes for part in parts]),
-            np.concatenate([part.times for part in parts]),
-            {name: _joined(placed[name], size) for name in sorted(placed)},
-            np.concatenate([part.dense_counts() for part in parts]) if counted else None,
-        )
-
-    def _with_each(self, change: Callable[[Column], Column]) -> "Batch":
-        columns = {name: changed for name, column in self.columns.items() if (changed := change(column))._count}
-        return Batch(self.outcomes, self.times, columns, self.counts)
-
-
-def unite(lists: Sequence[Labels]) -> tuple[Labels, list[Codes]]:
-    """The distinct labels of several lists, and where each list's labels stand among them."""
-    if all(labels is lists[0] for labels in lists):
-        return lists[0], [np.arange(len(lists[0]), dtype=np.int32)] * len(lists)
-    encoded = pc.dictionary_encode(pa.concat_arrays(lists))
-    positions, ends = encoded.indices.to_numpy().copy(), accumulate(map(len, lists), initial=0)
-    return encoded.dictionary, [positions[start:end] for start, end in pairwise(ends)]
-
-
-def label_offsets(labels: Labels) -> Codes:
-    """Where each label's bytes start in Arrow's buffer of text, and then where the last one's end."""
-    return np.frombuffer(labels.buffers()[1], np.int32, len(labels) + 1, 4 * labels.offset)
-
-
-def first_bytes(labels: Labels) -> NDArray[np.uint8]:
-    """Each label's first byte. That of an empty one is arbitrary."""
-    text = np.frombuffer(labels.buffers()[2] or b"\0", np.uint8)
-    return text.take(label_offsets(labels)[:-1], mode="clip") if len(labels) else text[:0]
-
-
-def matching(labels: Labels, pattern: str) -> Mask:
-    """Which texts contain a regular expression, which Python and Arrow must read alike."""
-    if len(labels) <= MAX_MATCHED_IN_PYTHON:
-        return np.array(list(map(re.compile(pattern).search, labels.to_pylist())), bool)
-    return np.asarray(pc.match_substring_regex(labels, pattern).to_numpy(zero_copy_only=False))
-
-
-def labels_nbytes(labels: Labels) -> int:
-    """The bytes of the labels' text and offsets. Unlike Arrow's own count, it ignores how the array was built."""
-    if not len(labels):
-        return 0
-    offsets = label_offsets(labels)
-    return offsets.nbytes + int(offsets[-1] - offsets[0])
-
-
-def _joined(placed: Sequence[tuple[int, Column]], size: int) -> Column:
+def joined(placed: Sequence[tuple[int, Column]], size: int) -> Column:
     """A column of `size` in which each part starts at its given row. Every other cell is missing."""
     starts, parts, stored, count, is_compact = [], [], 0, 0, True
     for start, given in placed:
@@ -484,6 +337,8 @@ def _joined_codes(parts: Sequence[Column]) -> tuple[Labels, Codes | None]:
     lists = [part.labels for part in parts if part._codes is not None]
     if not lists:
         return NO_LABELS, None
+    if len(lists) == len(parts) and all(labels is lists[0] for labels in lists):
+        return lists[0], np.concatenate([part._codes for part in parts if part._codes is not None], dtype=np.int32)
     labels, positions = unite(lists)
     moves = iter(positions)
     codes = [
@@ -498,7 +353,7 @@ def _all_within(values: Narrow, low: int, high: int) -> bool:
 
 
 @kernel
-def _surviving(rows: StoredRows, new_rows: StoredRows) -> tuple[Rows, StoredRows]:
+def surviving(rows: StoredRows, new_rows: StoredRows) -> tuple[Rows, StoredRows]:
     """Of the stored rows that have a new number: their positions in `rows`, and those numbers."""
     entries, numbers = np.empty(len(rows), np.int64), np.empty(len(rows), np.int32)
     count = 0
