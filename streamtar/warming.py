@@ -1,13 +1,15 @@
 """Loads, or on first use compiles, everything that would otherwise delay the first answer."""
 
+import msgspec
+
 from streamtar.learner import TreatmentLearner
+from streamtar.reading import read_body
 
 
 def warm_up() -> None:
-    """Learn and question a small stream, so that the engine's loops are ready for a real one."""
+    """Read, learn and question a small stream, so that the engine's loops are ready for a real one."""
     learner = TreatmentLearner(goals={"y": "min"})
-    learner.learn_many(
-        [{"x": n * 0.37 % 1, "word": "abc"[n % 3], "y": (n % 3 == 1) + n * 0.61 % 1} for n in range(5000)]
-    )
+    events = [{"x": n * 0.37 % 1, "word": "abc"[n % 3], "y": (n % 3 == 1) + n * 0.61 % 1} for n in range(5000)]
+    learner.learn_batch(read_body(msgspec.json.Encoder().encode_lines(events), learner.settings, arrival=0).batch)
     learner.treatments()
     learner.treatments(method="tar3")

@@ -82,7 +82,15 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Let compiled loops call a function, which stays plain Python for every other caller."""
-    return cast("Function", Helper(function, partial(_jit, function)))
+    return cast("Function", Helper(function, partial(_jit, function, no_cpython_wrapper=True)))
+
+
+def borrowing(function: Function) -> Function:
+    """As `inlined`, for a function that takes arrays and neither makes nor returns any.
+
+    numba then counts no references to them, which would cost more than a short function's work.
+    """
+    return cast("Function", Helper(function, partial(_jit, function, no_cpython_wrapper=True, _nrt=False)))
 
 
 def compiled_as(build: Callable[[], Any]) -> Callable[[Function], Function]:
@@ -114,10 +122,10 @@ def announcing(announce: Callable[[], None]) -> Iterator[None]:
         _announce.reset(token)
 
 
-def _jit(function: Callable[..., Any]) -> Any:
+def _jit(function: Callable[..., Any], **options: bool) -> Any:
     import numba
 
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     with suppress(RuntimeError):  # nowhere is writable: compile anew in each process
         compiled.enable_caching()
     _listen()

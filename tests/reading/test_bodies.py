@@ -22,7 +22,6 @@ from streamtar.reading import (
     read_file,
     read_small_bodies,
 )
-from streamtar.reading.json import parser as json_parser
 from tests.reading.oracle import SETTINGS, events, ndjson, outcomes, read
 
 ROWS = [{"y": 1, "a": "é"}, {"y": 2, "a": "}{"}]
@@ -89,8 +88,7 @@ BAD_LINES += [b'WARN {"retry', b'{"y": 1, "a": "\xff"}', b'{"y": 1, "a":' + b'{"
 
 @pytest.mark.parametrize("bad", BAD_LINES, ids=range(len(BAD_LINES)))
 @pytest.mark.parametrize(("size", "at"), [(3, 0), (3, 1), (3, 3), (4_000, 2_500)])
-def test_a_bad_line_costs_only_itself(bad, size, at, monkeypatch):
-    monkeypatch.setattr(json_parser, "PIECE_BYTES", 8_000)
+def test_a_bad_line_costs_only_itself(bad, size, at):
     lines = ndjson({"y": row, "a": "x"} for row in range(size)).splitlines()
     reading = read(b"\n".join([*lines[:at], bad, *lines[at:]]), content_type="application/x-ndjson")
     assert outcomes(reading) == list(range(size))

@@ -1,4 +1,4 @@
-"""JSON. The `parser` finds the `rows`, and reads them through Arrow with a sampled `schema`, or else as `records`.
+"""JSON. The `parser` finds the `rows`, then their `cells`, which it gathers into `columns`. Odd rows become `records`.
 
 `envelopes` finds events that lie inside the rows.
 """

@@ -1,35 +1,28 @@
 """JSON, in any of its layouts, to raw batches.
 
-Arrow parses rows that fit the shape of a sample. It is told every type and refuses whatever differs, so it
-never guesses. The rest become Python dicts, a step at a time.
+Plainly valid rows go straight to columns. The odd ones, and those of a small body, become Python dicts first.
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
-from itertools import chain
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.json
 
 from streamtar.core.arrays import Rows
-from streamtar.core.spelling import LARGEST_WHOLE
+from streamtar.core.characters import NEWLINE
 from streamtar.reading.fields import RawBatch, record_batches
+from streamtar.reading.json.cells import Cells, find_cells
+from streamtar.reading.json.columns import KeyColumn, columns_of
 from streamtar.reading.json.envelopes import Envelope, find_envelope
 from streamtar.reading.json.records import CUT_OFF, parse_in_steps, parse_objects, parse_small
 from streamtar.reading.json.rows import RowFinder
-from streamtar.reading.json.schema import sample_rows, schema_of
 from streamtar.reading.limits import STEP_BYTES, Limits, within_limits
 from streamtar.reading.roles import Roles
 
-SMALL_BYTES = 2**15  # below this, dicts are quicker than Arrow
-PIECE_BYTES = 2**18  # how much text one odd row sends the slower way
-PIECE_BYTES_PER_FIELD = 4096  # wide rows get larger pieces, since Arrow pays for each column of each piece
-MAX_BLOCK_BYTES = 2**31 - 1  # Arrow's limit
+SMALL_BYTES = 2**15  # below this, dicts are quicker than columns
+PEEKED_BYTES = 2**18  # within which two rows must meet, for a body to count as one row a line
 
 _between_rows = re.compile(rb"\}\r?\n(?=\{)").search  # which cannot occur inside a valid row
 
@@ -38,7 +31,7 @@ def read_json(data: bytes, roles: Roles, limits: Limits) -> Iterator[RawBatch]:
     """Read a whole body of UTF-8."""
     if len(data) <= SMALL_BYTES:
         quick = record_batches(parse_small(data), roles, limits)
-    elif data.startswith(b'{"') and _between_rows(data, 0, PIECE_BYTES):  # already one row a line
+    elif data.startswith(b'{"') and _between_rows(data, 0, PEEKED_BYTES):  # already one row a line
         quick = _read_lines(memoryview(data), roles, limits)
     else:
         return stream_json([(data, True)], roles, limits)
@@ -77,80 +70,58 @@ def _read_rows(lines: memoryview, edges: Rows, roles: Roles, limits: Limits) -> 
 
 
 def _read_lines(lines: memoryview, roles: Roles, limits: Limits) -> Iterator[RawBatch]:
-    """Read text that has a row on each line. A batch ends whenever its dicts came from about STEP_BYTES."""
-    parts: list[Any] = []  # tables and lists of rows, in order
-    held_bytes = 0
-    for piece, table in zip(*_parse_tables(lines, limits), strict=True):
-        for part, size in _parse_piece(piece, limits) if table is None else [(table, 0)]:
-            parts.append(part)
-            held_bytes += size
-            if held_bytes >= STEP_BYTES:
-                yield _join(parts, roles, limits)
-                parts, held_bytes = [], 0
-    if parts:
-        yield _join(parts, roles, limits)
+    """Read text that has a row on each line. No batch needs Python containers for more than about STEP_BYTES of it."""
+    text = np.frombuffer(lines if lines[-1] == NEWLINE else b"".join([lines, b"\n"]), np.uint8)
+    text.flags.writeable = False  # or the loops would be compiled both ways
+    while lines:
+        used = yield from _read_step(lines, text, roles, limits)
+        lines, text = lines[used:], text[used:]
 
 
-def _join(parts: list[Any], roles: Roles, limits: Limits) -> RawBatch:
-    sizes = list(map(len, parts))
-    limits.check_shape(sum(sizes))
-    raw = RawBatch(sum(sizes), roles, limits)
-    tables = [part for part in parts if type(part) is not list]
-    records = list(chain.from_iterable(part for part in parts if type(part) is list))
-    in_table = np.repeat([type(part) is not list for part in parts], sizes)
-    if tables:
-        raw.add_table(pa.concat_tables(tables).combine_chunks(), np.flatnonzero(in_table) if records else None)
-    raw.add_records(records, np.flatnonzero(~in_table) if tables else None)
+def _read_step(lines: memoryview, text: Any, roles: Roles, limits: Limits) -> Generator[RawBatch, None, int]:
+    """Read the first rows, and return how many bytes they had. `text` is the same bytes, ending in a newline."""
+    if len(lines) > SMALL_BYTES:
+        found = find_cells(text, limits.max_fields, limits.max_depth, limits.max_cells, STEP_BYTES)
+        if found and (columns := _exact_columns(text, found, roles)) is not None:
+            yield _join(lines, found, columns, roles, limits)
+            return int(found.edges[-1])
+    between = _between_rows(lines, STEP_BYTES * 7 // 8)  # so that most likely all is parsed at once
+    piece = lines[: between.end()] if between else lines
+    for records in _parse_piece(piece, limits):
+        yield from record_batches(records, roles, limits)
+    return len(piece)
+
+
+def _exact_columns(text: Any, found: Cells, roles: Roles) -> list[KeyColumn] | None:
+    """The columns, once invalid rows are marked odd. None if a key has two spellings, since a row may have both."""
+    try:
+        columns = columns_of(text, found, roles)
+    except ValueError:
+        for piece, (start, end) in enumerate(pairwise(found.edges.tolist())):
+            found.is_odd[piece] = found.is_odd[piece] or not parse_objects(text[start:end].data)
+        columns = columns_of(text, found, roles)
+    return columns if len({column.path for column in columns}) == len(columns) else None
+
+
+def _join(lines: memoryview, found: Cells, columns: list[KeyColumn], roles: Roles, limits: Limits) -> RawBatch:
+    """One batch of the columns and the odd pieces' rows, in their order."""
+    sizes, records = np.ones(len(found.is_odd), np.int64), list[Any]()
+    for piece in np.flatnonzero(found.is_odd).tolist():
+        before = len(records)
+        records += chain.from_iterable(_parse_piece(lines[found.edges[piece] : found.edges[piece + 1]], limits))
+        sizes[piece] = len(records) - before
+    raw, first_rows = RawBatch(int(sizes.sum()), roles, limits), sizes.cumsum() - sizes
+    limits.check_shape(raw.size)
+    for path, values, pieces in columns:
+        add = raw.add_list if type(values) is list else raw.add_array
+        add(".".join(path), values, None if len(pieces) == raw.size else first_rows[pieces], len(path))
+    raw.add_records(records, np.flatnonzero(np.repeat(found.is_odd, sizes)) if len(records) < raw.size else None)
     return raw
 
 
-def _parse_tables(lines: memoryview, limits: Limits) -> tuple[list[memoryview], list[Any]]:
-    """Pieces of the text, and for each its table, or None if Arrow cannot parse it."""
-    sample = sample_rows(lines) if len(lines) > SMALL_BYTES else []
-    schema = schema_of(sample, lines, limits)
-    pieces = list(_pieces(lines, max(PIECE_BYTES, PIECE_BYTES_PER_FIELD * len(schema or ()))))
-    if schema is None:
-        return pieces, [None] * len(pieces)
-    if (whole := _parse_table(schema, lines, block=2 * max(map(len, pieces)))) is not None:
-        return [lines], [whole]
-    if len(pieces) > 2:  # the sample may have missed a rare key, which most pieces will have
-        more, _ = next(_parse_piece(pieces[0], limits), ([], 0))
-        schema = schema_of(sample + more, lines, limits) or schema
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return pieces, list(pool.map(partial(_parse_table, schema), pieces))
-
-
-def _parse_piece(piece: memoryview, limits: Limits) -> Iterator[tuple[list[Any], int]]:
+def _parse_piece(piece: memoryview, limits: Limits) -> Iterator[list[Any]]:
     if len(piece) <= STEP_BYTES and (objects := parse_objects(piece)):  # no row is broken, so none need be found
-        return iter([(objects, len(piece))])
+        return iter([objects])
     lines, edges = RowFinder(arrays=False).feed(bytes(piece), True, limits.max_rows + 1)
     limits.check_shape(len(edges) - 1)
-    return parse_in_steps(lines, edges)
-
-
-def _pieces(lines: memoryview, size: int) -> Iterator[memoryview]:
-    start = 0
-    while found := _between_rows(lines, start + size):
-        yield lines[start : found.end()]
-        start = found.end()
-    yield lines[start:]
-
-
-def _parse_table(schema: Any, lines: memoryview, block: int = MAX_BLOCK_BYTES) -> Any:
-    """None if Arrow refuses any row, or may have rounded an integer. It parses blocks of that size side by side."""
-    with suppress(pa.ArrowException, UnicodeDecodeError):
-        table = pyarrow.json.read_json(
-            pa.BufferReader(lines),
-            pyarrow.json.ReadOptions(block_size=min(block, len(lines) + 1), use_threads=block < len(lines)),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
-        ).combine_chunks()
-        return None if any(map(_may_be_rounded, table.columns)) else table
-    return None
-
-
-def _may_be_rounded(column: Any) -> bool:
-    if pa.types.is_struct(column.type):
-        return any(map(_may_be_rounded, column.flatten()))
-    if not pa.types.is_float64(column.type):
-        return False
-    return bool((np.abs(np.asarray(column)) >= LARGEST_WHOLE).any())
+    return (records for records, _ in parse_in_steps(lines, edges))

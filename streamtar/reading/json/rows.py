@@ -18,6 +18,7 @@ from streamtar.core.characters import (
     QUOTE,
     SPACE,
 )
+from streamtar.core.compiling import borrowing
 from streamtar.errors import InputError
 
 BRACE_BIT = 32  # set in a bracket, it gives the brace: `[` becomes `{`, and `]` becomes `}`
@@ -100,7 +101,7 @@ def _rewrite(text: Any, lines: Any, edges: Rows, arrays: bool, in_array: bool, l
     return count, at, in_array
 
 
-@kernel
+@borrowing
 def _copy_row(text: Any, line: Any, in_array: bool, trust_quotes: bool) -> int:
     """Copy the row that `text` begins with to `line`, and give its length.
 

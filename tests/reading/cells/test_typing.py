@@ -142,7 +142,6 @@ def check(seed):
 def test_formats_and_cuts_never_matter(seed, monkeypatch):
     monkeypatch.setattr(files, "CHUNK_BYTES", 20_000)
     monkeypatch.setattr(json_parser, "SMALL_BYTES", 2_000)
-    monkeypatch.setattr(json_parser, "PIECE_BYTES", 8_000)
     monkeypatch.setattr(csv_parser, "PIECE_BYTES", 1_000)
     check(seed)
 
@@ -156,8 +155,7 @@ def test_one_odd_cell_after_many_usual_ones(usual, monkeypatch):
         assert found == [expected({"a": usual})] * 200 + [expected({"a": odd})], odd
 
 
-def test_a_rare_key_is_kept(monkeypatch):
-    monkeypatch.setattr(json_parser, "PIECE_BYTES", 8_000)
+def test_a_rare_key_is_kept():
     rows = [{"y": row} | ({"rare": "x"} if row % 401 == 400 else {}) for row in range(9_000)]
     assert events(read(ndjson(rows))) == [{"rare": "x"} if "rare" in row else {} for row in rows]
 
