@@ -18,7 +18,7 @@ from streamtar.errors import SettingsError, StreamtarError
 from streamtar_service.api.app import create_app
 from streamtar_service.api.call import Service
 from streamtar_service.config import Config
-from streamtar_service.otlp import protobuf
+from streamtar_service.otlp import reader
 from streamtar_service.store.backup import back_up
 from streamtar_service.store.directory import Store
 from streamtar_service.store.memory import share_one_heap
@@ -49,7 +49,7 @@ def serve(config: Config, on_ready: Callable[[str], None] | None = None) -> None
 def _warm_up() -> None:
     """Compile what the first calls would otherwise wait for."""
     streamtar.warm_up()
-    protobuf.warm_up()
+    reader.warm_up()
 
 
 class _Server(uvicorn.Server):

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from streamtar.core.arrays import Codes, Rows, kernel
+from streamtar.core.arrays import Codes, Rows, kernel, recode
 from streamtar.errors import LimitError
 from streamtar.reading.cells.scalars import as_text
 from streamtar.reading.fields import RawBatch
 from streamtar.reading.limits import MAX_ROW_VALUES
 from streamtar_service.otlp.messages import Messages
-from streamtar_service.otlp.schema import AnyValue, fields_of
+from streamtar_service.otlp.schema import ANY_VALUE, MESSAGES
 
-TYPES = ["", *fields_of(AnyValue)]  # by the number of its field; 0 stands for no value
+TYPES = ["", *MESSAGES[ANY_VALUE]]  # by the number of its field; 0 stands for no value
+TYPE_COUNT = len(TYPES)
 LIST, MAP = "array_value", "kvlist_value"
 RENAMED = "attributes."  # goes before an attribute's name, if a field of the record itself has that name
 
@@ -45,8 +46,7 @@ class Flattener:
 
     def add_values(self, name: str, values: Messages) -> None:
         """Add a field of the records themselves that holds an `AnyValue`."""
-        keys = pa.DictionaryArray.from_arrays(np.zeros(len(values), np.int32), [name])
-        for attribute in self._by_key(keys, values, np.arange(len(values))):
+        for attribute in self._by_key([name], np.zeros(len(values), np.int32), values, np.arange(len(values))):
             self._add(name, attribute)
 
     def add_own(self, records: Messages) -> None:
@@ -58,53 +58,55 @@ class Flattener:
         """Add each resource's attributes to all of its rows, which follow one another."""
         edges = np.searchsorted(resource_of_row, np.arange(len(resources) + 1))
         sizes = edges[1:] - edges[:-1]
+        everywhere = resource_of_row.astype(np.int32), np.arange(len(resource_of_row))
         for name, (key, values, holders) in self._attributes_of(resources, sizes):
-            counts = sizes[holders]
-            picks = np.arange(len(holders), dtype=np.int32).repeat(counts)
-            rows = np.arange(len(picks)) + (edges[1:][holders] - counts.cumsum()).repeat(counts)
+            picks, rows = everywhere
+            if len(holders) < len(resources):
+                counts = sizes[holders]
+                picks = np.arange(len(holders), dtype=np.int32).repeat(counts)
+                rows = np.arange(len(picks)) + (edges[1:][holders] - counts.cumsum()).repeat(counts)
             self._add(name, KeyedValues(key, self._repeat(name, values, picks), rows))
 
     def _attributes_of(self, messages: Messages, rows_each: Rows | None = None) -> Iterator[tuple[str, KeyedValues]]:
         """Yield the attributes that are kept, each with the name of its field. A message may stand for many rows."""
         pairs, holders = messages.repeated("attributes")
-        keys = pairs.scalars("key").dictionary_encode()
-        if len(keys.dictionary) > self._raw.limits.max_fields:
-            codes = keys.indices.to_numpy()
-            counts = np.bincount(codes, None if rows_each is None else rows_each[holders])
-            names = (self._name(key.as_py()) for key in keys.dictionary)
-            chosen = self._raw.choose(zip(names, map(int, counts), strict=True))
-            kept = np.flatnonzero(np.isin(codes, chosen))
-            pairs, holders = pairs.take(kept), holders[kept]
-            keys = pairs.scalars("key").dictionary_encode()
+        codes, firsts = pairs.ranges("key").distinct()
+        keys = pairs.scalars("key", firsts)
+        if len(keys) > self._raw.limits.max_fields:
+            counts = np.bincount(codes + 1, None if rows_each is None else rows_each[holders])[1:]
+            names = (self._name(key.as_py()) for key in keys)
+            chosen = np.array(self._raw.choose(zip(names, map(int, counts), strict=True)), np.int64)
+            new_codes = np.full(len(keys), -1, np.int32)
+            new_codes[chosen] = np.arange(len(chosen))
+            keys, codes = keys.take(chosen), recode(codes, new_codes)
         roles = self._raw.roles
-        for attribute in self._by_key(keys, pairs.child("value"), holders):
+        for attribute in self._by_key(keys.to_pylist(), codes, pairs.child("value"), holders):
             name = self._name(attribute.key)
-            if name and not roles.drops(name) and (name == attribute.key or not roles.hides(attribute.key)):
+            if not roles.drops(name) and (name == attribute.key or not roles.hides(attribute.key)):
                 yield name, attribute
 
     def _name(self, key: str) -> str:
         return RENAMED + key if key in self._reserved else key
 
-    def _by_key(self, keys: Any, values: Messages, holders: Rows) -> Iterator[KeyedValues]:
-        """Group values by their type, then by their key. `keys` is a dictionary array."""
-        count = len(keys.dictionary)
-        positions, starts = _grouped(values.which() * count + keys.indices.to_numpy(), holders, count * len(TYPES))
-        present, holders = np.flatnonzero(starts[1:] != starts[:-1]), holders.take(positions)
+    def _by_key(self, keys: list[str], codes: Codes, values: Messages, holders: Rows) -> Iterator[KeyedValues]:
+        """Group values by their type, then by their key. `codes` are positions in `keys`, and -1 leaves a value out."""
+        count = len(keys)
+        positions, holders, starts = _grouped(values.which(), codes, holders, count)
+        present = np.flatnonzero(starts[1:] != starts[:-1])
         bounds = zip(present.tolist(), starts[present].tolist(), starts[present + 1].tolist(), strict=True)
-        names = keys.dictionary.to_pylist()
         for number, groups in groupby(bounds, lambda group: group[0] // count):
             first, last = starts[number * count], starts[(number + 1) * count]
             if field := TYPES[number]:
-                decoded = _decode(values.take(positions[first:last]), field, self._raw.limits.max_depth)
+                decoded = _decode(values, positions[first:last], field, self._raw.limits.max_depth)
                 for group, start, end in groups:
-                    yield KeyedValues(names[group % count], decoded[start - first : end - first], holders[start:end])
+                    yield KeyedValues(keys[group % count], decoded[start - first : end - first], holders[start:end])
 
     def _repeat(self, name: str, values: Any, picks: Codes) -> Any:
         """The values at `picks`. A small body can give a long value to many rows, so they share it where they can."""
         is_nested = isinstance(values, list)
         if not (is_nested and isinstance(values[0], dict)) and not self._raw.roles.ignored_inside(name):
             shared = pa.array(map(as_text, values), pa.string()) if is_nested else values  # as the reader holds lists
-            return pa.DictionaryArray.from_arrays(picks, shared)
+            return pa.DictionaryArray.from_arrays(picks, shared, safe=False)
         values = values if is_nested else values.to_pylist()  # the reader takes each row's copy apart
         self._copied_bytes += int(np.array([len(as_text(value)) for value in values])[picks].sum())
         self._raw.limits.check_bytes(self._copied_bytes)
@@ -124,46 +126,45 @@ class Flattener:
 
 
 @kernel
-def _grouped(groups: Rows, holders: Rows, count: int) -> tuple[Rows, Rows]:
-    """The positions in order of group, and where each of `count` groups starts among them and the last ends.
+def _grouped(types: Codes, codes: Codes, holders: Rows, keys: int) -> tuple[Codes, Rows, Rows]:
+    """Sort values into groups, by type and then by the code of one of so many keys.
 
+    Gives their positions and holders in that order, and where each group starts among them and the last ends.
     Where one holder has several values in a group, only the last is kept.
     """
+    count = keys * TYPE_COUNT
     starts, last_holders = np.zeros(count + 2, np.int64), np.full(count, -1)
-    for at in range(len(groups)):
-        starts[groups[at] + 2] += last_holders[groups[at]] != holders[at]
-        last_holders[groups[at]] = holders[at]
-    for group in range(count):
-        starts[group + 2] += starts[group + 1]
-        last_holders[group] = -1
-    positions = np.empty(starts[-1], np.int64)
-    for at in range(len(groups)):
-        starts[groups[at] + 1] += last_holders[groups[at]] != holders[at]
-        last_holders[groups[at]] = holders[at]
-        positions[starts[groups[at] + 1] - 1] = at
-    return positions, starts[:-1]
+    for at in range(len(codes)):
+        if codes[at] >= 0:
+            group = np.uint32(types[at] * keys + codes[at])
+            starts[group + 2] += last_holders[group] != holders[at]
+            last_holders[group] = holders[at]
+    for number in range(count):
+        starts[number + 2] += starts[number + 1]
+        last_holders[number] = -1
+    positions, sorted_holders = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int64)
+    for at in range(len(codes)):
+        if codes[at] >= 0:
+            group = np.uint32(types[at] * keys + codes[at])
+            starts[group + 1] += last_holders[group] != holders[at]
+            last_holders[group] = holders[at]
+            positions[starts[group + 1] - 1], sorted_holders[starts[group + 1] - 1] = at, holders[at]
+    return positions, sorted_holders, starts[:-1]
 
 
-def _by_type(values: Messages) -> Iterator[tuple[str, Rows]]:
-    """Yield each field of `AnyValue` that some of the values have set, and their positions."""
-    numbers = values.which()
-    for number in np.flatnonzero(np.bincount(numbers)).tolist():
-        if number:
-            yield TYPES[number], np.flatnonzero(numbers == number)
-
-
-def _decode(values: Messages, field: str, depth: int) -> Any:
-    """Values that all have `field` set: scalars as an Arrow array, and lists and maps as Python's own.
+def _decode(values: Messages, at: Codes, field: str, depth: int) -> Any:
+    """The values at some positions, which all have `field` set: scalars as an Arrow array, the rest as Python's own.
 
     What lies more than `depth` levels inside them becomes None.
     """
     if field not in (LIST, MAP):
-        return values.scalars(field)
-    inner, holders = values.child(field).repeated("values")
-    if len(inner) > MAX_ROW_VALUES:  # as many as the reader makes Python objects of at once
+        return values.scalars(field, at)
+    nested = values.child(field, at)
+    if nested.count("values") > MAX_ROW_VALUES:  # as many as the reader makes Python objects of at once
         raise LimitError(f"lists and maps hold more than {MAX_ROW_VALUES:,} values; send smaller batches")
+    inner, holders = nested.repeated("values")
     items = _as_python(inner if field == LIST else inner.child("value"), depth - 1)
-    bounds = pairwise(np.searchsorted(holders, np.arange(len(values) + 1)).tolist())
+    bounds = pairwise(np.searchsorted(holders, np.arange(len(at) + 1)).tolist())
     if field == LIST:
         return [items[start:end] for start, end in bounds]
     keys = inner.scalars("key").to_pylist()
@@ -172,8 +173,12 @@ def _decode(values: Messages, field: str, depth: int) -> Any:
 
 def _as_python(values: Messages, depth: int) -> list[Any]:
     items: list[Any] = [None] * len(values)
-    for field, positions in _by_type(values) if depth >= 0 else ():
-        decoded = _decode(values.take(positions), field, depth)
-        for at, item in zip(positions.tolist(), decoded if field in (LIST, MAP) else decoded.to_pylist(), strict=True):
-            items[at] = item
+    types = values.which()
+    for number in np.flatnonzero(np.bincount(types)).tolist() if depth >= 0 else ():
+        if field := TYPES[number]:
+            positions = np.flatnonzero(types == number).astype(np.int32)
+            decoded = _decode(values, positions, field, depth)
+            found = decoded if field in (LIST, MAP) else decoded.to_pylist()
+            for at, item in zip(positions.tolist(), found, strict=True):
+                items[at] = item
     return items

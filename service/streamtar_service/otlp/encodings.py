@@ -1,13 +1,11 @@
 """OTLP's two encodings over HTTP. A reply has the encoding of its request."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from streamtar_service.otlp.json import JsonMessages
-from streamtar_service.otlp.messages import Allowance, Messages
-from streamtar_service.otlp.protobuf import ProtobufMessages, encode
-from streamtar_service.otlp.schema import Message
+from streamtar_service.otlp.json import as_protobuf
+from streamtar_service.otlp.wire import encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +13,7 @@ class Encoding:
     """How requests are decoded, and how the three replies are written."""
 
     media_type: str
-    decode: Callable[[Sequence[bytes], type[Message], Allowance], Messages]
+    as_protobuf: Callable[[bytes, str], bytes]  # from a body and the name of its message
     success: bytes
     partial_success: Callable[[str, int, str], bytes]  # from the count's key in JSON, the count, and why
     status: Callable[[int, str], bytes]  # a google.rpc.Status, from its code and message
@@ -23,14 +21,14 @@ class Encoding:
 
 PROTOBUF = Encoding(
     "application/x-protobuf",
-    ProtobufMessages.decode,
+    lambda body, _: body,
     b"",
     lambda _, count, why: encode(encode(count, why.encode(errors="replace"))),
     lambda code, message: encode(code, message.encode(errors="replace")),
 )
 JSON = Encoding(
     "application/json",
-    JsonMessages.decode,
+    as_protobuf,
     b"{}",
     lambda key, count, why: json.dumps({"partialSuccess": {key: str(count), "errorMessage": why}}).encode(),
     lambda code, message: json.dumps({"code": code, "message": message}).encode(),

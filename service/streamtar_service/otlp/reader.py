@@ -1,5 +1,6 @@
 """Requests to events: the walk from resources to records, for one body or for several at once."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,13 +13,14 @@ from streamtar.reading import Limits, Reading, Tally
 from streamtar.reading.bodies import read_group, read_parts
 from streamtar.reading.fields import RawBatch
 from streamtar.reading.roles import Roles
-from streamtar_service.otlp.encodings import Encoding
-from streamtar_service.otlp.messages import Allowance
-from streamtar_service.otlp.signals import Signal
+from streamtar_service.otlp.encodings import JSON, Encoding
+from streamtar_service.otlp.messages import Allowance, Messages
+from streamtar_service.otlp.signals import TRACES, Signal
 
 USUAL_SWELLING = 2  # the most cells, and copied bytes, for each byte of a usual request
 MIN_ROOM = 1024  # for a request of a few bytes
-ARROW_LIMITS = Limits(max_bytes=2**30 - 1)  # whatever `max_body_mb` says: its strings hold 2 GB, and hex doubles an id
+# Whatever `max_body_mb` says. Positions in a body have 31 bits, and it may double as hex or when JSON is rewritten.
+HARD_LIMITS = Limits(max_bytes=2**30 - 16)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,18 +52,26 @@ class Reader:
 
     def _flatten(self, bodies: Sequence[bytes], settings: Settings, limits: Limits) -> tuple[RawBatch, list[int]]:
         """A row for each record, and how many each body has."""
-        ARROW_LIMITS.check_bytes(sum(map(len, bodies)))
-        requests = self.encoding.decode(bodies, self.signal.request, Allowance(limits))
+        HARD_LIMITS.check_bytes(sum(map(len, bodies)))
+        wires = [self.encoding.as_protobuf(body, self.signal.request) for body in bodies]
+        requests = Messages.of(wires, self.signal.request, Allowance(limits))
         resources, request_of_resource = requests.repeated("resources")
         scopes, resource_of_scope = resources.repeated("scopes")
+        limits.check_shape(scopes.count("records"))
         records, scope_of_record = scopes.repeated("records")
-        limits.check_shape(len(records))
         raw, resource_of_record = RawBatch(len(records), Roles(settings), limits), resource_of_scope[scope_of_record]
         if len(records):
             flattener = self.signal.add_fields(records, raw)
             flattener.add_own(records)
             flattener.add_shared(resources.child("resource"), resource_of_record)
         return raw, np.bincount(request_of_resource[resource_of_record], minlength=len(bodies)).tolist()
+
+
+def warm_up() -> None:
+    """Load, or on first use compile, the kernels that read a request."""
+    span = {"startTimeUnixNano": 1, "endTimeUnixNano": 2, "attributes": [{"key": "a", "value": {"stringValue": "b"}}]}
+    request = {"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}
+    Reader(TRACES, JSON).read(json.dumps(request).encode(), TRACES.settings, Limits(), 0)
 
 
 def _usual(limits: Limits, size: int) -> Limits:

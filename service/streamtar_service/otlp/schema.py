@@ -1,13 +1,9 @@
-"""The fields of OTLP's messages that are read. Both encodings skip all others, as the protocol demands.
-
-Each is annotated with its protobuf number and type. JSON is decoded into these classes; any field may be null there.
-"""
+"""The fields of OTLP's messages that are read. Both encodings skip all others, as the protocol demands."""
 
 from enum import Enum, auto
-from functools import cache
-from typing import Annotated, NamedTuple, get_args, get_origin, get_type_hints
+from typing import NamedTuple
 
-import msgspec
+from streamtar_service.otlp.wire import I64, LEN, VARINT
 
 
 class Scalar(Enum):
@@ -15,135 +11,83 @@ class Scalar(Enum):
 
     STRING = auto()
     BYTES = auto()  # read as base64, which is how JSON spells them
-    ID = auto()  # bytes that JSON spells in hex, and that are read so
+    ID = auto()  # bytes that JSON spells in hex
     BOOL = auto()
     INTEGER = auto()  # an int64 or an enum
     FIXED64 = auto()
     DOUBLE = auto()
 
 
-class Message(msgspec.Struct, rename="camel", gc=False):
-    """A protobuf message. None can hold itself, so the garbage collector need not track them."""
-
-
-class AnyValue(Message):
-    """An attribute's value. At most one field is set."""
-
-    string_value: Annotated[str | None, 1, Scalar.STRING] = None
-    bool_value: Annotated[bool | None, 2, Scalar.BOOL] = None
-    int_value: Annotated[int | None, 3, Scalar.INTEGER] = None
-    double_value: Annotated[float | None, 4, Scalar.DOUBLE] = None
-    array_value: Annotated["ArrayValue | None", 5] = None
-    kvlist_value: Annotated["KeyValueList | None", 6] = None
-    bytes_value: Annotated[str | None, 7, Scalar.BYTES] = None
-
-
-class KeyValue(Message):
-    """An attribute."""
-
-    key: Annotated[str | None, 1, Scalar.STRING] = None
-    value: Annotated[AnyValue | None, 2] = None
-
-
-class ArrayValue(Message):
-    """A list of values."""
-
-    values: Annotated[list[AnyValue] | None, 1] = None
-
-
-class KeyValueList(Message):
-    """A map of values."""
-
-    values: Annotated[list[KeyValue] | None, 1] = None
-
-
-class Resource(Message):
-    """What sent the telemetry: a service on a host, say."""
-
-    attributes: Annotated[list[KeyValue] | None, 1] = None
-
-
-class SpanStatus(Message):
-    """Whether a span's operation succeeded."""
-
-    code: Annotated[int | None, 3, Scalar.INTEGER] = None
-
-
-class SpanMessage(Message):
-    """One timed operation."""
-
-    trace_id: Annotated[str | None, 1, Scalar.ID] = None
-    name: Annotated[str | None, 5, Scalar.STRING] = None
-    start_time_unix_nano: Annotated[int | None, 7, Scalar.FIXED64] = None
-    end_time_unix_nano: Annotated[int | None, 8, Scalar.FIXED64] = None
-    attributes: Annotated[list[KeyValue] | None, 9] = None
-    status: Annotated[SpanStatus | None, 15] = None
-
-
-class ScopeSpans(Message):
-    """The spans of one instrumentation library."""
-
-    records: Annotated[list[SpanMessage] | None, 2] = msgspec.field(default=None, name="spans")
-
-
-class ResourceSpans(Message):
-    """The spans of one resource."""
-
-    resource: Annotated[Resource | None, 1] = None
-    scopes: Annotated[list[ScopeSpans] | None, 2] = msgspec.field(default=None, name="scopeSpans")
-
-
-class ExportTraceServiceRequest(Message):
-    """The body of a post of spans. Its levels are named like those of logs, so that one walk serves both."""
-
-    resources: Annotated[list[ResourceSpans] | None, 1] = msgspec.field(default=None, name="resourceSpans")
-
-
-class LogRecord(Message):
-    """One entry of a log."""
-
-    time_unix_nano: Annotated[int | None, 1, Scalar.FIXED64] = None
-    severity_number: Annotated[int | None, 2, Scalar.INTEGER] = None
-    severity_text: Annotated[str | None, 3, Scalar.STRING] = None
-    body: Annotated[AnyValue | None, 5] = None
-    attributes: Annotated[list[KeyValue] | None, 6] = None
-    trace_id: Annotated[str | None, 9, Scalar.ID] = None
-    observed_time_unix_nano: Annotated[int | None, 11, Scalar.FIXED64] = None
-    event_name: Annotated[str | None, 12, Scalar.STRING] = None
-
-
-class ScopeLogs(Message):
-    """The log records of one instrumentation library."""
-
-    records: Annotated[list[LogRecord] | None, 2] = msgspec.field(default=None, name="logRecords")
-
-
-class ResourceLogs(Message):
-    """The log records of one resource."""
-
-    resource: Annotated[Resource | None, 1] = None
-    scopes: Annotated[list[ScopeLogs] | None, 2] = msgspec.field(default=None, name="scopeLogs")
-
-
-class ExportLogsServiceRequest(Message):
-    """The body of a post of log records."""
-
-    resources: Annotated[list[ResourceLogs] | None, 1] = msgspec.field(default=None, name="resourceLogs")
+WIRE_TYPES: dict[Scalar | str, int] = {  # the rest are LEN
+    Scalar.BOOL: VARINT,
+    Scalar.INTEGER: VARINT,
+    Scalar.FIXED64: I64,
+    Scalar.DOUBLE: I64,
+}
 
 
 class Declared(NamedTuple):
-    """A field's number, and its scalar type or the class of its messages."""
+    """One field of a message."""
 
-    number: int
-    kind: Scalar | type[Message]
+    number: int  # at most 15, so that its tag is one byte
+    key: str  # in JSON
+    kind: Scalar | str  # its type, or the name of its messages
+    is_repeated: bool = False
+
+    @property
+    def tag(self) -> int:
+        """What it begins with in protobuf."""
+        return self.number << 3 | WIRE_TYPES.get(self.kind, LEN)
 
 
-@cache
-def fields_of(message: type[Message]) -> dict[str, Declared]:
-    """A message's fields by name, in order."""
-    fields = {}
-    for name in message.__struct_fields__:
-        optional, number, *scalar = get_args(get_type_hints(message, include_extras=True)[name])
-        held = get_args(optional)[0]
-        fields[name] = Declared(number, scalar[0] if scalar else get_args(held)[0] if get_origin(held) else held)
-    return fields
+ANY_VALUE = "AnyValue"  # an attribute's value; at most one of its fields is set
+
+# Each message's fields by name. The levels of traces and of logs are named alike, so that one walk serves both.
+MESSAGES = {
+    ANY_VALUE: {
+        "string_value": Declared(1, "stringValue", Scalar.STRING),
+        "bool_value": Declared(2, "boolValue", Scalar.BOOL),
+        "int_value": Declared(3, "intValue", Scalar.INTEGER),
+        "double_value": Declared(4, "doubleValue", Scalar.DOUBLE),
+        "array_value": Declared(5, "arrayValue", "ArrayValue"),
+        "kvlist_value": Declared(6, "kvlistValue", "KeyValueList"),
+        "bytes_value": Declared(7, "bytesValue", Scalar.BYTES),
+    },
+    "KeyValue": {"key": Declared(1, "key", Scalar.STRING), "value": Declared(2, "value", ANY_VALUE)},
+    "ArrayValue": {"values": Declared(1, "values", ANY_VALUE, is_repeated=True)},
+    "KeyValueList": {"values": Declared(1, "values", "KeyValue", is_repeated=True)},
+    "Resource": {"attributes": Declared(1, "attributes", "KeyValue", is_repeated=True)},
+    # Traces
+    "ExportTraceServiceRequest": {"resources": Declared(1, "resourceSpans", "ResourceSpans", is_repeated=True)},
+    "ResourceSpans": {
+        "resource": Declared(1, "resource", "Resource"),
+        "scopes": Declared(2, "scopeSpans", "ScopeSpans", is_repeated=True),
+    },
+    "ScopeSpans": {"records": Declared(2, "spans", "Span", is_repeated=True)},
+    "Span": {
+        "trace_id": Declared(1, "traceId", Scalar.ID),
+        "name": Declared(5, "name", Scalar.STRING),
+        "start_time_unix_nano": Declared(7, "startTimeUnixNano", Scalar.FIXED64),
+        "end_time_unix_nano": Declared(8, "endTimeUnixNano", Scalar.FIXED64),
+        "attributes": Declared(9, "attributes", "KeyValue", is_repeated=True),
+        "status": Declared(15, "status", "Status"),
+    },
+    "Status": {"code": Declared(3, "code", Scalar.INTEGER)},
+    # Logs
+    "ExportLogsServiceRequest": {"resources": Declared(1, "resourceLogs", "ResourceLogs", is_repeated=True)},
+    "ResourceLogs": {
+        "resource": Declared(1, "resource", "Resource"),
+        "scopes": Declared(2, "scopeLogs", "ScopeLogs", is_repeated=True),
+    },
+    "ScopeLogs": {"records": Declared(2, "logRecords", "LogRecord", is_repeated=True)},
+    "LogRecord": {
+        "time_unix_nano": Declared(1, "timeUnixNano", Scalar.FIXED64),
+        "severity_number": Declared(2, "severityNumber", Scalar.INTEGER),
+        "severity_text": Declared(3, "severityText", Scalar.STRING),
+        "body": Declared(5, "body", ANY_VALUE),
+        "attributes": Declared(6, "attributes", "KeyValue", is_repeated=True),
+        "trace_id": Declared(9, "traceId", Scalar.ID),
+        "observed_time_unix_nano": Declared(11, "observedTimeUnixNano", Scalar.FIXED64),
+        "event_name": Declared(12, "eventName", Scalar.STRING),
+    },
+}

@@ -27,7 +27,7 @@ from streamtar.reading.cells.typed import TEXT, TypedCells
 
 MAX_LOOPED = 128  # up to here, a Python loop beats the fixed cost of Arrow's calls
 MAX_UNHASHED = 16  # so few cells are read sooner than their distinct values are found
-PEEKED = 4  # the first cells, which suggest whether a column holds one kind of value only
+PEEKED = 8  # the first cells, which suggest whether a column holds one kind of value only
 MIN_TIMESTAMP_LENGTH, YEAR_LENGTH = len("2024-01-31"), len("2024")
 # The doubts that a glance at a text can raise, as bits. A text with none means itself.
 MAY_BE_PADDED, MAY_BE_WORD, MAY_BE_NUMBER, MAY_BE_TIMESTAMP, MAY_BE_LONG = 1, 2, 4, 8, 16
@@ -81,14 +81,16 @@ def matches(texts: Labels, pattern: str) -> Mask:
 
 
 def _of_one_kind(texts: Any, rule: CellRule) -> TypedCells | None:
-    """The cells of a column that holds only numbers or only timestamps, if its first few suggest that."""
+    """The cells of a column that holds only numbers or only timestamps, if its first few suggest that.
+
+    If those mostly repeat, it is quicker to find the distinct ones.
+    """
     first = [text for text in texts[:PEEKED].to_pylist() if text]
-    if first and first[0][0] not in NUMBER_STARTS:
+    if first and (first[0][0] not in NUMBER_STARTS or 2 * len(set(first)) <= len(first)):
         return None
     if all(read_number(text) is not None for text in first):
         return _only_numbers(texts, rule)
-    are_timestamps = len(set(first)) == PEEKED and all(isinstance(read_text(text, rule), Timestamp) for text in first)
-    return _only_timestamps(texts) if are_timestamps else None
+    return _only_timestamps(texts) if all(isinstance(read_text(text, rule), Timestamp) for text in first) else None
 
 
 def _only_numbers(texts: Any, rule: CellRule) -> TypedCells | None:

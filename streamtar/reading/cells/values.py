@@ -169,8 +169,8 @@ def _timestamps(array: Any) -> Floats:
 
 
 def _seconds(array: Any) -> Floats:
-    ticks, per_second = array.cast(pa.int64()).fill_null(0).to_numpy(), TICKS_PER_SECOND[array.type.unit]
-    seconds: Floats = ticks // 1000 / 1e6 if array.type.unit == "ns" else ticks / per_second
+    ticks, unit = np.frombuffer(array.buffers()[1], np.int64, len(array), 8 * array.offset), array.type.unit
+    seconds: Floats = ticks // 1000 / 1e6 if unit == "ns" else ticks / TICKS_PER_SECOND[unit]
     if array.null_count:
         seconds[np.asarray(array.is_null())] = np.nan
     return seconds

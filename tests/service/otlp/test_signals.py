@@ -83,23 +83,20 @@ def test_spans_read_as_their_dicts_would(media_type, seed):
 
 
 @pytest.mark.parametrize(
-    ("kind", "theirs"),
-    [
-        (schema.ExportTraceServiceRequest, trace_service_pb2.ExportTraceServiceRequest),
-        (schema.ExportLogsServiceRequest, logs_service_pb2.ExportLogsServiceRequest),
-    ],
+    "request_class", [trace_service_pb2.ExportTraceServiceRequest, logs_service_pb2.ExportLogsServiceRequest]
 )
-def test_the_schema_has_the_protocols_numbers_and_names(kind, theirs):
-    waiting, seen = [(kind, theirs.DESCRIPTOR)], set()
+def test_the_schema_has_the_protocols_numbers_and_names(request_class):
+    waiting, seen = [request_class.DESCRIPTOR], set()
     while waiting:
-        kind, descriptor = waiting.pop()
-        seen.add(kind)
-        for declared, key in zip(schema.fields_of(kind).values(), kind.__struct_encode_fields__, strict=True):
+        descriptor = waiting.pop()
+        seen.add(descriptor.name)
+        for declared in schema.MESSAGES[descriptor.name].values():
             field = descriptor.fields_by_number[declared.number]
-            assert field.json_name == key
-            if field.message_type and declared.kind not in seen:
-                waiting.append((declared.kind, field.message_type))
-    assert schema.ArrayValue in seen
+            assert (field.json_name, field.is_repeated) == (declared.key, declared.is_repeated)
+            if field.message_type:
+                assert field.message_type.name == declared.kind
+                waiting += [field.message_type] * (declared.kind not in seen)
+    assert "ArrayValue" in seen
 
 
 @both
