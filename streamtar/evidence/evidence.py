@@ -235,14 +235,22 @@ class Evidence:
 
     def extremes(self, winsorized: bool) -> tuple[Floats, Floats]:
         """Each goal's lowest and highest outcome; if `winsorized`, with the outliers clipped."""
-        extremes = self.summary.extremes
+        return self._winsorized_range if winsorized else self._range
+
+    @cached_property
+    def _range(self) -> tuple[Floats, Floats]:
+        lows, highs = self.summary.extremes.ends[[0, -1]]
         if self._has_shares:  # of the events, and not of the rows' shares
-            return (extremes.ends[0] == 1).astype(float), (extremes.ends[-1] > 0).astype(float)
-        if winsorized and self.has_sample:
-            lows, highs = extremes.winsorized_range(self.summary.events)
-            bounded = np.array([goal.scale is not None for goal in self.goals])  # bounds clamp by themselves
-            return np.where(bounded, extremes.ends[0], lows), np.where(bounded, extremes.ends[-1], highs)
-        return extremes.ends[0], extremes.ends[-1]
+            return (lows == 1).astype(float), (highs > 0).astype(float)
+        return lows, highs
+
+    @cached_property
+    def _winsorized_range(self) -> tuple[Floats, Floats]:
+        if self._has_shares or not self.has_sample:
+            return self._range
+        lows, highs = self.summary.extremes.winsorized_range(self.summary.events)
+        bounded = np.array([goal.scale is not None for goal in self.goals])  # bounds clamp by themselves
+        return np.where(bounded, self._range[0], lows), np.where(bounded, self._range[1], highs)
 
     def up(self, outcomes: Floats) -> Floats:
         """Each event's up weight, scaled between the raw extremes."""
@@ -254,15 +262,27 @@ class Evidence:
         return self.measures.has_up or len(self.goals) == 1
 
     def up_moments(self, sums: Floats, winsorized: bool = False) -> tuple[Floats, Floats]:
-        """The mean and variance of up, from rows of sums. With one goal, up is linear in it."""
+        """The mean and variance of up, from rows of sums."""
         means, variances = (both[..., -1] for both in moments(sums, self.tables.centre))
-        if self.measures.has_up:
-            return means, variances
-        low, high = (float(end[0]) for end in self.extremes(winsorized))
-        if high == low:
+        origin, span = self._up_line(winsorized)
+        if not span:
             return np.ones_like(means), 0 * variances
-        gaps = high - means if self.goals[0].direction == "min" else means - low
-        return gaps / (high - low), variances / (high - low) / (high - low)  # the square may underflow
+        return (means - origin) / span, variances / span / span  # the square may underflow
+
+    def up_sums(self, sums: Floats, about: float) -> tuple[Floats, Floats, Floats]:
+        """From rows of sums: the count, and the sum and the sum of squares of winsorized up less `about`."""
+        origin, span = self._up_line(winsorized=True)
+        counts, first, second = sums[..., 0], sums[..., self.measures.size] / span, sums[..., -1] / span / span
+        shift = (float(self.tables.centre[-1]) - origin) / span - about
+        excesses = first + shift * counts
+        return counts, excesses, np.maximum(second + shift * (first + excesses), 0)
+
+    def _up_line(self, winsorized: bool) -> tuple[float, float]:
+        """Up is linear in the last measure. It is 0 at the first value returned, and 1 so much further on."""
+        if self.measures.has_up:
+            return 0.0, 1.0
+        low, high = (float(end[0]) for end in self.extremes(winsorized))
+        return (high, low - high) if self.goals[0].direction == "min" else (low, high - low)
 
     @cached_property
     def winsorized(self) -> tuple[Floats, dict[str, Field]]:

@@ -80,7 +80,7 @@ def rows_of(bits: Bits) -> Rows:
 
 def tally(tallies: Floats, bits: Bits) -> Floats:
     """The sum of the tallies of a set's rows."""
-    return np.asarray(tally_each(tallies, bits[None])[0])
+    return tally_each(tallies, bits[None])[0, :]
 
 
 @kernel
@@ -102,8 +102,31 @@ def tally_each(tallies: Floats, sets: Bits) -> Floats:
 
 
 @kernel
+def sum_each(values: Floats, sets: Bits) -> Floats:
+    """Each set's sum of some values. Each bit of a word has its own sum, so that several are added at once."""
+    sums, by_bit = np.zeros(len(sets)), np.zeros(64)
+    for at in range(len(sets)):
+        for place in range(sets.shape[1]):
+            word, its = sets[at, place], values[64 * place : 64 * place + 64]
+            for bit in range(len(its)):
+                by_bit[bit] += its[bit] if _has(word, bit) else 0.0
+        for bit in range(64):
+            sums[at] += by_bit[bit]
+            by_bit[bit] = 0.0
+    return sums
+
+
+@kernel
 def add_to_each(values: Floats, sets: Bits, amounts: Floats) -> None:
     """Add each set's amount to the values of its rows."""
-    for at in range(len(sets)):
-        for row in rows_of(sets[at]).view(np.uint64):
-            values[row] += amounts[at]
+    for place in range(sets.shape[1]):
+        its = values[64 * place : 64 * place + 64]
+        for at in range(len(sets)):
+            word, amount = sets[at, place], amounts[at]
+            for bit in range(len(its)):
+                its[bit] += amount if _has(word, bit) else 0.0
+
+
+@kernel
+def _has(word: np.uint64, bit: int) -> bool:
+    return bool(word >> np.uint64(bit) & np.uint64(1))

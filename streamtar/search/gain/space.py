@@ -1,17 +1,20 @@
 """Everything about one search that stays the same from one rule to the next."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
+
+import numpy as np
 
 from streamtar.core.arrays import Floats
 from streamtar.core.columns import Batch
 from streamtar.core.conditions import Condition, Has, Interval, Values, matches
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.targets import Target
-from streamtar.search.gain.bits import bits_of
+from streamtar.search.gain.bits import Bits, bits_of, sum_each
 from streamtar.search.gain.candidates import Candidate
-from streamtar.search.gain.objective import EXCESS, WEIGHT, Objective
+from streamtar.search.gain.objective import EXCESS, NO_EVENTS, WEIGHT, Objective, Tally
 from streamtar.search.gain.proposing.bins import AMONG, BESIDES, BinRule, binnings_of
 from streamtar.search.gain.proposing.conditions import Proposer
 from streamtar.search.gain.proposing.row_sets import RowSets
@@ -21,6 +24,20 @@ from streamtar.summary.fields import Attribute
 
 MAX_TABLE_RULES = 32  # on each side; each is checked against the rules so far in every round
 RUNS_HANDICAP = 0.93  # a condition on an attribute that comes in runs has fitted more luck than its cost allows for
+
+
+@dataclass(frozen=True, slots=True)
+class TableRules:
+    """The tables' significant rules on one side, and the same as candidates."""
+
+    rules: list[TableRule]
+    candidates: list[Candidate]
+    sets: Bits  # the sampled rows of each
+    scales: Floats  # the exact weight of each, over that of its sampled rows
+
+    def tally_of(self, candidate: Candidate) -> Tally:
+        """The exact tally of one of the candidates."""
+        return next(rule.tally for rule, its in zip(self.rules, self.candidates, strict=True) if its is candidate)
 
 
 class SearchSpace:
@@ -80,39 +97,45 @@ class SearchSpace:
             self._trust[attribute] = RUNS_HANDICAP if in_runs else 1.0
         return self._trust[attribute]
 
-    def exact_tally(self, conditions: Sequence[Condition]) -> Floats | None:
+    def exact_tally(self, conditions: Sequence[Condition]) -> Tally | None:
         """A rule's tally of the target over every event, if the tables hold it."""
         for side, tables in self.tables.items():
             tally = tables.tally(conditions)
-            return None if tally is None else tally * (1, side, 1, 1)
+            return tally and (tally[WEIGHT], side * tally[EXCESS], *tally[2:])
         return None
 
     def is_significant_in_tables(self, side: int, weight: float, excess: float, needed: float) -> bool:
         """Whether so many of the stream's events would hardly reach that excess by chance."""
-        draw = self._stream.draw_of(weight / self.objective.total, side)
-        return excess * excess >= needed * draw.variance and draw.surprise(excess) >= needed
+        share, stream = min(weight / self.objective.total, 1), self._stream
+        if excess * excess < needed * share * (1 - share) * stream.squares:
+            return False
+        return stream.draw_of(share, side).surprise(excess) >= needed
 
     @cached_property
     def _stream(self) -> NullModel:
         """Of the whole stream's values, as the sample shows them."""
         return NullModel(replace(self.target, counts=self.target.weights))
 
-    def _significant_in_tables(self, side: int) -> list[tuple[TableRule, Candidate]]:
-        found = []
-        for rule in self.tables[side].propose(self.attributes):
-            needed = needed_surprise([rule.log_alternatives], self._considered)
-            if self.is_significant_in_tables(side, rule.tally[WEIGHT], rule.tally[EXCESS], needed):
-                bits = bits_of(matches([rule.condition], self.events))
-                named = rule.log_alternatives if isinstance(rule.condition, Values | Has) else 0.0
-                found.append((rule, Candidate((rule.condition,), side, bits, (), needed, named)))
-            if len(found) == MAX_TABLE_RULES:
-                break
-        return found
+    def _significant_in_tables(self, side: int) -> TableRules:
+        def needed(log_alternatives: float) -> float:
+            return needed_surprise([log_alternatives], self._considered)
+
+        def is_significant(tally: Tally, log_alternatives: float) -> bool:
+            return self.is_significant_in_tables(side, tally[WEIGHT], tally[EXCESS], needed(log_alternatives))
+
+        rules = list(islice(self.tables[side].propose(self.attributes, is_significant), MAX_TABLE_RULES))
+        sets, candidates = np.empty((len(rules), -(-len(self.events) // 64)), np.uint64), []
+        for rule, bits in zip(rules, sets, strict=True):
+            bits[:] = bits_of(matches([rule.condition], self.events))
+            named = rule.log_alternatives if isinstance(rule.condition, Values | Has) else 0.0
+            candidates.append(Candidate((rule.condition,), side, bits, (), needed(rule.log_alternatives), named))
+        sampled = np.maximum(sum_each(self.target.weights, sets), NO_EVENTS)
+        return TableRules(rules, candidates, sets, np.array([rule.tally[WEIGHT] for rule in rules]) / sampled)
 
     def _table_cuts(self) -> dict[str, list[float]]:
         """The ends of the intervals that the tables bear out, for the sample to be cut at as well."""
         cuts: dict[str, list[float]] = {}
-        for rule, _ in (pair for pairs in self.table_rules.values() for pair in pairs):
+        for rule in (rule for side in self.table_rules.values() for rule in side.rules):
             if isinstance(interval := rule.condition, Interval):
                 ends = [end for end in (interval.low, interval.high) if end is not None]
                 cuts[interval.attribute] = list(dict.fromkeys([*cuts.get(interval.attribute, ()), *ends]))

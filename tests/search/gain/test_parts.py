@@ -7,15 +7,17 @@ import numpy as np
 import pytest
 
 from streamtar.evidence.targets import Target
-from streamtar.search.gain.bits import bits_of, max_overlap, rows_of, tally_each
-from streamtar.search.gain.objective import Objective
+from streamtar.search.gain.bits import add_to_each, bits_of, max_overlap, rows_of, sum_each, tally_each
+from streamtar.search.gain.objective import Objective, may_exceed, squared_merit
 from streamtar.search.gain.proposing.bins import (
     AMONG,
+    BESIDES,
     BETWEEN,
     BINS,
     CATEGORIES,
     INTERVALS,
     MISSING,
+    OTHER,
     BinCondition,
     BinnedField,
     IntervalBins,
@@ -44,10 +46,10 @@ def test_the_best_interval_is_the_best_of_all_intervals(seed, breadth, balance):
         )
         for ends in combinations_with_replacement(range(size), 2)
     }
-    best = next(proposer.propose(histograms.under(()), only, (), 1))
+    [best] = proposer.propose(histograms.under(()), only, (), 1)
     assert best.rule[0].bins == max(merits, key=merits.get)
     assert best.merit == pytest.approx(max(merits.values()))
-    above = [list(proposer.propose(histograms.under(()), only, (), 1, best.merit * factor)) for factor in (0.99, 1.01)]
+    above = [proposer.propose(histograms.under(()), only, (), 1, best.merit * factor) for factor in (0.99, 1.01)]
     assert [[one.rule for one in found] for found in above] == [[best.rule], []]
 
 
@@ -75,6 +77,38 @@ def test_histograms_of_dense_and_sparse_fields_agree_with_a_recount(fields, shar
     found = Histograms(row_sets, target, active).of(bits_of(inside))
     assert np.allclose(found, expected)
     assert not found[expected[:, :, 3] == 0].any()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_histograms_of_bundled_fields_agree_with_a_recount(seed):
+    rng, rows = np.random.default_rng(seed), 5000
+    target = _weighted(rng, rng.normal(size=rows))
+    in_use = [[*range(size), *[OTHER, MISSING][: rng.integers(3)]] for size in rng.choice([1, 2, 3, 15, 254], 60)]
+    bins = np.array([rng.choice(its, rows) for its in in_use], np.uint8)
+    row_sets = RowSets([BinnedField(str(at), CATEGORIES, its, 254, 254) for at, its in enumerate(bins)], rows)
+    assert len(row_sets.bundles.sizes) < len(bins)
+    active = np.sort(rng.permutation(len(bins))[:45])
+    histograms = Histograms(row_sets, target, active)
+    first, second = np.flatnonzero([len(its) > 3 for its in in_use])[:2].tolist()
+    wider = (BinCondition(first, BESIDES, (0,)),)
+    meets = (bins[first] != 0) & (bins[first] != MISSING)
+    narrower = (*wider, BinCondition(second, BETWEEN, (1, 200)))  # it is found from what it leaves of the wider
+    for rule, inside in ((wider, meets), (narrower, meets & (bins[second] >= 1) & (bins[second] <= 200))):
+        expected = np.zeros((len(active), BINS, 4))
+        for place, field in enumerate(active):
+            np.add.at(expected[place], bins[field][inside], target.tallies[inside])
+        assert np.allclose(histograms.under(rule), expected)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_quick_bound_never_rules_out_a_higher_merit(seed):
+    rng = np.random.default_rng(seed)
+    aim = Objective(0.5, rng.uniform(0, 5), 1e4, 0.0, rng.choice([0.0, 30.0]), rng.choice([0.0, 0.95]))
+    for weight in np.geomspace(1, 1e4, 200):
+        excess, count, cost = weight * rng.random(), weight * rng.uniform(0.1, 1), rng.uniform(0, 40)
+        tally = weight, excess, excess**2 / count * rng.lognormal(1), count, cost, aim
+        assert may_exceed(0.999999 * squared_merit(*tally), *tally)
+        assert not may_exceed(100 * excess**2 / (weight * aim.total), *tally)
 
 
 @pytest.mark.parametrize("cell", [(0, 0), (0, 2), (1, 0), (2, 1)])  # value 0 is the commonest, whose rows are skipped
@@ -111,6 +145,10 @@ def test_bits_agree_with_masks(size):
     assert max_overlap(bits_of(one), bits_of(other)[None]) == (one & other).sum() / max((one | other).sum(), 1)
     tallies = np.random.default_rng(0).random((size, 4))
     assert np.allclose(tally_each(tallies, np.array([bits_of(one), bits_of(other)])), [one @ tallies, other @ tallies])
+    sets, values = np.array([bits_of(one), bits_of(other)]), tallies[:, 0].copy()
+    assert np.allclose(sum_each(values, sets), [one @ values, other @ values])
+    add_to_each(values, sets, np.array([2.0, -5.0]))
+    assert np.allclose(values, tallies[:, 0] + 2 * one - 5 * other)
 
 
 @pytest.mark.parametrize("seed", range(40))

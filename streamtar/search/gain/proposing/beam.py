@@ -1,12 +1,13 @@
 """A beam search over the sample: grow the best distinct rules by one condition, then retune their conditions."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from streamtar.search.gain.bits import max_overlap
-from streamtar.search.gain.proposing.bins import BinCondition, BinRule
+from streamtar.search.gain.proposing.bins import BinCondition, BinRule, without_each
 from streamtar.search.gain.proposing.conditions import SLOTS, Proposal, Proposer
 from streamtar.search.gain.proposing.histograms import Histograms
 
@@ -59,28 +60,21 @@ class Beam:
 
     def _grow(self, parent: BinRule, limit: int) -> list[Proposal]:
         self._grown.add(parent)
-        active, histogram, own = self.histograms.active, self.histograms.under(parent), 0.0
-        if parent:
-            tally = np.einsum("bs->s", histogram[0])
-            if own := self.proposer.merit(parent, tally):
-                self.rules.setdefault(parent, Proposal(parent, own, tally))  # it stands in if its children fail
-            free = self.row_sets.may_join(parent, active)
-            active, histogram = active[free], histogram[free]
-        children = self.proposer.propose(histogram, active, parent, limit, floor=own)
+        histogram, own = self.histograms.under(parent), 0.0
+        if parent in self.rules:
+            own = self.rules[parent].merit
+        elif parent and (own := self.proposer.merit(parent, tally := np.einsum("bs->s", histogram[0]).tolist())):
+            self.rules[parent] = Proposal(parent, own, tally)  # it stands in if its children fail
+        children = self.proposer.propose(histogram, self.histograms.active, parent, limit, floor=own)
         return [self.rules.setdefault(child.rule, child) for child in children]
 
     def _distinct(self, proposals: Iterable[Proposal], limit: int) -> list[BinRule]:
         chosen: list[BinRule] = []
         bits = np.empty((limit, len(self.row_sets.everyone)), np.uint64)
-        for proposal in sorted(proposals, key=lambda proposal: -proposal.merit)[: RULES_PER_PLACE * limit]:
+        for proposal in sorted(proposals, key=attrgetter("merit"), reverse=True)[: RULES_PER_PLACE * limit]:
             bits[len(chosen)] = own = self.row_sets.of(proposal.rule)
             if max_overlap(own, bits[: len(chosen)]) <= MAX_OVERLAP:
                 chosen.append(proposal.rule)
             if len(chosen) == limit:
                 break
         return chosen
-
-
-def without_each(rule: BinRule) -> list[BinRule]:
-    """The rule without its first condition, without its second, and so on."""
-    return [rule[:at] + rule[at + 1 :] for at in range(len(rule))]

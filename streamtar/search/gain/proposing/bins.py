@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,11 +15,12 @@ from streamtar.core.items import items_of
 from streamtar.core.spelling import DATE_SUFFIX, spell
 from streamtar.evidence.numbering import by_first_appearance, cell_codes
 from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, SQUARES
-from streamtar.search.gain.proposing.cuts import ROWS_PER_QUANTILE, round_cuts
+from streamtar.search.gain.proposing.cuts import ROWS_PER_QUANTILE, distinct, round_cuts
 from streamtar.summary.fields import Attribute
 
 Bins: TypeAlias = NDArray[np.uint8]
 BINS = 256
+EVERY_BIN = np.arange(BINS, dtype=np.uint8)
 OTHER, MISSING = 254, 255  # the bins after a field's own: a value that has no bin, and no value at all
 # Kinds of binning. Besides INTERVALS, a number field may have CODES (whole numbers, one by one) and WORDS ("timeout").
 # A list or a text has one ITEM binning for each of its more telling items.
@@ -40,8 +41,23 @@ class BinCondition(NamedTuple):
     form: int
     bins: tuple[int, ...]  # BETWEEN: the first and the last; AMONG and BESIDES: each value's
 
+    def mask(self, bins: Bins) -> Mask:
+        """Which of some rows it selects, given their bins. Comparing bytes is far quicker than looking them up."""
+        if self.form == BETWEEN:
+            return bins - np.uint8(self.bins[0]) <= self.bins[1] - self.bins[0]  # lower bins wrap around
+        first, *others = self.bins if self.form == AMONG else (MISSING, *self.bins)
+        found: Mask = bins == first
+        for other in others:
+            found |= bins == other
+        return ~found if self.form == BESIDES else found
+
 
 BinRule: TypeAlias = tuple[BinCondition, ...]  # in order of field
+
+
+def without_each(rule: BinRule) -> list[BinRule]:
+    """The rule without its first condition, without its second, and so on."""
+    return [rule[:at] + rule[at + 1 :] for at in range(len(rule))]
 
 
 @dataclass(frozen=True)
@@ -61,15 +77,7 @@ class BinnedField:
 
     def allowed(self, condition: BinCondition) -> Mask:
         """Which of the 256 bins a condition selects."""
-        allowed = np.zeros(BINS, bool)
-        if condition.form == BETWEEN:
-            allowed[condition.bins[0] : condition.bins[1] + 1] = True
-        elif condition.form == ABSENT:
-            allowed[MISSING] = True
-        else:
-            allowed[:MISSING] = condition.form == BESIDES
-            allowed[list(condition.bins)] = condition.form == AMONG
-        return allowed
+        return condition.mask(EVERY_BIN)
 
     def condition(self, condition: BinCondition) -> Condition:
         """The same condition on the field's own values."""
@@ -145,17 +153,33 @@ def binnings_of(field: Attribute, column: Column, tallies: Floats, cuts: Sequenc
 
     A number is also cut at `cuts`. `tallies` decide which values get a bin, if not all can.
     """
+    rows, cells = column.parts()
+    if rows is None:
+        return _binnings(field, cells, tallies, cuts, tallies)
+    found = _binnings(field, cells, tallies.take(rows, 0), cuts, tallies)
+    spread = np.full((len(found), column.size), MISSING, np.uint8)
+    for bins, binned in zip(spread, found, strict=True):
+        bins[rows] = binned.bins
+    return [replace(binned, bins=bins) for bins, binned in zip(spread, found, strict=True)]
+
+
+def _binnings(
+    field: Attribute, column: Column, tallies: Floats, cuts: Sequence[float], of_all: Floats
+) -> list[BinnedField]:
+    """The binnings of some cells. `of_all` has the tallies of the missing ones too."""
     unlisted = np.uint8(MISSING) - column.present().view(np.uint8)  # a value is OTHER until it gets a bin
     numbers = column.dense_numbers()
-    found: list[BinnedField] = [*_item_bins(field.name, column, tallies, unlisted)] if field.offers_items else []
+    found: list[BinnedField] = (
+        [*_item_bins(field.name, column, tallies, unlisted, of_all[:, COUNT].sum())] if field.offers_items else []
+    )
     if not field.offers_values:
         return found
     if field.type == "category":
         return [_value_bins(field.name, CATEGORIES, numbers, column, tallies, unlisted), *found]
     if numbers is not None:
         found.append(intervals := _interval_bins(field.name, numbers, tallies[:, COUNT], cuts, unlisted))
-        distinct = 0 if intervals.wholes is None else len(intervals.wholes)
-        if not field.declared and 2 < distinct <= tallies[:, COUNT].sum() / MIN_EVENTS_PER_CODE:
+        wholes = 0 if intervals.wholes is None or field.declared else len(intervals.wholes)
+        if 2 < wholes <= of_all[:, COUNT].sum() / MIN_EVENTS_PER_CODE:
             found.append(_value_bins(field.name, CODES, numbers, Column(column.size), tallies, unlisted))
     if column.dense_codes() is not None and not field.declared:
         found.append(_value_bins(field.name, WORDS, None, column, tallies, unlisted))
@@ -177,7 +201,8 @@ def _interval_bins(name: str, numbers: Floats, counts: Floats, extra: Sequence[f
         values, repeats = np.unique(values, return_counts=True)
         counts = repeats.astype(float)
     counts = counts * ROWS_PER_QUANTILE if name.endswith(DATE_SUFFIX) else counts  # a change may fall on any day
-    cuts = np.unique(np.concatenate([round_cuts(values, counts) if len(values) else [], extra[:MAX_EXTRA_CUTS]]))
+    cuts = round_cuts(values, counts) if len(values) else values
+    cuts = distinct(np.concatenate([cuts, extra[:MAX_EXTRA_CUTS]])) if extra else cuts
     bins = _locate(numbers, np.concatenate([cuts, np.full(BINS - len(cuts), np.inf)]), unlisted)
     whole = (values == np.floor(values)).all() and (values + 1 > values).all()
     return IntervalBins(name, INTERVALS, bins, len(cuts) + 1, len(cuts) + 1, cuts, values if whole else None)
@@ -217,7 +242,7 @@ def _look_up(codes: Codes, bin_of: Bins, unlisted: Bins) -> Bins:
     return bins
 
 
-def _item_bins(name: str, column: Column, tallies: Floats, unlisted: Bins) -> Iterator[ItemBins]:
+def _item_bins(name: str, column: Column, tallies: Floats, unlisted: Bins, events: float) -> Iterator[ItemBins]:
     if (texts := column.dense_codes()) is None:
         return
     codes, firsts = by_first_appearance(texts, len(column.labels))
@@ -225,7 +250,7 @@ def _item_bins(name: str, column: Column, tallies: Floats, unlisted: Bins) -> It
     by_item = sum_by(items.codes, sum_by(codes, tallies, len(firsts)).take(items.owners, 0), len(items.names))[:-1]
     # Items that always come together, such as "Windows" and "NT", have equal tallies. The first speaks for them all.
     counts = by_item[:, COUNT]
-    useful = np.flatnonzero((counts >= MIN_EVENTS_PER_CODE) & (counts < tallies[:, COUNT].sum() - NO_EVENTS))
+    useful = np.flatnonzero((counts >= MIN_EVENTS_PER_CODE) & (counts < events - NO_EVENTS))
     useful = useful[np.sort(np.unique(counts[useful] + 1j * by_item[useful, EXCESS], return_index=True)[1])]
     for item in useful[_most_telling(by_item[useful], 3 * KEPT_ITEMS, KEPT_ITEMS)].tolist():
         bin_of = np.full(len(firsts), OTHER, np.uint8)

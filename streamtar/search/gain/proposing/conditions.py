@@ -1,14 +1,14 @@
 """The best conditions on each binned field, found on its histogram."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
 
 from streamtar.core.arrays import Floats, Mask, Rows, kernel
-from streamtar.search.gain.objective import Objective, squared_merit
+from streamtar.search.gain.objective import Objective, Tally, may_exceed, squared_merit
 from streamtar.search.gain.proposing.bins import (
     ABSENT,
     AMONG,
@@ -36,8 +36,9 @@ CHOICES_IN_NEGATION = 1  # "not these" also sweeps in values that nobody looked 
 CODES_HANDICAP = 0.8
 
 # The compiled loops keep each field's best conditions in slots: three by form, and one for "is missing".
-# A slot is a row: squared merit, form, number of bins, the bins, and the tally.
-SLOTS, FIRST_BIN = 4, 3
+# A slot is a row: squared merit, field, form, number of bins, the bins, and the tally.
+SLOTS = 4
+FIELD, FORM, LENGTH, FIRST_BIN = range(1, 5)
 SLOT_WIDTH = FIRST_BIN + MAX_VALUES + 4
 
 
@@ -46,7 +47,7 @@ class Proposal(NamedTuple):
 
     rule: BinRule
     merit: float
-    tally: Floats
+    tally: Tally
 
 
 class Proposer:
@@ -58,6 +59,9 @@ class Proposer:
         self._condition_cost = COST_OF_A_CONDITION + COST_PER_LOG_CHOICE * math.log(max(attributes, 1))
         self._choice_costs = COST_PER_LOG_CHOICE * np.log([max(field.choices, 2) for field in fields])
         self._choice_costs[self._shapes[:, 0] == INTERVALS] /= 2  # neighbouring cuts are nearly the same choice
+        self._of_subject: dict[str, list[int]] = {}
+        for at, field in enumerate(fields):
+            self._of_subject.setdefault(field.subject, []).append(at)
 
     def aiming_at(self, objective: Objective) -> "Proposer":
         """The same fields and prices under another objective."""
@@ -69,41 +73,52 @@ class Proposer:
         """The price of all the choices in a rule."""
         return sum(self._condition_cost + self._choices(one) * float(self._choice_costs[one.field]) for one in rule)
 
-    def merit(self, rule: BinRule, tally: Floats) -> float:
+    def merit(self, rule: BinRule, tally: Tally) -> float:
         """The merit of a rule that has that tally."""
         return self._objective_of(rule).merit(tally, self.cost(rule))
 
     def propose(
         self, histogram: Floats, fields: Rows, parent: BinRule, limit: int, floor: float = 0.0
-    ) -> Iterator[Proposal]:
-        """Yield the best extensions of `parent` by one condition, given the histogram of its rows on `fields`.
+    ) -> list[Proposal]:
+        """The best extensions of `parent` by one condition, given the histogram of its rows on `fields`.
 
-        Each has more merit than `floor`.
+        Each has more merit than `floor`, and they are in order of merit.
         """
-        rows = self._slots(histogram, fields, parent, floor).reshape(-1, SLOT_WIDTH)
-        best = np.argsort(-rows[:, 0], kind="stable")[:limit]
-        for at, field, (squared, form, count, *bins) in zip(
-            best.tolist(), fields[best // SLOTS].tolist(), rows[best].tolist(), strict=True
+        slots = self._slots(histogram, fields, self.may_join(parent), parent, floor).reshape(-1, SLOT_WIDTH)
+        best = (-slots[:, 0]).argsort(kind="stable")[:limit]
+        slots = slots.take(best[slots[best, 0] > floor * floor], 0)
+        conditions, found = slots[:, FIELD:-4].astype(np.int64).tolist(), []
+        for (field, form, count, *bins), merit, tally in zip(
+            conditions, np.sqrt(slots[:, 0]).tolist(), slots[:, -4:].tolist(), strict=True
         ):
-            if squared <= floor * floor:
-                return
-            condition = BinCondition(field, int(form), tuple(sorted(map(int, bins[: int(count)]))))
-            yield Proposal(tuple(sorted((*parent, condition))), math.sqrt(squared), rows[at, -4:])
+            condition = BinCondition(field, form, tuple(sorted(bins[:count])))
+            found.append(Proposal(tuple(sorted((*parent, condition))) if parent else (condition,), merit, tally))
+        return found
+
+    def may_join(self, rule: BinRule) -> Mask:
+        """Which fields could add a condition to a rule, which has one condition on each subject."""
+        free = np.ones(len(self.fields), bool)
+        for condition in rule:
+            for at in self._of_subject[self.fields[condition.field].subject]:
+                free[at] = False
+        return free
 
     def worth_searching(self, histogram: Floats, fields: Rows) -> Mask:
         """Which of `fields` to search: all but the codes of a number that intervals describe about as well."""
         worth: Mask = self._shapes[fields, 0] != CODES
-        if len(codes := np.flatnonzero(~worth)):
-            pairs = np.concatenate([codes - 1, codes])  # a number's intervals come just before its codes
-            intervals, values = self._slots(histogram[pairs], fields[pairs], ())[:, :-1, 0].max(axis=1).reshape(2, -1)
-            worth[codes] = values > intervals
+        if len(codes := (~worth).nonzero()[0]):
+            compared = np.zeros(len(self.fields), bool)
+            compared[fields[codes]] = compared[fields[codes - 1]] = True  # a number's intervals come before its codes
+            merits = self._slots(histogram, fields, compared, ())[:, :-1, 0].max(axis=1)
+            worth[codes] = merits[codes] > merits[codes - 1]
         return worth
 
-    def _slots(self, histogram: Floats, fields: Rows, parent: BinRule, floor: float = 0.0) -> Floats:
+    def _slots(self, histogram: Floats, fields: Rows, wanted: Mask, parent: BinRule, floor: float = 0.0) -> Floats:
         cost, slots = self.cost(parent) + self._condition_cost, np.zeros((len(fields), SLOTS, SLOT_WIDTH))
-        aim, shapes = self._objective_of(parent), self._shapes[fields]
-        slots[shapes[:, 0] == INTERVALS, 2, 0] = floor * floor  # which cuts short the long search for two ends
-        _propose(histogram, shapes, self._choice_costs[fields], cost, aim, _handicapped(aim), slots)
+        aim = self._objective_of(parent)
+        _propose(
+            histogram, fields, wanted, self._shapes, self._choice_costs, cost, floor, aim, _handicapped(aim), slots
+        )
         return slots
 
     def _objective_of(self, rule: BinRule) -> Objective:
@@ -140,28 +155,28 @@ def _intervals(bins: Floats, size: int, cost: float, end_cost: float, aim: Objec
     """The best interval that is open below, the best that is open above, and the best with two ends."""
     for at in range(2):
         w = e = s = n = 0.0
+        slot = slots[at]
         for taken in range(size - 1):
             end = size - 1 - taken if at else taken
             w, e, s, n = w + bins[end, 0], e + bins[end, 1], s + bins[end, 2], n + bins[end, 3]
-            if _offer(slots[at], w, e, s, n, cost + end_cost, aim):
-                slots[at, FIRST_BIN], slots[at, FIRST_BIN + 1] = (end, size - 1) if at else (0, end)
-    most = 0.0  # the greatest excess of an interval from `first`
-    for first in range(size - 2, 0, -1):
-        most = bins[first, 1] + max(most, 0.0)
-        if bins[first, 1] <= 0:  # both end bins must add to the excess
-            continue
-        w = e = s = n = 0.0
-        for last in range(first, size - 1):
-            w, e, s, n = w + bins[last, 0], e + bins[last, 1], s + bins[last, 2], n + bins[last, 3]
-            # Undiscounted, the squared excess that would match the best so far. Only the usual breadth has this bound.
-            needed = slots[2, 0] * w * (aim.total - aim.balance * w) if aim.breadth == 0.5 else 0.0
-            if most * most <= min(needed, slots[2, 0] * aim.total * aim.total * (1 - aim.balance)):
-                break
-            hopeful = bins[last, 1] > 0 and e * e > needed
-            if hopeful and _offer(slots[2], w, e, s, n, cost + CHOICES_IN_TWO_ENDS * end_cost, aim):
-                slots[2, FIRST_BIN], slots[2, FIRST_BIN + 1] = first, last
+            if may_exceed(slot[0], w, e, s, n, cost + end_cost, aim) and _offer(slot, w, e, s, n, cost + end_cost, aim):
+                slot[FIRST_BIN], slot[FIRST_BIN + 1] = (end, size - 1) if at else (0, end)
+    # Both end bins must add to the excess. The intervals from all such bins grow side by side, as vectors.
+    slot, cost, started = slots[2], cost + CHOICES_IN_TWO_ENDS * end_cost, 0
+    firsts, ws, es, ss, ns = np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(size)
+    for last in range(1, size - 1):
+        w, e, s, n, best, hopeful = bins[last, 0], bins[last, 1], bins[last, 2], bins[last, 3], slot[0], 0
+        firsts[started] = last
+        started += e > 0
+        for at in range(started):
+            ws[at], es[at], ss[at], ns[at] = ws[at] + w, es[at] + e, ss[at] + s, ns[at] + n
+            hopeful += may_exceed(best, ws[at], es[at], ss[at], ns[at], cost, aim)
+        for at in range(started if hopeful and e > 0 else 0):
+            w, e, s, n = ws[at], es[at], ss[at], ns[at]
+            if may_exceed(slot[0], w, e, s, n, cost, aim) and _offer(slot, w, e, s, n, cost, aim):
+                slot[FIRST_BIN], slot[FIRST_BIN + 1] = firsts[at], last
     for at in range(3):
-        slots[at, 1], slots[at, 2] = BETWEEN, 2
+        slots[at, FORM], slots[at, LENGTH] = BETWEEN, 2
 
 
 @kernel
@@ -176,33 +191,49 @@ def _values(
         for at in range(MISSING):
             w, e, s, n = w + bins[at, 0], e + bins[at, 1], s + bins[at, 2], n + bins[at, 3]
     for count in range(limit):
+        price = cost + (count + 1) * each
         for at in range(size):
-            useless = sign * bins[at, 1] <= 0 and (form == AMONG or bins[at, 3] == 0)
+            dw, de, ds, dn = sign * bins[at, 0], sign * bins[at, 1], sign * bins[at, 2], sign * bins[at, 3]
+            if not may_exceed(slot[0], w + dw, e + de, s + ds, n + dn, price, aim):
+                continue
+            useless = de <= 0 and (form == AMONG or dn == 0)
             for earlier in range(count):
                 useless |= slot[FIRST_BIN + earlier] == at
-            if useless:
-                continue
-            dw, de, ds, dn = sign * bins[at, 0], sign * bins[at, 1], sign * bins[at, 2], sign * bins[at, 3]
-            if _offer(slot, w + dw, e + de, s + ds, n + dn, cost + (count + 1) * each, aim):
-                slot[1], slot[2], slot[FIRST_BIN + count] = form, count + 1, at
-        if slot[2] == count:
+            if not useless and _offer(slot, w + dw, e + de, s + ds, n + dn, price, aim):
+                slot[FORM], slot[LENGTH], slot[FIRST_BIN + count] = form, count + 1, at
+        if slot[LENGTH] == count:
             return
         w, e, s, n = slot[-4], slot[-3], slot[-2], slot[-1]
 
 
 @kernel
 def _propose(
-    histogram: Floats, shapes: Rows, each: Floats, cost: float, aim: Objective, for_codes: Objective, slots: Floats
+    histogram: Floats,
+    fields: Rows,
+    wanted: Mask,
+    shapes: Rows,
+    choice_costs: Floats,
+    cost: float,
+    floor: float,
+    aim: Objective,
+    for_codes: Objective,
+    slots: Floats,
 ) -> None:
-    for field in range(len(shapes)):
-        kind, size, bins = shapes[field, 0], shapes[field, 1], histogram[field]
+    """Fill the slots of those `fields` that are `wanted`. `histogram` and `slots` are in the order of `fields`."""
+    for place, field in enumerate(fields):
+        if not wanted[field]:
+            continue
+        kind, size, each, bins = shapes[field, 0], shapes[field, 1], choice_costs[field], histogram[place]
         if kind == INTERVALS:
-            _intervals(bins, size, cost, each[field], aim, slots[field])
+            slots[place, 2, 0] = floor * floor  # which cuts short the long search for two ends
+            _intervals(bins, size, cost, each, aim, slots[place])
         else:
             for at in range(3 if kind == CATEGORIES else 2):
                 form, limit = (AMONG, 1) if at == 0 else (AMONG, MAX_VALUES) if at == 1 else (BESIDES, MAX_EXCLUDED)
                 its_aim = for_codes if kind == CODES and limit > 1 else aim
-                _values(bins, size, form, limit, cost, each[field], its_aim, slots[field, at])
+                _values(bins, size, form, limit, cost, each, its_aim, slots[place, at])
         w, e, s, n = bins[MISSING, 0], bins[MISSING, 1], bins[MISSING, 2], bins[MISSING, 3]
-        if _offer(slots[field, 3], w, e, s, n, cost, aim):
-            slots[field, 3, 1] = ABSENT
+        if _offer(slots[place, 3], w, e, s, n, cost, aim):
+            slots[place, 3, FORM] = ABSENT
+        for at in range(SLOTS):
+            slots[place, at, FIELD] = field

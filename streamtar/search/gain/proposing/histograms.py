@@ -5,8 +5,9 @@ import numpy as np
 from streamtar.core.arrays import Floats, Rows, kernel
 from streamtar.evidence.targets import Target
 from streamtar.search.gain.bits import Bits, rows_of, size_of, tally
-from streamtar.search.gain.objective import COUNT, NO_EVENTS
-from streamtar.search.gain.proposing.bins import BINS, MISSING, BinRule, Bins
+from streamtar.search.gain.objective import COUNT, NO_EVENTS, Tally
+from streamtar.search.gain.proposing.bins import BINS, MISSING, BinRule, Bins, without_each
+from streamtar.search.gain.proposing.bundles import fill_bundled
 from streamtar.search.gain.proposing.row_sets import RowSets
 from streamtar.search.gain.proposing.vectors import add_tally
 
@@ -25,52 +26,51 @@ class Histograms:
     def under(self, rule: BinRule) -> Floats:
         """The histogram of the rows that meet a rule."""
         if rule not in self._under:
-            self._under[rule] = self.of(self.row_sets.of(rule))
+            known = [wider for wider in without_each(rule) if wider in self._under]
+            wider = min(known, key=lambda one: size_of(self.row_sets.of(one)), default=())
+            self._under[rule] = self.of(self.row_sets.of(rule), wider)
         return self._under[rule]
 
-    def of(self, bits: Bits) -> Floats:
-        """The histogram of any rows."""
-        if 2 * size_of(bits) <= self.row_sets.rows:
+    def of(self, bits: Bits, wider: BinRule = ()) -> Floats:
+        """The histogram of any rows that meet the `wider` rule."""
+        others = self.row_sets.of(wider) & ~bits
+        if size_of(bits) <= size_of(others):
             return self._filled(bits)
-        return _less(self._under[()], self._filled(self.row_sets.everyone & ~bits))  # the other rows are fewer
+        histogram = self._filled(others)
+        _take_from(self.under(wider).reshape(-1, 4), histogram.reshape(-1, 4))
+        return histogram
 
-    def tally(self, bits: Bits) -> Floats:
+    def tally(self, bits: Bits) -> Tally:
         """The tally of any rows."""
-        return tally(self.tallies, bits)
+        return list(tally(self.tallies, bits).tolist())
 
     def _filled(self, bits: Bits) -> Floats:
         row_sets, active = self.row_sets, self.active
-        histogram, is_sparse = np.zeros((len(active) + 1, BINS, 4)), row_sets.is_sparse[active]
-        _fill(histogram, (~is_sparse).nonzero()[0], active, row_sets.bins, self.tallies, rows_of(bits))
-        if len(sparse := is_sparse.nonzero()[0]):  # only their values are visited, and the other rows are missing
-            for at, present in enumerate(row_sets.present[active[sparse]] & bits):
-                _fill(histogram, sparse[at : at + 1], active, row_sets.bins, self.tallies, rows_of(present))
-            histogram[sparse, MISSING] = _less(self.tally(bits), np.einsum("fbs->fs", histogram)[sparse])
-        return histogram[:-1]
-
-
-def _less(whole: Floats, part: Floats) -> Floats:
-    """The difference of two arrays of tallies. Rounding leaves nothing where no event is left."""
-    rest = whole - part
-    rest[rest[..., COUNT] <= NO_EVENTS] = 0
-    return rest
+        histogram = np.zeros((len(active), BINS, 4))
+        fill_bundled(histogram, active, self.tallies, rows_of(bits), *row_sets.bundles)
+        if len(sparse := row_sets.is_sparse[active].nonzero()[0]):  # only their values are visited
+            present, whole = row_sets.present[active[sparse]] & bits, tally(self.tallies, bits)
+            missing = _fill_sparse(histogram, sparse, active, row_sets.bins, self.tallies, present)
+            _take_from(np.tile(whole, (len(sparse), 1)), missing)
+            histogram[sparse, MISSING] = missing
+        return histogram
 
 
 @kernel
-def _fill(histogram: Floats, places: Rows, active: Rows, bins: Bins, tallies: Floats, rows: Rows) -> None:
-    """Add some rows to the histograms at `places`, which belong to the `active` fields at the same places.
+def _take_from(whole: Floats, part: Floats) -> None:
+    """Turn the tallies of a part into those of the rest. Rounding leaves nothing where no event is left."""
+    for at in range(len(part)):
+        is_left = whole[at, COUNT] - part[at, COUNT] > NO_EVENTS
+        for entry in range(4):
+            part[at, entry] = whole[at, entry] - part[at, entry] if is_left else 0.0
 
-    It fills four at a time, so that rows in one bin need not wait for each other. The last histogram is a spare, which
-    makes up the last four.
-    """
-    for start in range(0, len(places), 4):
-        four, fields = np.full(4, len(active)), np.full(4, active[places[start]])
-        for at in range(min(4, len(places) - start)):
-            four[at], fields[at] = places[start + at], active[places[start + at]]
-        first, second, third, fourth = four[0] * BINS, four[1] * BINS, four[2] * BINS, four[3] * BINS
-        of_first, of_second, of_third, of_fourth = bins[fields[0]], bins[fields[1]], bins[fields[2]], bins[fields[3]]
-        for row in rows.view(np.uint64):
-            add_tally(histogram, first + of_first[row], tallies, row)
-            add_tally(histogram, second + of_second[row], tallies, row)
-            add_tally(histogram, third + of_third[row], tallies, row)
-            add_tally(histogram, fourth + of_fourth[row], tallies, row)
+
+@kernel
+def _fill_sparse(histogram: Floats, places: Rows, active: Rows, bins: Bins, tallies: Floats, sets: Bits) -> Floats:
+    """Add a set of rows to each of the histograms at `places`. Returns the tally of each set."""
+    totals = np.zeros((len(places), 4))
+    for at, place in enumerate(places):
+        for row in rows_of(sets[at]):
+            add_tally(histogram, place * BINS + np.int64(bins[active[place], row]), tallies, row)
+            add_tally(totals, at, tallies, row)
+    return totals

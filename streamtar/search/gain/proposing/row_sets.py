@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamtar.core.arrays import Mask, Rows, kernel
+from streamtar.core.arrays import Mask
 from streamtar.core.columns import SPARSE_RATIO
 from streamtar.core.conditions import Condition
 from streamtar.search.gain.bits import Bits, bits_of, size_of
-from streamtar.search.gain.proposing.bins import MISSING, BinCondition, BinnedField, BinRule, Bins
+from streamtar.search.gain.proposing.bins import MISSING, BinCondition, BinnedField, BinRule
+from streamtar.search.gain.proposing.bundles import Bundles
 
 
 class RowSets:
@@ -21,26 +22,18 @@ class RowSets:
         present = [bits_of(field.bins != MISSING) for field in fields]
         self.present = np.array(present, np.uint64).reshape(len(fields), len(self.everyone))  # by field
         self.is_sparse = np.array([size_of(bits) * SPARSE_RATIO <= rows for bits in present], bool)
+        self.bundles = Bundles.of(list(self.bins), ~self.is_sparse, rows)
         self._selected: dict[BinRule, Bits] = {(): self.everyone}
         self._worded: dict[BinCondition, Condition] = {}
-        self._subjects = np.unique([field.subject for field in fields], return_inverse=True)[1]
 
     def of(self, rule: BinRule) -> Bits:
         """The rows that meet every condition."""
         if rule not in self._selected:
             if len(rule) == 1:
-                allowed = self.fields[rule[0].field].allowed(rule[0])
-                self._selected[rule] = bits_of(_allowed_rows(allowed, self.bins[rule[0].field]))
+                self._selected[rule] = bits_of(rule[0].mask(self.bins[rule[0].field]))
             else:
                 self._selected[rule] = self.of(rule[:-1]) & self.of(rule[-1:])
         return self._selected[rule]
-
-    def may_join(self, rule: BinRule, fields: Rows) -> Mask:
-        """Which of `fields` could add a condition to a rule, which has one condition on each subject."""
-        free, subjects = np.ones(len(fields), bool), self._subjects[fields]
-        for condition in rule:
-            free &= subjects != self._subjects[condition.field]
-        return free
 
     def mask(self, bits: Bits) -> Mask:
         """The same rows as a mask."""
@@ -52,12 +45,3 @@ class RowSets:
             if condition not in self._worded:
                 self._worded[condition] = self.fields[condition.field].condition(condition)
         return tuple(self._worded[condition] for condition in rule)
-
-
-@kernel
-def _allowed_rows(allowed: Mask, bins: Bins) -> Mask:
-    """`allowed[bins]`, without numpy's copy of the bins as 64-bit positions."""
-    found = np.empty(len(bins), np.bool_)
-    for row in range(len(bins)):
-        found[row] = allowed[bins[row]]
-    return found

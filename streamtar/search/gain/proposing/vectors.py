@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from streamtar.core.arrays import Floats
 from streamtar.core.compiling import compiled_as
 
@@ -30,6 +32,6 @@ def _vector_addition() -> Any:
 
 
 @compiled_as(_vector_addition)
-def add_tally(sums: Floats, at: int, tallies: Floats, row: int) -> None:
+def add_tally(sums: Floats, at: int | np.int64, tallies: Floats, row: int) -> None:
     """Add a row of `tallies` to four of the `sums`. Both arrays must be contiguous float64."""
     sums.reshape(-1, 4)[at] += tallies[row]

@@ -1,14 +1,15 @@
 """A least-squares fit of a target on the rules so far. Its residual is what they leave unexplained."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from streamtar.core.arrays import Codes, Floats
 from streamtar.evidence.targets import Target
-from streamtar.search.gain.bits import Bits, add_to_each, bits_of, rows_of, tally, tally_each
-from streamtar.search.gain.objective import EXCESS, NO_EVENTS, WEIGHT
+from streamtar.search.gain.bits import Bits, add_to_each, bits_of, rows_of, sum_each, tally
+from streamtar.search.gain.objective import EXCESS, NO_EVENTS, WEIGHT, Tally
 from streamtar.search.gain.testing.chance import NullModel
 
 ROUNDING = 1e-9  # a smaller share of a sum of squares is only rounding error
@@ -24,6 +25,7 @@ class RuleModel:
     shared: Floats  # rules by rules: the weight of the rows that both select
     fitted: Target  # each row's expected value; unlike the residual, it uses exact tallies where there are any
     strata: Codes  # each row's first rule, counted from 1; 0 if it has none
+    _raw: dict[bytes, Tally] = field(default_factory=dict)  # shared with later models, which ask about the same sets
 
     @classmethod
     def of(cls, target: Target) -> "RuleModel":
@@ -42,34 +44,46 @@ class RuleModel:
         """What chance would make of the residual."""
         return NullModel(self.residual, self.strata)
 
-    def unexplained(self, sets: Bits, weights: Floats, excesses: Floats) -> tuple[Floats, Floats]:
-        """The part of each set's exact excess that the rules so far do not predict, and its standard error."""
-        if not len(self.rules):
-            return excesses, np.zeros(len(sets))
-        sampled, predicted, squares, counts = tally_each(self.fitted.tallies, sets).T
-        variances = np.maximum(squares - predicted**2 / np.maximum(counts, NO_EVENTS), 0)
-        variances *= np.maximum(1 - counts / np.maximum(weights, NO_EVENTS), 0)
-        scales = weights / np.maximum(sampled, NO_EVENTS)
-        return excesses - scales * predicted, scales * np.sqrt(variances)
+    def raw_tally(self, bits: Bits) -> Tally:
+        """Some rows' tally of the target itself."""
+        if (key := bits.tobytes()) not in self._raw:
+            self._raw[key] = tally(self.target.tallies, bits).tolist()
+        return self._raw[key]
 
-    def unexplained_excess(self, bits: Bits, exact: Floats) -> float:
-        """The first part of `unexplained`, for one set with that exact tally."""
-        return float(self.unexplained(bits[None], exact[None, WEIGHT], exact[None, EXCESS])[0][0])
+    def predicted(self, sets: Bits) -> Floats:
+        """The excess that the rules so far predict for each set's rows."""
+        return sum_each(self.fitted.excesses, sets)
 
-    def with_rule(self, bits: Bits, exact: Floats | None = None) -> tuple["RuleModel", "Addition"]:
+    def unexplained_excess(self, bits: Bits, exact: Tally) -> float:
+        """The part of a set's exact excess that the rules so far do not predict."""
+        return exact[EXCESS] - self._scale(bits, exact) * float(self.predicted(bits[None])[0])
+
+    def unexplained_error(self, bits: Bits, exact: Tally) -> float:
+        """The standard error of `unexplained_excess`, whose prediction rests on the sample."""
+        rows = rows_of(bits)
+        excesses, counts = self.fitted.excesses.take(rows), self.fitted.counts.take(rows)
+        count = float(counts.sum())
+        variance = max(float((excesses**2 / counts).sum() - excesses.sum() ** 2 / max(count, NO_EVENTS)), 0)
+        return self._scale(bits, exact) * math.sqrt(variance * max(1 - count / max(exact[WEIGHT], NO_EVENTS), 0))
+
+    def _scale(self, bits: Bits, exact: Tally) -> float:
+        return exact[WEIGHT] / max(self.raw_tally(bits)[WEIGHT], NO_EVENTS)
+
+    def with_rule(self, bits: Bits, exact: Tally | None = None) -> tuple["RuleModel", "Addition"]:
         """The model with one more rule, and what that adds. `exact` is the rule's tally from the tables."""
-        residual, rules = self.residual, np.vstack([self.rules, bits])
-        weight, excess, _, _ = tally(residual.tallies, bits).tolist()
+        residual, rules = self.residual, np.concatenate([self.rules, bits[None]])
+        overlaps = sum_each(residual.weights, rules & bits)
+        weight, excess = float(overlaps[-1]), float(sum_each(residual.excesses, bits[None])[0])
         shared = np.empty((len(rules), len(rules)))
         shared[:-1, :-1] = self.shared
-        shared[-1] = shared[:, -1] = np.append(tally_each(residual.tallies, self.rules & bits)[:, WEIGHT], weight)
+        shared[-1] = shared[:, -1] = overlaps
         covariances = shared - np.outer(shared.diagonal(), shared.diagonal()) / residual.total
         # The new rule less its regression on the others, as an amount of each rule.
         amounts = np.append(-np.linalg.solve(covariances[:-1, :-1], covariances[-1, :-1]), 1)
         spread, alone = max(float((amounts * covariances[-1]).sum()), 0), float(covariances[-1, -1])
         known = weight, excess
         if exact is not None:
-            known = float(exact[WEIGHT]), self.unexplained_excess(bits, exact)
+            known = exact[WEIGHT], self.unexplained_excess(bits, exact)
         addition = Addition(*known, spread / alone if alone > 0 else 1.0, residual.total, self.target.variance)
         if spread <= ROUNDING * weight:
             return self, addition

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from streamtar.core.spelling import DATE_SUFFIX
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import WEIGHT
@@ -15,9 +17,12 @@ MARGIN = 2  # the stream's runs are only inferred from the sample's, so twice as
 def holds_in_time(space: SearchSpace, model: RuleModel, candidate: Candidate, fresh: bool = True) -> bool:
     """Whether luck in time cannot explain what a candidate adds to a model. See `TimeOrder.holds` for `fresh`."""
     inside, residual, side = space.row_sets.mask(candidate.bits), model.residual, candidate.side
-    if not (space.order and can_measure(inside) and space.order.is_time(inside)):
+    if not (space.order and can_measure(candidate.bits, space.row_sets.everyone) and space.order.is_time(inside)):
         return True
-    order, surprise = TimeOrder(residual.weights, side * residual.excesses, inside), model.null.surprise(inside, side)
+    order, surprise = (
+        TimeOrder(residual.tallies, side, inside, np.arange(len(inside))),
+        model.null.surprise(inside, side),
+    )
     if order.holds(candidate.needed, surprise, fresh, partial(space.order.edge_density, candidate.conditions, inside)):
         return True
     names_dates = all(name.endswith(DATE_SUFFIX) for name in candidate.attributes)  # no coincidence with time, then

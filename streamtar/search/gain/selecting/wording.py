@@ -24,7 +24,7 @@ from streamtar.search.gain.proposing.bins import (
     BinnedField,
     BinRule,
 )
-from streamtar.search.gain.proposing.conditions import MAX_EXCLUDED, MAX_VALUES
+from streamtar.search.gain.proposing.conditions import MAX_EXCLUDED, MAX_VALUES, Proposer
 from streamtar.search.gain.proposing.histograms import Histograms
 from streamtar.search.gain.space import SearchSpace
 
@@ -40,7 +40,7 @@ def plainest(winner: Candidate, histograms: Histograms, space: SearchSpace) -> C
     """The plainest rule that does as well as `winner` on nearly the same events, with the others as alternatives."""
     events = histograms.tally(winner.bits)[COUNT]
     rivals = {winner.conditions: winner}
-    for rule in _paraphrases(winner, histograms):
+    for rule in _paraphrases(winner, histograms, space.proposer):
         rival = space.candidate(rule, winner.side)
         is_broad_enough = histograms.tally(rival.bits)[WEIGHT] >= space.objective.min_weight
         if is_broad_enough and events >= MIN_EVENTS_PER_TERM * _length(rival.conditions)[1]:
@@ -65,7 +65,7 @@ def _length(conditions: Sequence[Condition]) -> tuple[int, float]:
     return len(conditions), sum(map(terms, conditions))
 
 
-def _paraphrases(winner: Candidate, histograms: Histograms) -> Iterator[BinRule]:
+def _paraphrases(winner: Candidate, histograms: Histograms, proposer: Proposer) -> Iterator[BinRule]:
     """Keep some of the winner's conditions, and let one condition on any field stand in for the rest."""
     row_sets, active = histograms.row_sets, histograms.active
     inside = (histograms.under(winner.rule) if winner.rule else histograms.of(winner.bits))[:, :, WEIGHT]
@@ -74,7 +74,7 @@ def _paraphrases(winner: Candidate, histograms: Histograms) -> Iterator[BinRule]
         around = histograms.under(kept)[:, :, WEIGHT]
         chosen = 2 * inside > around  # the bins that are mostly the winner's
         close = _overlap(inside, around, chosen, weight) >= MIN_OVERLAP
-        for place in np.flatnonzero(close & row_sets.may_join(kept, active)).tolist():
+        for place in np.flatnonzero(close & proposer.may_join(kept)[active]).tolist():
             field = row_sets.fields[at := int(active[place])]
             for condition in _conditions_on(field, at, chosen[place], around[place] > 0):
                 if _overlap(inside[place], around[place], field.allowed(condition), weight) >= MIN_OVERLAP:

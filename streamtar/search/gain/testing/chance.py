@@ -69,6 +69,7 @@ class NullModel:
         counts, sums = _by_bucket(self._tallies, self._strata, self._means)
         used = np.flatnonzero(counts > 0)
         self._counts, self._stratum_of, self._terms = counts[used], used // BUCKETS, sums[used] / counts[used]
+        self.squares = float((self._counts * self._terms**2).sum())  # of every event's term
 
     def surprise(self, inside: Mask, side: int) -> float:
         """The surprise of the rows `inside` on one side, beside random sets as large in each stratum."""

@@ -15,8 +15,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Mask
-from streamtar.search.gain.testing.scales import Scales
+from streamtar.core.arrays import Floats, Mask, Rows, kernel
+from streamtar.search.gain.bits import Bits, size_of
+from streamtar.search.gain.objective import EXCESS, WEIGHT
+from streamtar.search.gain.testing.scales import scales_of
 
 MIN_BLOCKS = 8  # slower swings are too few to measure apart, so they are pooled with those between this many blocks
 NEIGHBOURHOOD = 32  # rows; enough to estimate the level and the spread around an event
@@ -36,25 +38,26 @@ EDGES_WITH_BACKGROUND = (
 MAX_EXPONENT = 500  # keeps `exp` finite
 
 
-def can_measure(inside: Mask) -> bool:
+def can_measure(bits: Bits, among: Bits) -> bool:
     """Whether there are enough rows, inside a rule and outside it, to tell runs from chance."""
-    return len(inside) >= 2 * MIN_BLOCKS and 0 < int(np.count_nonzero(inside)) < len(inside)
+    rows = size_of(among)
+    return rows >= 2 * MIN_BLOCKS and 0 < size_of(bits) < rows
 
 
 class TimeOrder:
-    """The evidence that the rows `inside` are higher than the others. All arrays are in order of arrival."""
+    """The evidence that, among some ascending `rows`, those `inside` lie on one `side` of the others.
 
-    def __init__(self, weights: Floats, excesses: Floats, inside: Mask) -> None:
-        self._inside, self._weights = inside, weights
-        total, members, selected = float(weights.sum()), inside.astype(float), int(np.count_nonzero(inside))
-        self._excesses = excesses = excesses - weights * (excesses.sum() / total)
-        self.excess = float(np.einsum("i,i", excesses, members))
-        share = float(np.einsum("i,i", weights, members)) / total
-        effect, mixing = self.excess / (total * share * (1 - share)), selected * (1 - selected / len(inside))
+    `tallies` and `inside` have an entry for every row, in order of arrival.
+    """
+
+    def __init__(self, tallies: Floats, side: int, inside: Mask, rows: Rows) -> None:
+        self._weights, self._excesses, self._inside, sums = _picked(tallies, side, inside, rows)
+        total, held, self.excess, squares, selected, self._edges = sums
+        share = held / total
+        effect, mixing = self.excess / (total * share * (1 - share)), selected * (1 - selected / len(rows))
         self._halfway = effect * (0.5 - share)  # between the mean deviations inside and outside
-        self._scales = Scales.of(weights, excesses, inside, share, effect)
-        self._shuffled = mixing * float(np.einsum("i,i", excesses, excesses)) / len(inside)  # the excess's variance
-        self._edges = int(np.count_nonzero(inside[1:] != inside[:-1]))
+        self._scales = scales_of(self._weights, self._excesses, self._inside, share, effect)
+        self._shuffled = mixing * squares / len(rows)  # the excess's variance
         self._in_runs = self._edges < MAX_MIXING * 2 * mixing
         self._variance, self._freedom, self.bunching = self._by_luck()
 
@@ -90,9 +93,9 @@ class TimeOrder:
         half = freedom / 2
         needed = half * math.expm1(min(needed / half, MAX_EXPONENT))
         # In an incident the rule's neighbours vary more than usual, and share the part of its excess that is timing.
-        near = self._scales.blocks * NEIGHBOURHOOD <= len(self._inside)
-        variance, timing = self._variance, float(self._scales.timing[near].max(initial=0))
-        local = float(self._scales.spread[near][:1].max(initial=variance))
+        near = [scale for scale in self._scales if scale.blocks * NEIGHBOURHOOD <= len(self._inside)]
+        variance, timing = self._variance, max((max(scale.timing, 0) for scale in near), default=0)
+        local = max(near[0].spread, variance) if near else variance
         if self.excess**2 < 2 * needed * (local - variance + timing**2):
             return False
         # In a heavy tail, surprise falls with the spread of the values rather than with its square.
@@ -103,26 +106,29 @@ class TimeOrder:
 
         At each time scale, the swings of the background meet those of being in the rule.
         """
-        scales = np.array(self._scales[:4]).T
-        slow = self._scales.blocks < MIN_BLOCKS
-        counts, squares, fourths, switches = np.vstack([scales[~slow], scales[slow].sum(axis=0)]).T
-        levels, flat = squares / counts, squares.sum() / counts.sum()
-        if not (variance := float((levels * switches).sum())) > 0:
+        slow = [scale[:4] for scale in self._scales if scale.blocks < MIN_BLOCKS]
+        scales = [*(scale[:4] for scale in self._scales[: -len(slow)]), tuple(map(sum, zip(*slow, strict=True)))]
+        all_counts, all_squares, _, all_switches = map(sum, zip(*scales, strict=True))
+        if not (variance := sum(squares / count * switches for count, squares, _, switches in scales)) > 0:
             return 0.0, float(len(self._inside)), 0.0
+        flat, doubt = all_squares / all_counts, 0.0
         # Satterthwaite's degrees of freedom. Where swings come from a few large bursts, only those bursts count.
-        bursts = np.minimum(NORMAL_KURTOSIS * squares**2 / np.maximum(fourths, np.finfo(float).tiny), counts)
-        beyond = np.maximum(levels - flat, 0)
-        doubt = (switches / variance) ** 2 * np.maximum(levels**2 / counts, beyond**2 / np.maximum(bursts, 1))
-        from_runs = max(variance - flat * switches.sum(), 0)
-        return variance + LEAKAGE * from_runs, float(1 / doubt.sum()), float(from_runs / (flat * switches.sum()))
+        for count, squares, fourths, switches in scales:
+            bursts = min(NORMAL_KURTOSIS * squares * squares / fourths, count) if fourths else 0
+            weight, level = switches / variance, squares / count
+            doubt += max((weight * level) ** 2 / count, (weight * max(level - flat, 0)) ** 2 / max(bursts, 1))
+        from_runs = max(variance - flat * all_switches, 0)
+        return variance + LEAKAGE * from_runs, 1 / doubt, from_runs / (flat * all_switches)
 
     def _beats_neighbours(self, needed: float, least: float) -> bool:
         """Whether the excesses within blocks, of some length, are too consistently positive for chance."""
-        lead, squares = self._scales.lead, self._scales.lead_squared
-        # The more of the overall noise lies within blocks, the more the search has fitted that too.
-        fitted = np.clip((squares - lead**2 / self._scales.blocks) / self._variance, 0, 1) if self._variance else 1
-        enough = lead**2 >= 2 * squares * (least + np.sqrt(fitted) * (needed - least))
-        return bool((enough & (lead > ROUNDING * self.excess)).any())
+        for scale in self._scales:
+            lead, squares = scale.lead, scale.lead_squared
+            # The more of the overall noise lies within blocks, the more the search has fitted that too.
+            fitted = min(max(squares - lead * lead / scale.blocks, 0) / self._variance, 1) if self._variance else 1
+            if lead > ROUNDING * self.excess and lead * lead >= 2 * squares * (least + fitted**0.5 * (needed - least)):
+                return True
+        return False
 
     def _surprise_at_edges(self, rivals: float) -> float:
         """How unlikely it is that edges unrelated to the outcome would be placed as well as the rule's.
@@ -138,3 +144,26 @@ class TimeOrder:
             rank = np.count_nonzero(misfits <= misfits[edge - before - 1])
             surprise -= math.log(min(rank * max(rivals, 1 / len(misfits)), 1)) + COST_OF_AN_EDGE
         return surprise
+
+
+@kernel
+def _picked(
+    tallies: Floats, side: int, inside: Mask, rows: Rows
+) -> tuple[Floats, Floats, Mask, tuple[float, float, float, float, int, int]]:
+    """Some rows' weights, their excesses on one side of their own mean, and which are inside.
+
+    Then their sums: all the weight, the weight and the excess inside, the squared excesses, the rows inside, and the
+    edges, at which a row is inside and its neighbour is not.
+    """
+    weights, excesses, members = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows), np.bool_)
+    total = excess = held = own = squares = 0.0
+    for at, row in enumerate(rows.view(np.uint64)):
+        weights[at], excesses[at], members[at] = tallies[row, WEIGHT], side * tallies[row, EXCESS], inside[row]
+        total, excess = total + weights[at], excess + excesses[at]
+    selected, edges, last = 0, 0, members[0]
+    for at in range(len(rows)):
+        member = members[at]
+        excesses[at] -= weights[at] * (excess / total)
+        held, own, squares = held + weights[at] * member, own + excesses[at] * member, squares + np.square(excesses[at])
+        selected, edges, last = selected + member, edges + int(member != last), member
+    return weights, excesses, members, (total, held, own, squares, selected, edges)

@@ -7,26 +7,29 @@ import numpy as np
 from streamtar.core.arrays import Floats, Mask, kernel
 
 
-class Scales(NamedTuple):
-    """Each array has an entry for each length of block, from the shortest to the one block of all rows.
+class Scale(NamedTuple):
+    """The sums over all blocks of one length.
 
     The *background* is the outcome without the rule's own effect. A *swing* is the difference between the two halves
     of a block (a Haar coefficient), scaled so that shuffled rows swing alike at every length.
     """
 
-    blocks: Floats  # how many there are
-    swings: Floats  # the sum of the background's squared swings
-    swings_squared: Floats  # the sum of their squares again
-    switches: Floats  # the sum of the squared swings of being in the rule
-    timing: Floats  # the part of the background that the rule's events share with their blocks
-    spread: Floats  # the background's variance among the other rows of a block, summed over the rule's rows
-    lead: Floats  # the sum over blocks of the rule's excess over its own block
-    lead_squared: Floats  # the sum of the squares of those excesses
+    blocks: float  # how many there are
+    swings: float  # the sum of the background's squared swings
+    swings_squared: float  # the sum of their squares again
+    switches: float  # the sum of the squared swings of being in the rule
+    timing: float  # the part of the background that the rule's events share with their blocks
+    spread: float  # the background's variance among the other rows of a block, summed over the rule's rows
+    lead: float  # the sum over blocks of the rule's excess over its own block
+    lead_squared: float  # the sum of the squares of those excesses
 
-    @classmethod
-    def of(cls, weights: Floats, excesses: Floats, inside: Mask, share: float, effect: float) -> "Scales":
-        """`excesses` add up to 0. The rule has that `share` of the weight, and raises the mean by `effect`."""
-        return cls(*_by_scale(weights, excesses, inside, share, effect).T)
+
+def scales_of(weights: Floats, excesses: Floats, inside: Mask, share: float, effect: float) -> list[Scale]:
+    """Each scale, from the shortest blocks to the one block of all rows.
+
+    `excesses` add up to 0. The rule has that `share` of the weight, and raises the mean by `effect`.
+    """
+    return list(map(Scale._make, _by_scale(weights, excesses, inside, share, effect).tolist()))
 
 
 BACKGROUND, MEMBERS, WEIGHT, HELD, EXCESS, OWN, SQUARES = range(7)  # a block's sums; HELD and OWN are the rule's part
