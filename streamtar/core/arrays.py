@@ -1,6 +1,6 @@
 """The engine's array types, declared once, and the loops that every stage shares."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,14 @@ Codes: TypeAlias = NDArray[np.int32]  # positions in a list of labels, as in Arr
 Rows: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = Any  # a pyarrow.StringArray without nulls; pyarrow ships no types
+Entry = TypeVar("Entry", bound=np.generic)
 
 HASH_MULTIPLIER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio, as in Fibonacci hashing
+
+
+def owned(array: NDArray[Entry]) -> NDArray[Entry]:
+    """The array, or a copy if it is a view, which would keep a larger one in memory."""
+    return array if array.base is None else array.copy()
 
 
 @kernel

@@ -78,7 +78,9 @@ class Monitor:
             if changed:
                 self._schedule_reference(0, SHORT_REFERENCE)
             elif gathering:
-                self.reference.append(step)
+                is_kept = self.seen < reference_end and done == len(events) > len(step)
+                # A part that outlasts this call lets go of the arrays and labels of the other events.
+                self.reference.append(Batch.concat([step]).compact() if is_kept else step)
                 if self.seen == reference_end:
                     self._refit(settings)
 

@@ -28,6 +28,7 @@ MAX_BLOCK = 32_768  # events; every fresh question summarizes the whole tail aga
 WIDE_CELL_BYTES = 12  # the most that a cell of one kind takes: a float, and its row
 CHURN_BLOCK = 4096  # events; short while fields are being retired, since the tail holds all that it meets
 MAX_WAITING = 128  # batches; each has its own arrays, so many tiny ones waste memory until they are joined
+MIN_UNJOINED = 4096  # events; a batch so long is worth the monitor's steps, and is not copied to join others first
 MAX_ENTRANTS = 8  # blocks whose entrants may wait, since every fresh question merges them again
 MAX_SKIP_CAUSES = 64  # bounds the counts of skipped rows; further causes are counted together
 # The settings that decide what a summary holds.
@@ -82,21 +83,16 @@ class Stream:
 
     def add(self, events: Batch) -> None:
         """Take in the next events, and close each block that they fill."""
-        done = 0
-        if self._open + len(events) >= self.block:
-            events = events.pooled()
-        while done < len(events):
-            size = min(self.block - self._open, len(events) - done)
-            part = events if size == len(events) else events.take(slice(done, done + size))
-            # The last part of a batch may wait long, so it lets go of the others' labels.
-            self._waiting.append(part.compact() if done and self._open + size < self.block else part)
-            self.field_names.update(self._waiting[-1].columns)
-            self._open += size
-            self._open_events += self._waiting[-1].events
-            done += size
-            if self._open == self.block:
-                self.close_block()
-        if len(self._waiting) >= MAX_WAITING:
+        if not len(events):
+            return
+        if len(events) >= MIN_UNJOINED:
+            self._observe()
+        self._waiting.append(events)
+        self.field_names.update(events.columns)
+        self._open, self._open_events = self._open + len(events), self._open_events + events.events
+        if self._open >= self.block:
+            self._close_blocks()
+        elif len(self._waiting) >= MAX_WAITING:
             self._observe()
 
     def skip(self, causes: Mapping[str, int]) -> None:
@@ -110,32 +106,54 @@ class Stream:
         """Move waiting events to the tail, and show them to the monitor and the watches."""
         self._observe()
         if self._observed:
-            self.tail, self._observed = Batch.concat(self._open_parts).pooled(), []
+            self.tail, self._observed = Batch.concat(self._parts).pooled(), []
 
     @property
-    def _open_parts(self) -> list[Batch]:
+    def _parts(self) -> list[Batch]:
+        """The open block, but for the events that wait."""
         return [self.tail, *self._observed] if len(self.tail) else self._observed
+
+    def _keep(self, parts: list[Batch]) -> None:
+        self.tail, self._observed = Batch.empty(len(self.summary.goals)), parts
 
     def _observe(self) -> None:
         """Show the waiting events to the monitor and the watches."""
         if not self._waiting:
             return
-        if not self._open_parts:  # `without_events` may have left more slices than fit
+        waiting, self._waiting, known = self._waiting, [], sum(map(len, self._parts))
+        if not known:  # `without_events` may have left more slices than fit
             self.timeline = self.timeline.fitted()
-        fresh = self._waiting[0] if len(self._waiting) == 1 else Batch.concat(self._waiting).pooled()
-        self._observed, self._waiting = [*self._observed, fresh], []
+        if len(waiting) > 1 and 2 * known <= self._open:  # copying the earlier ones too saves copying all again
+            self.tail, self._observed = Batch.concat([*self._parts, *waiting]).pooled(), []
+            fresh = self.tail.take(slice(known, None))
+        else:
+            self._observed = [*self._observed, fresh := _joined(waiting).pooled()]
         self.monitor.observe(self.settings, fresh)
         self.watches = tuple(watch.after(self.settings, fresh) for watch in self.watches)
 
-    def close_block(self) -> None:
-        """Move the tail, or without a sample its oldest part, to the summary and the timeline. Size the next block."""
+    def _close_blocks(self) -> None:
+        """Close each full block or, without a sample, its oldest part."""
         self._observe()
-        if not self._open:
-            return
-        is_churning = self.retire_fields()
-        size = self._open if self.settings.sample_size else max(int(UNSAMPLED_SHARE * self._open), MIN_UNSAMPLED_SLICE)
-        oldest, rest = _split(self._open_parts, size)
-        closing = Batch.concat(oldest).compact()
+        start, share = 0, 1 if self.settings.sample_size else UNSAMPLED_SHARE
+        while self._open >= self.block:
+            is_churning = False
+            if len(self.field_names) > self.settings.max_rare_fields:  # the events after this block have no say
+                later = _between(self._parts, start + self.block, start + self._open)
+                self._keep(_between(self._parts, start, start + self.block))
+                start, is_churning = 0, self.retire_fields()
+                self._observed = [*self._observed, *later]
+                self.field_names.update(*(events.columns for events in later))
+            size = min(max(int(share * self.block), MIN_UNSAMPLED_SLICE), self.block)
+            self._close(_joined(_between(self._parts, start, start + size)).compact(), is_churning)
+            start, self._open = start + size, self._open - size
+        rest = _between(self._parts, start, start + self._open)
+        # What is left may wait long, so it lets go of the labels of the events before it.
+        self._keep([*(first.compact() for first in rest[:1]), *rest[1:]])
+        self._open_events = sum(events.events for events in rest)
+        self.field_names = self.summary.field_names.union(*(events.columns for events in self._observed))
+
+    def _close(self, closing: Batch, is_churning: bool) -> None:
+        """Add a block's events to the summary and the timeline, and size the next block."""
         newest = Slice.of(closing, self.closed, self.summary)
         sample = self.summary.sample
         entrants = (*self.entrants, newest.summary.sample.above(max(sample.threshold, newest.summary.sample.threshold)))
@@ -144,12 +162,9 @@ class Stream:
         self.entrants = () if due else entrants
         self.timeline = self.timeline.extended(newest)
         self.closed += closing.events
-        self.tail, self._observed = Batch.empty(len(self.summary.goals)), rest
-        self._open, self._open_events = sum(map(len, rest)), sum(part.events for part in rest)
         event_bytes = self.summary.bytes_per_event if self.settings.sample_size else _bytes_per_event(closing)
-        self.block = max(min(int(BLOCK_BYTES / max(event_bytes, 1)), MAX_BLOCK), self._open + MIN_BLOCK)
-        if is_churning:
-            self.block = min(self.block, max(CHURN_BLOCK, self._open + MIN_BLOCK))
+        fitting = min(int(BLOCK_BYTES / max(event_bytes, 1)), CHURN_BLOCK if is_churning else MAX_BLOCK)
+        self.block = max(fitting, self.block - len(closing) + MIN_BLOCK)
 
     def retire_fields(self) -> bool:
         """Give up the rarest fields, if there are more than `max_rare_fields`. Return whether any went."""
@@ -207,16 +222,18 @@ class Stream:
             self.retire_fields()
 
 
-def _split(parts: Sequence[Batch], size: int) -> tuple[list[Batch], list[Batch]]:
-    """The first `size` rows of consecutive batches, and the others."""
-    first, rest = [], []
+def _joined(parts: Sequence[Batch]) -> Batch:
+    return parts[0] if len(parts) == 1 else Batch.concat(parts)
+
+
+def _between(parts: Sequence[Batch], start: int, stop: int) -> list[Batch]:
+    """The rows from `start` up to `stop` of consecutive batches."""
+    found = []
     for part in parts:
-        if size > 0:
-            first.append(part if size >= len(part) else part.take(slice(size)))
-        if size < len(part):
-            rest.append(part if size <= 0 else part.take(slice(size, None)))
-        size -= len(part)
-    return first, rest
+        if max(start, 0) < min(stop, len(part)):
+            found.append(part if start <= 0 and stop >= len(part) else part.take(slice(max(start, 0), stop)))
+        start, stop = start - len(part), stop - len(part)
+    return found
 
 
 def _bytes_per_event(events: Batch) -> float:

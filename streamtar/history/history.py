@@ -78,9 +78,11 @@ class History:
         slices = tuple(replace(old, summary=old.summary.only(names)) for old in self.slices)
         return replace(self, whole=self.whole.only(names), slices=slices, tail=self.tail.only(names))
 
-    def parts(self, window: Window, pieces: int = 1) -> list[Slice]:
-        """What each slice, and then each of `pieces` of the tail, has in a window."""
-        slices, tail = self._seen_by(window) if pieces == 1 else (self.slices, self.tail)
+    def parts(self, window: Window, pieces: int) -> list[Slice]:
+        """For a series: what each closed slice, and then each of `pieces` of the raw tail, has in a window."""
+        return self._cut(self.slices, self.tail, window, pieces)
+
+    def _cut(self, slices: Sequence[Slice], tail: Batch, window: Window, pieces: int) -> list[Slice]:
         parts = [part for old in slices if (part := old.within(window))]
         ordinals = tail.ordinals(self.tail_start)
         rows, inside = window.cut(tail, ordinals)
@@ -92,13 +94,15 @@ class History:
 
     def within(self, window: Window) -> tuple[Summary, Coverage]:
         """The summary of the events in a window, and what it covers."""
-        parts = self.parts(window)
+        parts = self._cut(*self._seen_by(window), window, 1)
         summaries = [part.summary for part in parts] or [Summary.empty(self.whole.settings)]
         summary = Summary.merge(summaries, samples=self._samples(window, summaries))
         return summary, coverage_of([part.dates for part in parts], summary)
 
     def _seen_by(self, window: Window) -> tuple[tuple[Slice, ...], Batch]:
         """The slices and the tail as they are stored, unless the window lies among the newest events and cuts them."""
+        if self.whole.settings.sample_size:  # its tail is stored as it is
+            return self.slices, self.tail
         rows = window.cut(self.tail.only(()), self.tail.ordinals(self.tail_start))[0]
         is_short = 0 < len(rows) < len(self.tail) and rows[0] >= len(self.tail) - MAX_SHORT_WINDOW
         return (self.slices, self.tail) if is_short else self._as_stored

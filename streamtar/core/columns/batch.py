@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Rows
+from streamtar.core.arrays import Floats, Rows, owned
 from streamtar.core.columns.cells import CellPool, Columns, with_sparse_pooled
 from streamtar.core.columns.column import Column, joined
 from streamtar.core.columns.labels import labels_nbytes
@@ -72,15 +72,18 @@ class Batch:
     def compact(self) -> "Batch":
         """The same events with compact columns, and without the fields that none of them has.
 
-        Which columns are pooled depends on the events alone.
+        They are in order of name, and which are pooled depends on the events alone.
         """
         return self._with(_compact(with_sparse_pooled(_compact(self.stored))))
 
     def packed(self) -> "Batch":
-        """As `compact`, and in the narrowest types. Its `nbytes` depends on the events alone."""
+        """As `compact`, in the narrowest types, for keeping. Its `nbytes` depends on the events alone."""
         stored = self.compact().stored
         loose = {name: column.packed() for name, column in stored.loose.items()}
-        return self._with(Pooled(loose, [narrow for pool in stored.pools for narrow in pool.packed()]))
+        columns = Pooled(loose, [narrow for pool in stored.pools for narrow in pool.packed()]).plain()
+        return Batch(
+            owned(self.outcomes), owned(self.times), columns, None if self.counts is None else owned(self.counts)
+        )
 
     @property
     def stored(self) -> Columns:
@@ -114,7 +117,7 @@ class Batch:
 
     @classmethod
     def concat(cls, parts: Sequence[Self]) -> Self:
-        """Join one or more batches end to end, with fields in order of name. It holds on to no larger array."""
+        """Join one or more batches end to end, with fields in order of name."""
         *starts, size = accumulate(map(len, parts), initial=0)
         counted = size and any(part.counts is not None for part in parts)
         return cls(
@@ -149,7 +152,7 @@ class Batch:
 
 
 def _compact(columns: Columns) -> Columns:
-    loose = {name: compact for name, column in columns.loose.items() if (compact := column.compact())._count}
+    loose = {name: compact for name, column in sorted(columns.loose.items()) if (compact := column.compact())._count}
     return Pooled(loose, [pool.compact() for pool in columns.pools])
 
 

@@ -7,18 +7,17 @@ A field that few events have stores only those cells and their rows.
 from collections.abc import Sequence
 from itertools import accumulate
 from operator import getitem
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from streamtar.core.arrays import Codes, Floats, Labels, Mask, Rows, kernel, recode
-from streamtar.core.columns.labels import NO_LABELS, labels_nbytes, only_used, unite
+from streamtar.core.arrays import Codes, Entry, Floats, Labels, Mask, Rows, kernel, owned, recode
+from streamtar.core.columns.labels import NO_LABELS, labels_nbytes, listed, only_used, unite
 from streamtar.core.narrow import Narrow, has_number, narrow_codes, narrow_numbers, wide_codes, wide_numbers
 
-Entry = TypeVar("Entry", bound=np.generic)
 StoredRows: TypeAlias = NDArray[np.int32]  # ascending: the rows whose cells a sparse column stores
 EVERY_ROW: StoredRows = np.empty(0, np.int32)  # in place of None, for which each loop would be compiled again
 # A column is sparse if at most one row in this many has a value. A stored row costs four bytes, so from here on
@@ -116,8 +115,7 @@ class Column:
         """Which cells hold one of these texts or one of these numbers."""
         found = np.zeros(self._stored, bool)
         if self._codes is not None:
-            listed = pc.is_in(self.labels, pa.array(labels, pa.string())).to_numpy(zero_copy_only=False)
-            found |= np.append(listed, False).take(self._codes)
+            found |= np.append(listed(self.labels, labels), False).take(self._codes)
         if self._numbers is not None and len(numbers):
             found |= np.isin(wide_numbers(self._numbers), numbers)
         return self._spread(found, False)
@@ -210,9 +208,11 @@ class Column:
         column = self.compact()
         column = column._placed(column.size, column._rows) if column is self else column
         if column._numbers is not None:
-            column._numbers = narrow_numbers(column._numbers)
+            column._numbers = owned(narrow_numbers(column._numbers))
         if column._codes is not None:
-            column._codes = narrow_codes(column._codes, len(column.labels))
+            column._codes = owned(narrow_codes(column._codes, len(column.labels)))
+        if column._instants is not None:
+            column._instants = owned(column._instants)
         column._is_compact = column._is_packed = True
         return column
 

@@ -13,7 +13,7 @@ from streamtar.core.arrays import Codes, Labels, Mask, occurring, recode
 from streamtar.core.narrow import Narrow, wide_codes
 
 NO_LABELS: Labels = pa.nulls(0, pa.string())
-MAX_MATCHED_IN_PYTHON = 64  # texts; up to here `re` is quicker, since Arrow compiles its pattern for each call
+MAX_MATCHED_IN_PYTHON = 64  # texts; up to here Python is quicker, since each call of Arrow has much to set up
 
 
 def unite(lists: Sequence[Labels]) -> tuple[Labels, list[Codes]]:
@@ -52,6 +52,13 @@ def matching(labels: Labels, pattern: str) -> Mask:
     if len(labels) <= MAX_MATCHED_IN_PYTHON:
         return np.array(list(map(re.compile(pattern).search, labels.to_pylist())), bool)
     return np.asarray(pc.match_substring_regex(labels, pattern).to_numpy(zero_copy_only=False))
+
+
+def listed(labels: Labels, wanted: Sequence[str]) -> Mask:
+    """Which texts are among the `wanted`, which may be in an Arrow array too."""
+    if isinstance(wanted, list) and len(labels) <= MAX_MATCHED_IN_PYTHON:
+        return np.array(list(map(set(wanted).__contains__, labels.to_pylist())), bool)
+    return np.asarray(pc.is_in(labels, pa.array(wanted, pa.string())).to_numpy(zero_copy_only=False))
 
 
 def labels_nbytes(labels: Labels) -> int:
