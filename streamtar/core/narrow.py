@@ -20,7 +20,7 @@ def narrow_numbers(numbers: Narrow) -> Narrow:
     if numbers.itemsize == 1:
         return numbers
     # An integer type's lowest value is its own absolute value, so a missing number is never the largest.
-    narrowest = _integer_type(largest_whole(numbers) if numbers.itemsize == 8 else int(np.abs(numbers).max(initial=0)))
+    narrowest = integer_type(largest_whole(numbers) if numbers.itemsize == 8 else int(np.abs(numbers).max(initial=0)))
     if narrowest is None or narrowest == numbers.dtype:
         return numbers
     narrow = np.empty(len(numbers), narrowest)
@@ -29,7 +29,7 @@ def narrow_numbers(numbers: Narrow) -> Narrow:
 
 def narrow_codes(codes: Narrow, labels: int) -> Narrow:
     """The same codes in the narrowest type for a list of so many labels."""
-    return codes.astype(_integer_type(labels), copy=False)
+    return codes.astype(integer_type(labels), copy=False)
 
 
 def wide_numbers(numbers: Narrow) -> Floats:
@@ -51,7 +51,8 @@ def has_number(numbers: Narrow) -> Mask:
     return np.asarray(numbers == numbers if numbers.itemsize == 8 else numbers != NO_NUMBER[numbers.itemsize])
 
 
-def _integer_type(magnitude: float) -> np.dtype[Any] | None:
+def integer_type(magnitude: float) -> np.dtype[Any] | None:
+    """The narrowest integer type that holds this magnitude, if any does."""
     for size, lowest in NO_NUMBER.items():
         if magnitude < -lowest:
             return _INTEGERS[size]

@@ -16,7 +16,15 @@ from numpy.typing import NDArray
 
 from streamtar.core.arrays import Codes, Entry, Floats, Labels, Mask, Rows, kernel, owned, recode
 from streamtar.core.columns.labels import NO_LABELS, labels_nbytes, listed, only_used, unite
-from streamtar.core.narrow import Narrow, has_number, narrow_codes, narrow_numbers, wide_codes, wide_numbers
+from streamtar.core.narrow import (
+    Narrow,
+    has_number,
+    integer_type,
+    narrow_codes,
+    narrow_numbers,
+    wide_codes,
+    wide_numbers,
+)
 
 StoredRows: TypeAlias = NDArray[np.int32]  # ascending: the rows whose cells a sparse column stores
 EVERY_ROW: StoredRows = np.empty(0, np.int32)  # in place of None, for which each loop would be compiled again
@@ -333,19 +341,21 @@ def _joined_numbers(arrays: Sequence[Narrow | None], parts: Sequence[Column]) ->
     return np.concatenate([np.full(part._stored, np.nan) if own is None else wide_numbers(own) for own, part in pairs])
 
 
-def _joined_codes(parts: Sequence[Column]) -> tuple[Labels, Codes | None]:
+def _joined_codes(parts: Sequence[Column]) -> tuple[Labels, Narrow | None]:
+    """Narrow codes stay so, as far as the labels allow."""
     lists = [part.labels for part in parts if part._codes is not None]
     if not lists:
         return NO_LABELS, None
-    if len(lists) == len(parts) and all(labels is lists[0] for labels in lists):
-        return lists[0], np.concatenate([part._codes for part in parts if part._codes is not None], dtype=np.int32)
     labels, positions = unite(lists)
-    moves = iter(positions)
-    codes = [
-        np.full(part._stored, -1, np.int32) if part._codes is None else recode(wide_codes(part._codes), next(moves))
-        for part in parts
-    ]
-    return labels, np.concatenate(codes)
+    moves, codes = iter(positions), list[Narrow]()
+    for part in parts:
+        if part._codes is None:
+            codes.append(np.full(part._stored, -1, np.int8))
+        else:
+            moved = next(moves)
+            codes.append(part._codes if part.labels is labels else recode(wide_codes(part._codes), moved))
+    is_narrow = any(part._codes is not None and part._codes.itemsize < 4 for part in parts)
+    return labels, np.concatenate(codes, dtype=integer_type(len(labels)) if is_narrow else np.int32)
 
 
 def _all_within(values: Narrow, low: int, high: int) -> bool:

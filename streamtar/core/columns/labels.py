@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -20,6 +21,11 @@ def unite(lists: Sequence[Labels]) -> tuple[Labels, list[Codes]]:
     """The distinct labels of several lists, and where each list's labels stand among them."""
     if all(labels is lists[0] for labels in lists):
         return lists[0], [np.arange(len(lists[0]), dtype=np.int32)] * len(lists)
+    if max(map(len, lists)) <= len(lists[0]) <= MAX_MATCHED_IN_PYTHON:  # later events seldom bring a new text
+        places = {label: at for at, label in enumerate(lists[0].to_pylist())}
+        with suppress(KeyError):
+            moved = [np.array([places[label] for label in labels.to_pylist()], np.int32) for labels in lists[1:]]
+            return lists[0], [np.arange(len(lists[0]), dtype=np.int32), *moved]
     encoded = pc.dictionary_encode(pa.concat_arrays(lists))
     positions, ends = encoded.indices.to_numpy().copy(), accumulate(map(len, lists), initial=0)
     return encoded.dictionary, [positions[start:end] for start, end in pairwise(ends)]
