@@ -18,7 +18,7 @@ from streamtar.evidence.intervals import estimate, unseen_events
 from streamtar.evidence.percentiles import Percentiles
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.stretches import only_stretch
-from streamtar.evidence.targets import Target, up_target
+from streamtar.evidence.targets import up_target
 from streamtar.history.pinned import stored_text
 from streamtar.history.watches import watch_id
 from streamtar.history.windows import write_time
@@ -30,10 +30,20 @@ APPROXIMATE = "Its field has more values than the table keeps, so these figures 
 
 
 class Reporter:
-    """Reports on the events of `evidence`. The `recent` events tell which treatments are stale."""
+    """Reports on the events of `evidence`. The `recent` events tell which treatments are stale.
 
-    def __init__(self, evidence: Evidence, recent: Evidence | None = None, scope: Scope | None = None) -> None:
+    `order` is that of the evidence's rows, if the search has already made it.
+    """
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        recent: Evidence | None = None,
+        scope: Scope | None = None,
+        order: RowOrder | None = None,
+    ) -> None:
         self.evidence, self.recent, self.scope = evidence, recent, scope or Scope()
+        self._given_order = order
         self.names, self.usual, self.phrasing = evidence.summary.goals, evidence.usual, Phrasing(evidence)
         self.bars = [
             bars_of(goal, values) for goal, values in zip(evidence.goals, evidence.rows.outcomes.T, strict=True)
@@ -136,7 +146,7 @@ class Reporter:
 
     def _stretch(self, conditions: Sequence[Condition]) -> Iterator[str]:
         evidence = self.evidence
-        if not (len(evidence.rows) and (rows := only_stretch(self._up, evidence.mask(conditions)))):
+        if not (len(evidence.rows) and (rows := only_stretch(self._order.target, evidence.mask(conditions)))):
             return
         times = evidence.rows.times[rows]
         if evidence.settings.time_field and not np.isnan(times).any():
@@ -149,12 +159,8 @@ class Reporter:
             yield f"It rests on one stretch of time, from about {start} to {end} of the way through these events."
 
     @cached_property
-    def _up(self) -> Target:
-        return up_target(self.evidence)[0]
-
-    @cached_property
     def _order(self) -> RowOrder:
-        return RowOrder(self.evidence, self._up)
+        return self._given_order or RowOrder(self.evidence, up_target(self.evidence)[0])
 
     def _contribution(self, condition: Condition, conditions: Sequence[Condition], figures: Figures) -> Contribution:
         without = self.evidence.figures([other for other in conditions if other is not condition])
@@ -165,6 +171,6 @@ class Reporter:
         rows = np.flatnonzero(self.evidence.mask(conditions))
         if not len(rows):
             return [[] for _ in self.names]
-        weights = self.evidence.weights[rows]
-        heights = (np.bincount(bar_of[rows], weights, len(labels)) for labels, bar_of in self.bars)
+        weights = self.evidence.weights.take(rows)
+        heights = (np.bincount(bar_of.take(rows), weights, len(labels)) for labels, bar_of in self.bars)
         return [(height / weights.sum()).round(4).tolist() for height in heights]

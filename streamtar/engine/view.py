@@ -95,7 +95,7 @@ class View:
             else None
         )
         scope = Scope.of(query, evidence, self.history, sum(self._skipped.values()))
-        reporter = Reporter(evidence, recent, scope)
+        reporter = Reporter(evidence, recent, scope, found.order)
         parts = [float(finding.explains) for finding in found.listed if finding.explains is not None]
         return replace(
             answer,

@@ -379,7 +379,7 @@ class Evidence:
 
     def _from_sample(self, conditions: Sequence[Predicate]) -> Figures:
         rows = np.flatnonzero(self.mask(conditions))
-        weights, counts, shown = self.weights[rows], self.counts[rows], self.shown.take(rows, 1)
+        weights, counts, shown = self.weights.take(rows), self.counts.take(rows), self.shown.take(rows, 1)
         if not len(rows):
             return Figures(0, np.zeros(len(self.goals)), np.zeros(len(self.goals)), 0, self.complete)
         total = weights.sum()

@@ -24,9 +24,9 @@ class Percentiles:
 
     def at(self, percents: Sequence[float], inside: Mask | None = None) -> list[float]:
         """The percentiles of the rows `inside`, or of all. Empty if there are no such rows."""
-        rows = slice(None) if inside is None else np.flatnonzero(inside[self._order])
-        reached = self._weights[rows].cumsum()
+        rows = np.arange(len(self._order)) if inside is None else inside.take(self._order).nonzero()[0]
+        reached = self._weights.take(rows).cumsum()
         if not len(reached):
             return []
         found = np.searchsorted(reached, reached[-1] * (np.array(percents) / 100 - ROUNDING))
-        return list(self._values[rows][found].tolist())
+        return list(self._values[rows[found]].tolist())

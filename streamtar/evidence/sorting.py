@@ -35,7 +35,7 @@ class RowOrder:
     """What the order of an evidence's rows means, for a search of `target`."""
 
     def __init__(self, evidence: Evidence, target: Target) -> None:
-        self._evidence, self._target = evidence, target
+        self._evidence, self.target = evidence, target
         self._sort_keys: dict[str, bool] = {}
         self._changes: dict[str, float] = {}
         # A row that stands for many events has gathered them from any time, unless it says when.
@@ -131,7 +131,7 @@ class RowOrder:
         marks = np.column_stack([starts, (starts + ends) // 2, ends])
         weights, excesses = (
             np.diff(np.append(0, np.cumsum(sums))[marks]).ravel()
-            for sums in (self._target.weights, self._target.excesses)
+            for sums in (self.target.weights, self.target.excesses)
         )
         jumps = np.diff(excesses / weights) ** 2 * np.minimum(weights[1:], weights[:-1])
         ratio = max(MIN_JUMP_RATIO, math.exp(GROUPING_DOUBT / math.sqrt(len(starts) - 1)))
@@ -147,11 +147,11 @@ def _steps_if_sorted(values: Floats, stray: float) -> int:
 @kernel
 def _change_rates(codes: Codes) -> tuple[float, float]:
     """The share of rows that differ from the row before, and the chance that two random rows differ."""
-    counts, changes, start = np.zeros(len(codes)), 0, 0
-    for row in range(1, len(codes) + 1):
-        if row == len(codes) or codes[row] != codes[start]:
-            counts[codes[start]] += row - start
-            changes, start = changes + (row < len(codes)), row
+    counts, changes = np.zeros(len(codes), np.int32), 0
+    for row in range(len(codes)):
+        counts[np.uint32(codes[row])] += 1
+    for row in range(1, len(codes)):
+        changes += codes[row] != codes[row - 1]
     same = 0.0
     for count in counts:
         if not count:  # the codes run from 0 without a gap

@@ -16,16 +16,18 @@ MIN_Z = 3.5  # a few events can fall close together by chance
 def only_stretch(target: Target, inside: Mask) -> slice | None:
     """The shortest stretch of rows that holds nearly all the excess of those `inside`, if it is clearly short."""
     # Rows outside count against the rule, so that a bad time for all events adds nothing.
-    own = target.excesses * (inside - target.weights[inside].sum() / target.total)
-    own *= math.copysign(1, own.sum())
-    edges = np.unique(np.arange(BLOCKS + 1) * len(own) // BLOCKS)
-    reached, blocks = np.append(0, np.cumsum(np.add.reduceat(own, edges[:-1]))), len(edges) - 1
-    for length in range(1, int(MAX_LENGTH * blocks) + 1):
-        held, share = reached[length:] - reached[:-length], length / blocks
-        if held[first := int(held.argmax())] >= NEARLY_ALL * reached[-1]:
-            by_chance = math.sqrt(share * (1 - share) * float(np.einsum("i,i", own, own)))
-            if held[first] - share * reached[-1] <= MIN_Z * by_chance:
-                return None
-            rows = edges[first] + np.flatnonzero(inside[edges[first] : edges[first + length]])
-            return slice(int(rows[0]), int(rows[-1]) + 1) if len(rows) else None
-    return None
+    members = inside.astype(float)
+    own = target.excesses * (members - float(np.einsum("i,i", target.weights, members)) / target.total)
+    blocks = min(BLOCKS, len(own))
+    edges = np.arange(blocks + 1) * len(own) // blocks
+    reached = np.concatenate([[0], np.add.reduceat(own, edges[:-1]).cumsum()])
+    reached *= math.copysign(1, reached[-1])
+    starts, ends = np.triu(reached - reached[:, None] >= NEARLY_ALL * reached[-1], 1).nonzero()
+    if (length := int((ends - starts).min(initial=blocks))) > MAX_LENGTH * blocks:
+        return None
+    held, share = reached[length:] - reached[:-length], length / blocks
+    first, by_chance = int(held.argmax()), math.sqrt(share * (1 - share) * float(np.einsum("i,i", own, own)))
+    if held[first] - share * reached[-1] <= MIN_Z * by_chance:
+        return None
+    rows = edges[first] + np.flatnonzero(inside[edges[first] : edges[first + length]])
+    return slice(int(rows[0]), int(rows[-1]) + 1) if len(rows) else None

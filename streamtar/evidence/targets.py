@@ -1,7 +1,7 @@
 """What a search seeks to raise."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -29,7 +29,7 @@ class Target:
 
     def with_values(self, values: Floats) -> "Target":
         """Another target over the same rows."""
-        return replace(self, values=values)
+        return Target(values, self.weights, self.counts)
 
     def take(self, chosen: Mask) -> "Target":
         """The same target over some of the rows."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from streamtar.core.conditions import Condition
 from streamtar.core.reports import Leak
+from streamtar.evidence.sorting import RowOrder
 
 SIDES = {"best": (1,), "worst": (-1,), "either": (1, -1)}  # by `toward`: whether up is to be raised or lowered
 
@@ -29,3 +30,4 @@ class Findings:
     tentative: list[Finding] = field(default_factory=list)  # the best of what chance could explain
     notes: list[str] = field(default_factory=list)
     leaks: list[Leak] = field(default_factory=list)
+    order: RowOrder | None = None  # what the order of the rows means for up, if the method had to find out

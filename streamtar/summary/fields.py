@@ -73,7 +73,9 @@ class Field(Attribute):
         if kind != "category" and not table.texts:  # most of a wide stream's fields, with nothing more to settle
             field = cls(name, kind, declared is not None, table, True, cells)._reading(table, cells)
             return replace(field, offers_values=False) if field.identifies_events else field
-        is_category, is_plain = kind == "category", matching(probed, PADDED)
+        is_category, is_numeral = kind == "category", ~np.isnan(read_numerals(probed))
+        is_plain = matching(probed, PADDED) if is_numeral.any() else is_numeral
+        is_padded = is_plain if probed is labels else matching(labels, PADDED)
         has_exact_numbers = not (table.numbers and table.numbers.level)
         has_fractions = bool(table.numbers and (table.numbers.edges % 1).any())  # as versions have
         na_is_a_value = declared == "category" or (is_category and (inference.has_words(probed) or has_fractions))
@@ -84,8 +86,8 @@ class Field(Attribute):
             table,
             not na_is_a_value,
             cells,
-            is_spelled=is_category and not declared and has_exact_numbers and bool(matching(labels, PADDED).any()),
-            has_durations=kind != "timestamp" and not np.isnan(read_numerals(probed)[~is_plain]).all(),
+            is_spelled=is_category and not declared and has_exact_numbers and bool(is_padded.any()),
+            has_durations=kind != "timestamp" and bool((is_numeral & ~is_plain).any()),
             has_texts=not is_plain.all(),
             drops_na=not na_is_a_value and _position(labels, NA) >= 0,
         )._reading(table, cells)
@@ -240,9 +242,8 @@ def _takes_unlisted_values(condition: Condition) -> bool:
 
 
 def _ordered(table: FieldTable) -> FieldTable:
-    return replace(
-        table, numbers=table.numbers and table.numbers.ordered(), texts=table.texts and table.texts.ordered()
-    )
+    numbers, texts = table.numbers, table.texts
+    return FieldTable(numbers and numbers.ordered(), texts and texts.ordered(), table.instants, table.missing)
 
 
 def _with_numerals_as_numbers(table: FieldTable) -> FieldTable:

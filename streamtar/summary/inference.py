@@ -74,6 +74,8 @@ def suggested_type(name: str, table: FieldTable, probed: Labels) -> FieldType:
             if not (texts.floor or table.numbers or _are_measured(labels.filter(is_numeral & ~is_padded))):
                 is_numeral = is_padded
         numbers += events[is_numeral].sum() + evicted
+        if not (numbers or counts["timestamp"]):
+            return "category"
         words -= events[is_numeral | matching(labels, PLACEHOLDER)].sum() + evicted
         # Postcodes and long ids show themselves by the few that are no numbers. One stray 007 is not enough.
         codes = events[matching(labels, DIGIT_CODE)].sum() if numbers else 0.0

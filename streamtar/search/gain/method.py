@@ -45,7 +45,8 @@ def find(evidence: Evidence, query: Query) -> Findings:
     else:
         found = from_tables_alone(evidence, query, attributes, leaks)
     listed, tentative = ([_noted(finding, leaks) for finding in some] for some in (found.listed, found.tentative))
-    return Findings(listed, tentative, [*(leak.note for leak in leaks.values()), *found.notes], list(leaks.values()))
+    notes = [*(leak.note for leak in leaks.values()), *found.notes]
+    return Findings(listed, tentative, notes, list(leaks.values()), found.order)
 
 
 def _from_sample(
@@ -65,9 +66,8 @@ def _from_sample(
     rules.extend(query.top)
     if len(rules.findings) < query.top and (extremes := _extremes(target, sides)):
         rules.extend(query.top, EXTREMES_EFFORT, guide=extremes)
-    return Findings(
-        rules.findings[: query.top], rules.tentative(query.top - len(rules.findings)), [SWEEP] * order.is_sweep
-    )
+    tentative = rules.tentative(query.top - len(rules.findings))
+    return Findings(rules.findings[: query.top], tentative, [SWEEP] * order.is_sweep, order=order)
 
 
 def _extremes(target: Target, sides: Sequence[int]) -> Target | None:

@@ -268,13 +268,17 @@ def _most_telling(tallies: Floats, room: int, each: int) -> Rows:
     common = _highest(tallies[:, COUNT], each)
     usual_square = tallies[:, SQUARES].sum() / tallies[:, COUNT].sum() + np.finfo(float).tiny
     z = tallies[:, EXCESS] / np.sqrt(tallies[:, SQUARES] + usual_square)
-    rest = np.delete(np.arange(len(z)), common)
-    high = _highest(z[rest], each)
-    lower = np.delete(rest, high)
-    return np.concatenate([common, rest[high], lower[_highest(-z[lower], each)]])
+    z[common] = np.nan  # which `_highest` passes over
+    high = _highest(z, each)
+    z[high] = np.nan
+    return np.concatenate([common, high, _highest(-z, each)])
 
 
 def _highest(scores: Floats, count: int) -> Rows:
-    """The positions of so many of the highest scores, in descending order, without sorting the others."""
-    near = np.flatnonzero(scores >= np.partition(scores, -count)[-count]) if count else np.empty(0, np.int64)
-    return near[np.argsort(-scores[near], kind="stable")[:count]]
+    """The positions of so many of the highest scores, in descending order."""
+    if not count:
+        return np.empty(0, np.int64)
+    last = -np.sort(-scores)[count - 1]  # sorting values is quick, even beside `np.partition`; sorting positions is not
+    above = (scores > last).nonzero()[0]
+    tied = (scores == last).nonzero()[0][: count - len(above)]
+    return np.concatenate([above[(-scores[above]).argsort(kind="stable")], tied])

@@ -1,11 +1,10 @@
 """A coarse scan of pairs of fields. A beam alone misses two attributes of which neither matters by itself."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Rows, kernel
+from streamtar.core.arrays import Floats, Mask, Rows, kernel
 from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, WEIGHT
 from streamtar.search.gain.proposing.bins import (
     ABSENT,
@@ -36,37 +35,45 @@ def interacting(histograms: Histograms, promising: Sequence[int]) -> list[BinCon
         return []
     stride = -(-row_sets.rows * pairs // MAX_VISITS)
     tallies, counts = histograms.tallies[::stride], histograms.under(())[np.searchsorted(histograms.active, fields)]
-    groups = [_groups(row_sets.fields[at], at, its[:, COUNT]) for at, its in zip(fields, counts, strict=True)]
+    groups = [_groups(row_sets.fields[at], its[:, COUNT]) for at, its in zip(fields, counts, strict=True)]
     coarse = np.array(
         [of_bin.take(row_sets.bins[at, ::stride]) for (of_bin, _), at in zip(groups, fields, strict=True)]
     )
-    sizes, found = np.array([len(conditions) for _, conditions in groups]), np.zeros((pairs, 5))
+    sizes, found = np.array([size for _, size in groups]), np.zeros((pairs, 5))
     _scan(coarse, sizes, tallies[:, WEIGHT].copy(), tallies[:, EXCESS].copy(), found)
     by_chance = (tallies[:, EXCESS] ** 2).sum() / tallies[:, WEIGHT].sum()  # a cell's mean strength among shuffled rows
     seeds = []
     for strength, *cell in found[np.argsort(-found[:, 0], kind="stable")[:MAX_PAIRS]].tolist():
         if strength > MIN_Z_SQUARED * by_chance:
             first, in_first, second, in_second = map(int, cell)
-            seeds += [groups[first][1][in_first], groups[second][1][in_second]]
+            for place, group in ((first, in_first), (second, in_second)):
+                seeds.append(_condition(row_sets.fields[fields[place]], fields[place], groups[place][0] == group))
     return seeds
 
 
-def _groups(field: BinnedField, index: int, counts: Floats) -> tuple[Bins, list[BinCondition]]:
-    """Each bin's group, and each group as a condition. One more group, without a condition, takes the rest."""
+def _groups(field: BinnedField, counts: Floats) -> tuple[Bins, int]:
+    """Each bin's group, and how many groups a condition can name. One more takes the rest."""
     if field.kind == INTERVALS:
         own = counts[: field.size]
-        quarters = np.minimum(QUARTERS * (np.cumsum(own) - own / 2) // max(own.sum(), 1), QUARTERS - 1)
-        starts = [0, *(np.flatnonzero(np.diff(quarters)) + 1).tolist(), field.size]
-        groups = [BinCondition(index, BETWEEN, (first, after - 1)) for first, after in pairwise(starts)]
-        groups = groups if len(groups) > 1 else []
+        quarters = np.minimum(QUARTERS * (own.cumsum() - own / 2) // max(own.sum(), 1), QUARTERS - 1)
+        named = np.concatenate([[0], (quarters[1:] != quarters[:-1]).cumsum()])
+        named = named if named[-1] else named[:0]
     else:
-        groups = [BinCondition(index, AMONG, (value,)) for value in range(min(field.size, GROUPS - 2))]
-    if counts[MISSING]:
-        groups.append(BinCondition(index, ABSENT, ()))
-    of_bin = np.full(BINS, len(groups), np.uint8)
-    for at, group in enumerate(groups):
-        of_bin[slice(group.bins[0], group.bins[-1] + 1) if group.bins else MISSING] = at
-    return of_bin, groups
+        named = np.arange(min(field.size, GROUPS - 2))
+    size = int(named[-1]) + 1 if len(named) else 0
+    of_bin = np.full(BINS, size + bool(counts[MISSING]), np.uint8)
+    of_bin[: len(named)], of_bin[MISSING] = named, size
+    return of_bin, size + bool(counts[MISSING])
+
+
+def _condition(field: BinnedField, index: int, group: Mask) -> BinCondition:
+    """The condition that selects a group's bins."""
+    first, last = group.nonzero()[0][[0, -1]].tolist()
+    if first == MISSING:
+        return BinCondition(index, ABSENT, ())
+    return (
+        BinCondition(index, BETWEEN, (first, last)) if field.kind == INTERVALS else BinCondition(index, AMONG, (first,))
+    )
 
 
 @kernel
