@@ -13,7 +13,7 @@ from functools import cache
 from streamtar.core.conditions import Has, Interval, Missing, Not, Predicate, Values
 from streamtar.core.derived import ID_MARK, ID_SEGMENT, PATH, ROUTE
 from streamtar.core.grammar import ends
-from streamtar.core.items import are_lists, literal_pattern, word_pattern
+from streamtar.core.items import literal_pattern, word_pattern
 from streamtar.core.numerals import DURATION
 from streamtar.core.spelling import NA, read_number, spell
 from streamtar.core.times import (
@@ -29,7 +29,7 @@ from streamtar.core.times import (
 from streamtar.core.zones import UTC, zone_of
 from streamtar.evidence.evidence import Evidence
 from streamtar.summary.fields import Field
-from streamtar.summary.inference import probed_texts
+from streamtar.summary.probe import Probe
 
 ANY_NUMBER = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$"
 WITH_ZONE = r"^.*:.*[-+Z].*$"
@@ -181,9 +181,9 @@ def _other_spellings(label: str) -> list[str]:
 
 def _has(operand: str, item: str, field: Field | None) -> str:
     """DuckDB's `~` must match the whole text, and PostgreSQL's any part of it, so patterns cover the whole."""
-    lists = are_lists(probed_texts(field.table, field.sampled)) if field else None
+    probe = Probe.of(field.table, field.sampled) if field else None
     in_text = f"{_text(operand)} ~ " + _quoted(f"(?s).*{word_pattern(item)}.*", "'")
-    if lists is None or not lists.any():
+    if not (probe and probe.lists):
         return in_text
     # As JSON, a list of any type has its items in quotes, which are escaped if the list was itself a text.
     forms = {item, *(json.dumps(item, ensure_ascii=escape)[1:-1] for escape in (False, True))}
@@ -192,7 +192,9 @@ def _has(operand: str, item: str, field: Field | None) -> str:
     mark = r"""\\?["']""" + ("?" if read_number(item) is not None or item in ("true", "false") else "")
     as_json = _text(f"to_json({operand})")
     in_list = f"{as_json} ~ " + _quoted(rf"(?s).*[\[,] *{mark}({spelled}){mark} *[\],].*", "'")
-    return in_list if lists.all() else f"""CASE WHEN {as_json} ~ '(?s)^"?\\[.*' THEN {in_list} ELSE {in_text} END"""
+    if probe.lists == len(probe.texts):
+        return in_list
+    return f"""CASE WHEN {as_json} ~ '(?s)^"?\\[.*' THEN {in_list} ELSE {in_text} END"""
 
 
 def _membership(operand: str, literals: list[str], negated: bool) -> str:

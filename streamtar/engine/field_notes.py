@@ -8,7 +8,7 @@ from streamtar.core.times import are_in_doubt
 from streamtar.errors import suggest
 from streamtar.evidence.evidence import Evidence
 from streamtar.summary.fields import Field
-from streamtar.summary.inference import probed_texts
+from streamtar.summary.probe import Probe
 
 MAX_NAMED = 5  # fields in one note; `describe` lists them all
 
@@ -45,7 +45,7 @@ def _is_in_doubt(field: Field, evidence: Evidence) -> bool:
     is_settled = weekday and weekday.day_first is not None and field.name != evidence.settings.time_field
     if is_settled or evidence.settings.day_first is not None:
         return False
-    return are_in_doubt(probed_texts(field.table, field.sampled))
+    return are_in_doubt(Probe.of(field.table, field.sampled).texts)
 
 
 def _listed(names: list[str]) -> str:

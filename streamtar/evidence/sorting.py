@@ -103,7 +103,7 @@ class RowOrder:
         adjacent = np.flatnonzero(np.diff(sample.ordinals) == sample.events.dense_counts()[:-1])
         if evidence.settings.time_field or len(adjacent) < MIN_COMBINATIONS:
             return False
-        few_valued = (field for field in evidence.fields.values() if 2 < field.entries[0].size <= MAX_LEVELS + 1)
+        few_valued = (field for field in evidence.fields.values() if 2 <= field.size <= MAX_LEVELS)
         settings = [numbered(evidence.sampled_columns[field.name]) for field in few_valued if not field.unused]
         if len(settings) < MIN_SETTINGS:
             return False

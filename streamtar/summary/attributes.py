@@ -10,15 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from streamtar.core.arrays import Floats
-from streamtar.core.columns import Batch, Column, matching
-from streamtar.core.derived import ROUTE, column_of, filled, routes, routes_of
+from streamtar.core.columns import Batch, Column
+from streamtar.core.derived import ROUTE, column_of, filled, routes
 from streamtar.core.times import TIME_PARTS, Times, day_order
 from streamtar.summary.fields import Field
-from streamtar.summary.inference import FieldType, probed_texts
+from streamtar.summary.inference import FieldType
 from streamtar.summary.summary import MAX_BINS, MAX_CATEGORIES, Summary
 from streamtar.summary.tables import FieldTable, Tables
 
-MIN_PATHS_PER_ROUTE = 2  # on average; with fewer, the paths say as much themselves
 FINER_TIMES = "its field has times of day, and windows ask about stretches of those"
 
 
@@ -62,11 +61,8 @@ class FieldReader:
     def _derived(self, source: Field, fields: Mapping[str, Field]) -> Iterator[Field]:
         if source.type == "timestamp":
             yield from self._time_parts(source, fields)
-        elif source.type == "category" and self._is_wanted(name := f"{source.name}.{ROUTE}") and name not in fields:
-            paths = probed_texts(source.table, source.sampled)
-            found = routes_of(paths).drop_null() if matching(paths, "/").any() else paths[:0]
-            if 2 * len(found) > len(paths) >= MIN_PATHS_PER_ROUTE * len(found.unique()):
-                yield self._new(name, routes(source.sampled), source)
+        elif source.has_paths and self._is_wanted(name := f"{source.name}.{ROUTE}") and name not in fields:
+            yield self._new(name, routes(source.sampled), source)
 
     def _time_parts(self, source: Field, fields: Mapping[str, Field]) -> Iterator[Field]:
         cells, day_first = self.events.column(source.name), self.settings.day_first

@@ -12,13 +12,12 @@ import pyarrow.compute as pc
 from streamtar.core.arrays import Floats, Labels
 from streamtar.core.columns import NO_LABELS, Column, matching
 from streamtar.core.conditions import Condition, Has, Interval, Missing, Values
-from streamtar.core.items import are_lists
 from streamtar.core.numerals import PADDED, as_numbers, as_spelled, read_numerals
 from streamtar.core.reports import FieldReport
 from streamtar.core.spelling import NA, read_number
-from streamtar.summary import inference
-from streamtar.summary.inference import FieldType, counts_of
+from streamtar.summary.inference import FieldType, counts_of, type_of
 from streamtar.summary.numbers import NumberTable
+from streamtar.summary.probe import Probe
 from streamtar.summary.tables import FieldTable
 from streamtar.summary.texts import TextTable
 
@@ -54,6 +53,7 @@ class Field(Attribute):
     is_spelled: bool = False  # its fractions are texts, as the versions 1.1 and 1.10 are
     has_durations: bool = False  # some cells are texts with a unit, which count as seconds
     has_texts: bool = False  # some cell was sent as a text that is no number, if only NA
+    has_paths: bool = False  # most texts are paths, which share routes
     drops_na: bool = False  # some cell was the text NA, and is missing
     source: str | None = None  # the field that it is derived from at question time
     is_stored: bool = True  # the summary has a table under its name
@@ -66,19 +66,12 @@ class Field(Attribute):
     def of(cls, name: str, table: FieldTable, declared: Literal["number", "category"] | None, cells: Column) -> "Field":
         """Settle a field's type, and what its NA and its numerals mean. `cells` are its sampled ones."""
         table = _ordered(table)
-        labels, probed = table.texts.labels if table.texts else NO_LABELS, inference.probed_texts(table, cells)
-        kind = declared or inference.suggested_type(name, table, probed)
-        if not declared and kind != "timestamp" and inference.holds_times(name, table, probed):
-            kind = "timestamp"
-        if kind != "category" and not table.texts:  # most of a wide stream's fields, with nothing more to settle
-            field = cls(name, kind, declared is not None, table, True, cells)._reading(table, cells)
-            return replace(field, offers_values=False) if field.identifies_events else field
-        is_category, is_numeral = kind == "category", ~np.isnan(read_numerals(probed))
-        is_plain = matching(probed, PADDED) if is_numeral.any() else is_numeral
-        is_padded = is_plain if probed is labels else matching(labels, PADDED)
-        has_exact_numbers = not (table.numbers and table.numbers.level)
-        has_fractions = bool(table.numbers and (table.numbers.edges % 1).any())  # as versions have
-        na_is_a_value = declared == "category" or (is_category and (inference.has_words(probed) or has_fractions))
+        probe, numbers = Probe.of(table, cells), table.numbers
+        labels, kind = table.texts.labels if table.texts else NO_LABELS, declared or type_of(name, table, probe)
+        is_category, is_list = kind == "category", kind == "category" and 2 * probe.lists > len(probe.texts)
+        may_be_spelled = is_category and not declared and not (numbers and numbers.level)
+        # Versions have fractions.
+        na_is_a_value = is_category and bool(declared or probe.has_words or (numbers and (numbers.edges % 1).any()))
         field = cls(
             name,
             kind,
@@ -86,15 +79,16 @@ class Field(Attribute):
             table,
             not na_is_a_value,
             cells,
-            is_spelled=is_category and not declared and has_exact_numbers and bool(is_padded.any()),
-            has_durations=kind != "timestamp" and bool((is_numeral & ~is_plain).any()),
-            has_texts=not is_plain.all(),
+            offers_values=not is_list,
+            offers_items=is_list or (is_category and probe.share_words),
+            is_spelled=may_be_spelled
+            and bool(probe.padded if probe.texts is labels else matching(labels, PADDED).any()),
+            has_durations=kind != "timestamp" and probe.numerals > probe.padded,
+            has_texts=len(probe.texts) > probe.padded,
+            has_paths=is_category and probe.share_routes,
             drops_na=not na_is_a_value and _position(labels, NA) >= 0,
         )._reading(table, cells)
-        texts = probed if is_category else NO_LABELS
-        is_list = 2 * int(are_lists(texts).sum()) > len(texts)
-        has_items = is_list or (len(texts) > 1 and inference.share_words(texts))
-        return replace(field, offers_values=not (is_list or field.identifies_events), offers_items=has_items)
+        return replace(field, offers_values=False) if field.identifies_events else field
 
     def within(self, table: FieldTable, cells: Column) -> "Field":
         """The same field, read the same way, over other events."""
@@ -102,14 +96,14 @@ class Field(Attribute):
 
     def _reading(self, table: FieldTable, cells: Column) -> "Field":
         """As `within`, for a table that is in order."""
-        texts, missing = table.texts, table.missing
-        if texts and self.na_is_missing and (na := _position(texts.labels, NA)) >= 0:
-            texts, missing = texts.take(np.delete(np.arange(len(texts.labels)), na)), missing + texts.sums[na]
-        table = FieldTable(table.numbers, texts, table.instants, missing)
+        if (texts := table.texts) and self.na_is_missing and (na := _position(texts.labels, NA)) >= 0:
+            others = texts.take(np.delete(np.arange(len(texts.labels)), na))
+            table = replace(table, texts=others, missing=table.missing + texts.sums[na])
         if self.type == "number" or self.is_spelled:
             read = _with_spelled_fractions(table) if self.is_spelled else _with_numerals_as_numbers(table)
             table = table if read is table else _ordered(read)
-        return replace(self, table=table, sampled=self.clean(cells))
+        cells = self.clean(cells)
+        return self if table is self.table and cells is self.sampled else replace(self, table=table, sampled=cells)
 
     def clean(self, column: Column) -> Column:
         """Other cells of this field, with NA and the numerals read as they are here."""
@@ -129,7 +123,18 @@ class Field(Attribute):
             else None,
             labels,
         )
-        return column, np.concatenate([*(kind.sums for kind in (numbers, texts) if kind), [self.table.missing]])
+        return column, self.entry_sums()
+
+    def entry_sums(self) -> Floats:
+        """The sums of `entries` alone, which are quicker to make, and are not kept."""
+        table = self.table
+        return np.concatenate([*(kind.sums for kind in (table.numbers, table.texts) if kind), table.missing[None]])
+
+    @property
+    def size(self) -> int:
+        """How many bins and texts its table has."""
+        numbers, texts = self.table.numbers, self.table.texts
+        return (len(numbers.edges) if numbers else 0) + (len(texts.labels) if texts else 0)
 
     def sums(self, condition: Condition) -> Floats:
         """The table's sums over the events that meet a condition. See `is_exact`."""
@@ -203,7 +208,7 @@ class Field(Attribute):
             self.type,
             missing=round(self.table.missing[0]),
             unreadable=round(sum(counts.values()) - readable),
-            distinct=self.entries[0].size - 1 if countable else None,
+            distinct=self.size if countable else None,
             exact=exact,
             unused=self.unused,
         )
@@ -214,19 +219,18 @@ class Field(Attribute):
         # Measurements do not repeat either, so a number must also be whole and named like an id.
         if self.type == "number" and (self.declared or not ID_NAME.search(self.name)):
             return False
-        numbers, counts = self.table.numbers, counts_of(self.table)
+        numbers, counts, repeats = self.table.numbers, counts_of(self.table), self.entry_sums()[:-1, 0]
         if (seen := counts["number"] + counts["category"]) < MIN_ID_EVENTS:
             return False
-        repeats = self.entries[1][:-1, 0]
         if numbers and numbers.level:  # bins hide repeats, which the sample shows
             sampled = self.sampled.parts()[1].dense_numbers()
             cells = np.empty(0) if sampled is None else sampled
             in_sample = np.unique(cells[~np.isnan(cells)], return_counts=True)[1]
             repeats = np.concatenate([in_sample, repeats[len(numbers.edges) :]])
             seen = max(repeats.sum(), 1)
-        whole = self.type != "number" or not numbers or bool((numbers.edges == np.floor(numbers.edges)).all())
-        few_repeat = repeats[repeats > 1].sum() < MAX_ID_REPEATED_SHARE * seen
-        return whole and bool(repeats.max(initial=0) < MAX_ID_REPEATS + 1 and few_repeat)
+        if repeats.max(initial=0) >= MAX_ID_REPEATS + 1 or repeats[repeats > 1].sum() >= MAX_ID_REPEATED_SHARE * seen:
+            return False
+        return self.type != "number" or not numbers or bool((numbers.edges == np.floor(numbers.edges)).all())
 
 
 def without_na(column: Column) -> Column:

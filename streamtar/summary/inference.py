@@ -1,27 +1,23 @@
 """What a field's cells add up to: its type, and the reading of the cells that could mean two things."""
 
 import re
+from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from streamtar.core.arrays import Floats, Labels
-from streamtar.core.columns import NO_LABELS, Column, matching
-from streamtar.core.dates import hour_of_day, parse_date
-from streamtar.core.items import items_of
+from streamtar.core.columns import NO_LABELS, matching
 from streamtar.core.numerals import PADDED, read_numerals
 from streamtar.core.times import DATE_NAME, Times
+from streamtar.summary.probe import PLACEHOLDER, Probe
 from streamtar.summary.tables import FieldTable
 
 FieldType: TypeAlias = Literal["number", "category", "timestamp"]
 
-MAX_PROBED = 512  # texts that stand for all of a field's: enough to show any common word or form
-MAX_PARSED = 64  # of those, enough to tell whether most are dates, which are slow to parse
 DIGIT_CODE = r"^[0-9]+(e[0-9]+)?$"  # digits stay text only with a leading zero, in a 64-bit id or in a hash
 MIN_DIGIT_CODE_SHARE = 0.01  # of a field's numbers: with more digit codes beside them, all are codes
-PLACEHOLDER = r"(?i)^(\W+|n\.?a\.?|none|nil|null|undefined|unknown|missing|\((none|null|blank|not set)\))$"
-NO_WORD = r"^(NA|true|false|[0-9]+)$"
 MAX_NAMED_DURATIONS = 10  # so few are settings, such as 5m and 1h, and read best as they were spelled
 BARE_M = r"^[0-9.]+ ?m$"  # without other units beside them, these may be metres or millicores
 VERSION_NAME = re.compile(r"(?i:(version|release|(^|[\W_])ver)$)")
@@ -34,20 +30,6 @@ RECENT = (1e9, 2.5e9)  # epoch seconds, from 2001 to 2049
 MAX_EPOCH_SPAN = 4e8  # seconds, about 12 years; nanoseconds of latency that lie in `RECENT` spread further
 DURATION_NAME = re.compile(r"(?i)dur|elapsed|took|length|latency|wait|spent|uptime|avg|average|total|runtime")
 MIN_CLOCK_HOUR = 8  # times like 00:04:03 that never get this late are durations
-MIN_SHARING = 3  # values that must share a word: two are as easily listed, unless they are long
-LONG_TEXT_WORDS = 5  # from here on, a word reads better than the values that hold it
-MIN_SHARING_SHARE = 0.01  # of the values: scraps of random ids repeat less often
-
-
-def probed_texts(table: FieldTable, sampled: Column) -> Labels:
-    """Some of a field's distinct texts, evenly spread. The sample has those that the ordered table had to evict."""
-    if not (texts := table.texts):
-        return NO_LABELS
-    if texts.floor and (codes := sampled.parts()[1].dense_codes()) is not None:
-        codes = codes[codes >= 0]
-        return sampled.labels.take(np.unique(codes[:: len(codes) // MAX_PROBED + 1]))
-    step = len(texts.labels) // MAX_PROBED + 1
-    return texts.labels if step == 1 else texts.labels.take(np.arange(0, len(texts.labels), step))
 
 
 def counts_of(table: FieldTable) -> dict[str, float]:
@@ -59,14 +41,21 @@ def counts_of(table: FieldTable) -> dict[str, float]:
     }
 
 
-def suggested_type(name: str, table: FieldTable, probed: Labels) -> FieldType:
+def type_of(name: str, table: FieldTable, probe: Probe) -> FieldType:
+    """The type that a field's name and cells suggest."""
+    counts = counts_of(table)
+    return "timestamp" if _holds_times(name, table, counts, probe) else _commonest_type(name, table, counts, probe)
+
+
+def _commonest_type(name: str, table: FieldTable, counts: Mapping[str, float], probe: Probe) -> FieldType:
     """The type of most cells. A placeholder such as `-` has no say."""
-    counts, texts = counts_of(table), table.texts
     numbers, words, codes, padded = counts["number"], counts["category"], 0.0, NO_LABELS
-    if texts:
-        labels, events, values = texts.labels, texts.sums[:, 0], read_numerals(texts.labels)
-        is_numeral = ~np.isnan(values)
-        evicted = texts.evicted[0] * np.mean(~np.isnan(read_numerals(probed))) if texts.floor and len(probed) else 0
+    if texts := table.texts:
+        labels, events = texts.labels, texts.sums[:, 0]
+        is_numeral = np.zeros(len(labels), bool)
+        if probe.numerals or probe.texts is not labels:
+            is_numeral = ~np.isnan(read_numerals(labels))
+        evicted = texts.evicted[0] * (probe.numerals / len(probe.texts)) if probe.numerals else 0
         if is_numeral.any():
             is_padded = is_numeral.copy()
             is_padded[is_numeral] = matching(labels.filter(is_numeral), PADDED)
@@ -85,41 +74,20 @@ def suggested_type(name: str, table: FieldTable, probed: Labels) -> FieldType:
     return "number" if is_number and not _are_versions(name, table, padded) else "category"
 
 
-def holds_times(name: str, table: FieldTable, probed: Labels) -> bool:
+def _holds_times(name: str, table: FieldTable, counts: Mapping[str, float], probe: Probe) -> bool:
     """Whether a field's numbers or texts are times, such as epoch seconds, log times or times of day."""
-    counts = counts_of(table)
     is_text = not (table.numbers and counts["number"] > counts["category"])
-    if not is_text or (len(probed) and matching(probed, r"^[0-9]{19}$").all()):
+    if not is_text or probe.are_nanoseconds:
         if not (TIME_NAME.search(name) or DATE_NAME.search(name)):
             return False
-        numbers = table.numbers.edges if table.numbers and not is_text else probed.cast(pa.float64()).to_numpy()
+        numbers = table.numbers.edges if table.numbers and not is_text else probe.texts.cast(pa.float64()).to_numpy()
         instants = Times.of_numbers(numbers[numbers > 0], name).instants  # 0 and -1 often stand for "never"
         if not len(instants) or not (RECENT[0] <= instants.min() and instants.max() < RECENT[1]):
             return False
         return bool(np.ptp(instants) < MAX_EPOCH_SPAN)
-    hopeful = np.flatnonzero(matching(probed, r"[0-9][:/. -]|[0-9]{8}T"))
-    if not len(hopeful) or len(hopeful) <= (wanted := np.count_nonzero(~matching(probed, PLACEHOLDER)) / 2):
-        return False
-    texts = probed.take(hopeful).to_pylist()
-    if all(hour_of_day(text) is not None for text in texts):
-        return max(hour_of_day(text) or 0 for text in texts) >= MIN_CLOCK_HOUR and not DURATION_NAME.search(name)
-    tried = texts[:: len(texts) // MAX_PARSED + 1]
-    return bool(sum(parse_date(text) is not None for text in tried) * len(texts) > wanted * len(tried))
-
-
-def has_words(probed: Labels) -> bool:
-    """Whether some text is a word, beside which NA is one too: Namibia, or North America."""
-    return not matching(probed, NO_WORD).all()
-
-
-def share_words(texts: Labels) -> bool:
-    """Whether some word is common to several of these distinct texts, but not to all."""
-    if not matching(texts, r"[^0-9A-Za-z_]").any():  # each is a single word
-        return False
-    items = items_of(texts)
-    sharing = np.bincount(items.codes)
-    needed = 2 if len(items.codes) >= LONG_TEXT_WORDS * len(texts) else MIN_SHARING
-    return bool(((sharing >= max(needed, MIN_SHARING_SHARE * len(texts))) & (sharing < len(texts))).any())
+    if probe.latest_hour is not None:
+        return probe.latest_hour >= MIN_CLOCK_HOUR and not DURATION_NAME.search(name)
+    return probe.are_dates
 
 
 def _are_measured(durations: Labels) -> bool:

@@ -22,7 +22,7 @@ def promising(evidence: Evidence, attributes: Sequence[Field]) -> Sequence[Field
     means, variances = total[columns] / total[0], total_squares(total, columns) / total[0]
 
     def promise(attribute: Field) -> float:
-        return _promise(fields[attribute.name].entries[1], columns, float(total[0]), means, variances)
+        return _promise(fields[attribute.name].entry_sums(), columns, float(total[0]), means, variances)
 
     kept = {field.name for field in sorted(attributes, key=promise, reverse=True)[:MAX_SEARCHED]}
     return [field for field in attributes if field.name in kept]
