@@ -12,6 +12,7 @@ from contextlib import suppress
 from types import FrameType
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 import streamtar
 from streamtar.errors import SettingsError, StreamtarError
@@ -39,7 +40,8 @@ def serve(config: Config, on_ready: Callable[[str], None] | None = None) -> None
     """
     share_one_heap()
     _allow_many_files()
-    with _listen(config) as listener:
+    # BLAS gains nothing from threads on our small products. They would spin on every core, outside `check_share`.
+    with threadpool_limits(1, "blas"), _listen(config) as listener:
         store = Store(config)
         threading.Thread(target=_warm_up, name="streamtar-warm-up").start()
         url = _url_of(listener)
