@@ -88,9 +88,10 @@ def inlined(function: Function) -> Function:
 def borrowing(function: Function) -> Function:
     """As `inlined`, for a function that takes arrays and neither makes nor returns any.
 
-    numba then counts no references to them, which would cost more than a short function's work.
+    numba then counts no references to them, and makes no call. Either would cost more than a short function's work.
     """
-    return cast("Function", Helper(function, partial(_jit, function, no_cpython_wrapper=True, _nrt=False)))
+    build = partial(_jit, function, no_cpython_wrapper=True, forceinline=True, _nrt=False)
+    return cast("Function", Helper(function, build))
 
 
 def compiled_as(build: Callable[[], Any]) -> Callable[[Function], Function]:

@@ -24,10 +24,11 @@ from streamtar.core.characters import (
     SMALL_N,
     SPACE,
 )
+from streamtar.core.compiling import borrowing
 from streamtar.errors import InputError
 from streamtar.reading.cells.distinct import Ranges
 from streamtar_service.otlp.schema import ANY_VALUE, MESSAGES, Scalar
-from streamtar_service.otlp.wire import MORE, VARINT, step
+from streamtar_service.otlp.wire import MORE, VARINT
 
 NUMBERS = {
     Scalar.BOOL: (list[bool], np.int64),
@@ -171,7 +172,7 @@ def _rewrite(text: Any, table: Any, message: int, wire: Any, numbers: Any) -> tu
             return size, count, field, at
 
 
-@step
+@borrowing
 def _next_token(text: Any, at: int) -> int:
     """Skip what only separates."""
     while text[np.uint64(at)] <= SPACE or text[np.uint64(at)] == COMMA or text[np.uint64(at)] == COLON:
@@ -179,7 +180,7 @@ def _next_token(text: Any, at: int) -> int:
     return at
 
 
-@step
+@borrowing
 def _value_end(text: Any, at: int) -> int:
     """Where the value that starts at `at` ends, or the white space after it."""
     depth = 0
@@ -195,7 +196,7 @@ def _value_end(text: Any, at: int) -> int:
         at += 1
 
 
-@step
+@borrowing
 def _field_named(table: Any, message: int, wire: Any, start: int, end: int) -> int:
     """The row of the message's field whose key lies in `wire`. If it has none, a row whose form is NOTHING."""
     field = message + 1
@@ -210,7 +211,7 @@ def _field_named(table: Any, message: int, wire: Any, start: int, end: int) -> i
     return field
 
 
-@step
+@borrowing
 def _copy_string(text: Any, at: int, wire: Any, to: int) -> tuple[int, int]:
     """Copy the string whose quote is at `at`, without its escapes. Gives where it ends in `text` and in `wire`."""
     at += 1
@@ -232,7 +233,7 @@ def _copy_string(text: Any, at: int, wire: Any, to: int) -> tuple[int, int]:
     return at + 1, to
 
 
-@step
+@borrowing
 def _code_unit(text: Any, at: int) -> int:
     """The number that the four hex digits of the escape at `at` spell."""
     unit = 0
@@ -241,7 +242,7 @@ def _code_unit(text: Any, at: int) -> int:
     return unit
 
 
-@step
+@borrowing
 def _from_hex(wire: Any, start: int, end: int) -> int:
     """Replace hex digits with their bytes, or any other text with none. Gives the new end."""
     if (end - start) % 2:
@@ -254,7 +255,7 @@ def _from_hex(wire: Any, start: int, end: int) -> int:
     return (start + end) // 2
 
 
-@step
+@borrowing
 def _write_varint(wire: Any, at: int, value: int, width: int) -> None:
     for byte in range(width):
         wire[np.uint64(at + byte)] = value >> 7 * byte & (MORE - 1) | MORE

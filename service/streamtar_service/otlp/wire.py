@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from streamtar.core.arrays import Codes, Rows, kernel
-from streamtar.core.compiling import Function, compiled_as
+from streamtar.core.compiling import borrowing
 from streamtar.reading.cells.distinct import word_at
 
 # A field begins with a tag: its number times 8, plus one of these wire types.
@@ -19,20 +19,7 @@ MORE = 0x80  # set in every byte of a varint but its last
 UNKNOWN = -1  # the slot of a tag that is skipped
 
 
-def step(function: Function) -> Function:
-    """Compile a function into each loop that calls it. A call with arrays would cost more than a field's few bytes."""
-
-    def build() -> Any:
-        import numba
-
-        return numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)(
-            function
-        )
-
-    return compiled_as(build)(function)
-
-
-@step
+@borrowing
 def _varint(body: Any, at: int, end: int) -> tuple[int, int]:
     """The integer at `at`, seven bits to a byte, and where it ends. That is past `end` if it is not valid."""
     value = shift = 0
@@ -45,7 +32,7 @@ def _varint(body: Any, at: int, end: int) -> tuple[int, int]:
     return 0, end + 1
 
 
-@step
+@borrowing
 def _field(body: Any, at: int, end: int) -> tuple[int, int, int]:
     """The field at `at`: its tag, its content, and where it ends, which is past `end` if it is not valid.
 
