@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from streamtar.core.arrays import Floats, Rows, kernel, occurring, recode
+from streamtar.core.arrays import Floats, Rows, kernel
+from streamtar.core.columns.labels import only_used
 from streamtar.core.spelling import LARGEST_WHOLE
 from streamtar.reading.cells.lists import spell_lists
 from streamtar.reading.cells.scalars import BOOLEANS, CellRule, read_cell, read_text
@@ -110,13 +111,9 @@ def is_text(kind: Any) -> bool:
 
 
 def _read_dictionary(array: Any, rule: CellRule) -> TypedCells:
-    values, codes = array.dictionary, positions(array.indices)
+    values = array.dictionary
     values = values.cast(TEXT) if values.type.id == STRING_VIEW else values  # Arrow cannot take from views
-    used = np.flatnonzero(occurring(codes, len(values)))
-    if len(used) < len(values):  # a slice still has every value of the whole
-        new_codes = np.empty(len(values), np.int32)
-        new_codes[used] = np.arange(len(used))
-        values, codes = values.take(used), recode(codes, new_codes)
+    codes, values = only_used(positions(array.indices), values)  # a slice still has every value of the whole
     return read_array(values, rule).pick(codes)
 
 
