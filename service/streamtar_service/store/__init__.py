@@ -3,7 +3,8 @@
 directory            every stream, by name; those that cannot be opened are set apart
 stream               one stream, as the event loop sees it
 handle, saving       its jobs and its waking; when it is snapshotted
-posts, intake        events, from requests to one commit
+posts, waiting       events, as requests hand them over and in groups
+intake               a group of posts becomes one commit
 merging              summaries, as merges and as shards
 retries              how both of those count once
 writer, follower     a change is journalled, acknowledged, and then learned

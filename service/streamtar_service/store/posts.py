@@ -50,6 +50,11 @@ class Post:
     offsets: Mapping[str, Advance] = field(default_factory=dict)  # by source
     skipped: Mapping[str, int] = field(default_factory=dict)  # the rows that its sender left out, by cause
 
+    @property
+    def unread(self) -> int:
+        """The bytes that its commit has yet to read."""
+        return len(self.body.content) if isinstance(self.body, SmallBody) else 0
+
 
 class Verdict(NamedTuple):
     """What reading made of one post, and the times of its events."""

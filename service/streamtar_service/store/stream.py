@@ -1,33 +1,30 @@
 """One open stream, as the event loop sees it. Every wait here is for another thread."""
 
 import asyncio
-from collections import deque
+import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 from streamtar import TreatmentLearner, View
 from streamtar.core.reports import WatchReport
 from streamtar.core.settings import Settings, SettingsChange
-from streamtar_service.config import MB, Config
+from streamtar_service.config import Config
 from streamtar_service.contract import Merged
 from streamtar_service.errors import NotFoundError, StoreError
 from streamtar_service.store.handle import Handle
 from streamtar_service.store.intake import Committed, Intake
 from streamtar_service.store.merging import Merger, has_marks
-from streamtar_service.store.posts import Post, SmallBody
+from streamtar_service.store.posts import Post
 from streamtar_service.store.records import AddWatch, Unwatch
 from streamtar_service.store.residents import Residents
 from streamtar_service.store.retries import Key
 from streamtar_service.store.saving import Saver
+from streamtar_service.store.waiting import Waiting, WaitingPosts
 from streamtar_service.store.writer import Writer
 
-# One commit takes at most so many posts and unread bytes, which bounds its memory and how long its first post waits.
-MAX_GROUP, MAX_GROUP_BYTES = 128, 4 * MB
-
 Result = TypeVar("Result")
-Waiting: TypeAlias = tuple[Post, asyncio.Future[Committed]]  # a post, and where its reply goes
 
 
 class OpenStream:
@@ -44,7 +41,7 @@ class OpenStream:
         self._intake, self._merger = Intake(self._writer, config), Merger(self._writer, config)
         self.handle = Handle(self._writer, residents)
         self._saver = Saver(self.handle, config)
-        self._waiting: deque[Waiting] = deque()
+        self._waiting = WaitingPosts()
         self._committing: asyncio.Task[None] | None = None
         self._open, self._stopping = True, False
 
@@ -122,8 +119,7 @@ class OpenStream:
     def post(self, post: Post) -> asyncio.Future[Committed]:
         """Queue events. Those that arrive during one commit share the next."""
         self._require_open()
-        reply: asyncio.Future[Committed] = asyncio.get_running_loop().create_future()
-        self._waiting.append((post, reply))
+        reply = self._waiting.add(post)
         self._committing = self._committing or asyncio.create_task(self._commit_waiting())
         return reply
 
@@ -210,17 +206,10 @@ class OpenStream:
         while self._waiting:
             if self._saver.saving and not self.awake and self._saver.is_due:
                 await asyncio.wait([self._saver.saving])  # no learner holds senders back, so the full journal must
-            await self._commit(self._next_group())
+            group, started = self._waiting.take_group(), time.monotonic()
+            await self._commit(group)
+            await self._waiting.linger(group, time.monotonic() - started)
         self._committing = None
-
-    def _next_group(self) -> list[Waiting]:
-        group: list[Waiting] = []
-        unread = 0
-        while self._waiting and len(group) < MAX_GROUP and unread < MAX_GROUP_BYTES:
-            post, reply = self._waiting.popleft()
-            group.append((post, reply))
-            unread += len(post.body.content) if isinstance(post.body, SmallBody) else 0
-        return group
 
     async def _commit(self, group: list[Waiting]) -> None:
         try:
