@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from streamtar.core.arrays import Codes, Floats, Labels, Rows, kernel
 from streamtar.core.columns import EVERY_ROW, Batch, StoredRows, label_offsets
+from streamtar.core.compiling import inlined
 from streamtar.core.narrow import wide_codes
 
 Words = NDArray[np.uint64]
@@ -44,7 +45,7 @@ def _bytes_of(labels: Labels) -> tuple[Codes, NDArray[np.uint8]]:
     return label_offsets(labels).copy(), np.frombuffer(bytes(labels.buffers()[2] or b""), np.uint8)
 
 
-@kernel
+@inlined
 def _mix(word: np.uint64) -> np.uint64:
     """SplitMix64's finaliser."""
     word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -8,6 +8,7 @@ all finer ones. So tables come out the same in any order, merge without error, a
 import numpy as np
 
 from streamtar.core.arrays import Floats, kernel
+from streamtar.core.compiling import inlined
 
 DIGITS = 12  # at level 1: few enough that every edge is a whole number of units that a float holds exactly
 # By level: the width of a bin, in units of the last of those digits.
@@ -18,7 +19,7 @@ POWERS = np.array([float(f"1e{power}") for power in range(MIN_POWER, 310)])  # p
 LOWEST_FLOAT = float(np.finfo(float).min)  # the lowest bin's edge would overflow
 
 
-@kernel
+@inlined
 def lower_edge(value: float, level: int) -> float:
     """The lower edge of the bin that holds `value` at a level. NaN stays NaN."""
     size = abs(value)

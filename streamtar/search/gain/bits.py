@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamtar.core.arrays import Floats, Mask, Rows, kernel
-from streamtar.core.compiling import compiled_as
+from streamtar.core.compiling import compiled_as, inlined
 
 Bits: TypeAlias = NDArray[np.uint64]  # one set or, with two dimensions, a set in each row
 
@@ -49,7 +49,7 @@ def _count(word: np.uint64) -> int:
     return int(word).bit_count()
 
 
-@kernel
+@inlined
 def _lowest(word: np.uint64) -> int:
     """The place of the lowest bit: how many zeros lie below it."""
     return _count(~word & (word - np.uint64(1)))
@@ -127,6 +127,6 @@ def add_to_each(values: Floats, sets: Bits, amounts: Floats) -> None:
                 its[bit] += amount if _has(word, bit) else 0.0
 
 
-@kernel
+@inlined
 def _has(word: np.uint64, bit: int) -> bool:
     return bool(word >> np.uint64(bit) & np.uint64(1))

@@ -72,6 +72,7 @@ class Parts:
 def _squares_about(lift: float, tallies: Floats, rows: Rows) -> float:
     """The sum of some rows' observed events' squared excesses over `lift`."""
     squares = 0.0
-    for row in rows.view(np.uint64):
+    for at in range(len(rows)):
+        row = np.uint64(rows[at])
         squares += np.square(tallies[row, EXCESS] - lift * tallies[row, WEIGHT]) / tallies[row, COUNT]
     return squares

@@ -17,6 +17,7 @@ from streamtar.search.gain.bits import bits_of, rows_of
 from streamtar.search.gain.objective import COUNT, EXCESS
 
 ALPHA = 0.003  # for one poll. The bound and the correction are both loose, and that slack covers repeated polls.
+TINY = np.finfo(np.float64).tiny
 # Terms are grouped by the leading bits of their float32 form: the sign, the exponent, and two bits more.
 DROPPED_BITS = 21
 BUCKETS = 2 ** (32 - DROPPED_BITS)
@@ -93,7 +94,8 @@ def worst_case_draw(events: float, share: float, variance: float, highest: float
 def _by_stratum(tallies: Floats, strata: Codes, rows: Rows, size: int) -> tuple[Floats, Floats]:
     """Some rows' observed events and excess in each stratum."""
     counts, excesses = np.zeros(size), np.zeros(size)
-    for row in rows.view(np.uint64):
+    for at in range(len(rows)):
+        row = np.uint64(rows[at])
         counts[np.uint32(strata[row])] += tallies[row, COUNT]
         excesses[np.uint32(strata[row])] += tallies[row, EXCESS]
     return counts, excesses
@@ -102,7 +104,7 @@ def _by_stratum(tallies: Floats, strata: Codes, rows: Rows, size: int) -> tuple[
 @kernel
 def _by_bucket(tallies: Floats, strata: Codes, means: Floats) -> tuple[Floats, Floats]:
     """The events in each stratum's buckets, and the sum of their terms: each one's excess over its stratum's mean."""
-    terms, largest = np.empty(len(strata)), np.finfo(np.float64).tiny
+    terms, largest = np.empty(len(strata)), TINY
     for row in range(len(strata)):
         terms[row] = tallies[row, EXCESS] / tallies[row, COUNT] - means[np.uint32(strata[row])]
         largest = max(largest, abs(terms[row]))

@@ -157,7 +157,8 @@ def _picked(
     """
     weights, excesses, members = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows), np.bool_)
     total = excess = held = own = squares = 0.0
-    for at, row in enumerate(rows.view(np.uint64)):
+    for at in range(len(rows)):
+        row = np.uint64(rows[at])
         weights[at], excesses[at], members[at] = tallies[row, WEIGHT], side * tallies[row, EXCESS], inside[row]
         total, excess = total + weights[at], excess + excesses[at]
     selected, edges, last = 0, 0, members[0]
@@ -165,5 +166,5 @@ def _picked(
         member = members[at]
         excesses[at] -= weights[at] * (excess / total)
         held, own, squares = held + weights[at] * member, own + excesses[at] * member, squares + np.square(excesses[at])
-        selected, edges, last = selected + member, edges + int(member != last), member
+        selected, edges, last = selected + member, edges + (member != last), member
     return weights, excesses, members, (total, held, own, squares, selected, edges)
