@@ -19,7 +19,12 @@ class Span(BaseModel):
     """Which events a question is about. With nothing set: all of them."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", validate_by_name=True, coerce_numbers_to_str=True, allow_inf_nan=False
+        frozen=True,
+        extra="forbid",
+        validate_by_name=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,  # a command asks only one kind of question
     )
 
     window: str | None = Field(
