@@ -5,12 +5,13 @@ same either way: it widens bytes before it multiplies them, and it squares with 
 differently. `tests/core/test_compiling.py` compares every call both ways.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property, partial, update_wrapper
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -20,11 +21,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @dataclass(slots=True)
 class _Allowance:
     entries: int  # of arrays, that loops may still be handed in plain Python
+    calls: list["Call"] | None
     is_running: bool = False  # a plain loop is, and so those that it calls are plain too
 
 
 _allowance: ContextVar[_Allowance | None] = ContextVar("allowance", default=None)
-_announce: ContextVar[Callable[[], None] | None] = ContextVar("announce", default=None)
+_announce: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("announce", default=())
 
 
 class Kernel:
@@ -60,6 +62,8 @@ class Kernel:
 
     def _interpret(self, allowance: _Allowance, arguments: tuple[Any, ...]) -> Any:
         allowance.is_running = True
+        if allowance.calls is not None:
+            allowance.calls.append((self, arguments))
         try:
             with np.errstate(all="ignore"):  # as in compiled code, hashes wrap around and 1 / 0 is infinite
                 return self.plain(*map(_as_numpy, arguments))
@@ -73,6 +77,9 @@ class Helper(Kernel):
     def __call__(self, *arguments: Any) -> Any:
         """Run it as plain Python."""
         return self.plain(*arguments)
+
+
+Call: TypeAlias = tuple[Kernel, tuple[Any, ...]]
 
 
 def kernel(function: Function) -> Function:
@@ -104,19 +111,36 @@ def compiled_as(build: Callable[[], Any]) -> Callable[[Function], Function]:
 
 
 @contextmanager
-def interpreting(entries: int) -> Iterator[None]:
-    """Run this thread's loops as plain Python, until they have been handed arrays of so many entries in all."""
-    token = _allowance.set(_Allowance(entries) if entries else None)
+def interpreting(entries: int, calls: list[Call] | None = None) -> Iterator[None]:
+    """Run this thread's loops as plain Python, until they have been handed arrays of so many entries in all.
+
+    Each call that runs so is added to `calls`.
+    """
+    token = _allowance.set(_Allowance(entries, calls) if entries else None)
     try:
         yield
     finally:
         _allowance.reset(token)
 
 
+def compile_backwards(job: Callable[[], object]) -> None:
+    """Run a small job in plain Python, and then compile its loops into numba's cache, the last one first.
+
+    Another process, which meanwhile compiles them as it comes to them, finds the later ones done.
+    """
+    from numba import typeof
+
+    calls: list[Call] = []
+    with interpreting(sys.maxsize, calls):
+        job()
+    for loop, types in reversed(dict.fromkeys((loop, tuple(map(typeof, given))) for loop, given in calls)):
+        loop.compiled.compile(types)
+
+
 @contextmanager
 def announcing(announce: Callable[[], None]) -> Iterator[None]:
     """Call `announce` whenever this thread has to compile a loop, which it need not if numba's cache has it."""
-    token = _announce.set(announce)
+    token = _announce.set((*_announce.get(), announce))
     try:
         yield
     finally:
@@ -139,7 +163,7 @@ def _listen() -> None:
 
     class Announcer(event.Listener):  # type: ignore[misc]
         def on_start(self, _: object) -> None:
-            if announce := _announce.get():
+            for announce in _announce.get():
                 announce()
 
         def on_end(self, _: object) -> None:

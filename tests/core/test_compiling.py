@@ -11,7 +11,7 @@ import pytest
 import streamtar
 from benchmarks.speed.logs import request_logs
 from streamtar import TreatmentLearner
-from streamtar.core.compiling import Kernel, interpreting
+from streamtar.core.compiling import Kernel, announcing, compile_backwards, interpreting, kernel
 from streamtar.reading import read_file
 from streamtar.reading.json.rows import count_values
 from streamtar.search.gain.proposing import screening
@@ -39,6 +39,19 @@ def test_loops_are_plain_until_their_allowance_is_spent():
         found = [loop(np.ones(size), 0.0) for size in (10, 10, 10, 1)]
     assert found == [(0.5, np.inf), (0.5, np.inf), "compiled", "compiled"]
     assert loop(np.ones(1), 1.0) == "compiled"
+
+
+def test_a_job_is_compiled_backwards_for_the_types_of_its_calls():
+    first, last = (kernel(eval("lambda x: 2 * x")) for _ in range(2))  # without a source file, they are never cached
+    done = []
+
+    def job():
+        assert (first(1), last(1), last(1.5), first(2)) == (2, 2, 3, 4)
+
+    with announcing(lambda: done.append((len(first.compiled.signatures), len(last.compiled.signatures)))):
+        compile_backwards(job)
+        job()
+    assert done == [(0, 0), (0, 1), (0, 2)]
 
 
 @pytest.fixture

@@ -12,11 +12,12 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
 from streamtar.errors import StreamtarError
 from streamtar_service.cli.parser import UsageError, parse
-from streamtar_service.cli.starting import collecting_rarely, spare_pandas
+from streamtar_service.cli.starting import importing, spare_pandas
 
 
 def main() -> int:
@@ -31,7 +32,7 @@ def main() -> int:
 def run(arguments: Sequence[str], owns_process: bool = False) -> int:
     """Run a command and give its exit status. Whatever goes wrong is one line on standard error."""
     try:
-        with collecting_rarely():
+        with importing() if owns_process else nullcontext():
             given = parse(arguments)
             if owns_process:
                 spare_pandas(getattr(given, "files", ()))

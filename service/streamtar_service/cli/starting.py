@@ -1,18 +1,32 @@
 """A quick start, and a word about a slow one."""
 
 import gc
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, wraps
 from pathlib import Path
 
-YOUNG_OBJECTS = 200_000  # between collections. With Python's 700, imports and numba spend a sixth of their time on them
+YOUNG_OBJECTS = 200_000  # between collections. With Python's 700, numba spends a sixth of its time on them
 MAX_SMALL_BYTES = 2**15  # about 500 rows of 12 fields, which plain Python learns before numba could be loaded
 MAX_PLAIN_ENTRIES = 2**21  # a second or two of plain loops, in case a small file unpacks to many events
 TEXT_FILES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".log")
+COMPILING_AHEAD = f"import {__name__} as starting; starting.compile_ahead()"
 COMPILING = "Compiling the engine for this machine. That takes some seconds, and later runs reuse it."
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """For a process's imports. What they make lasts as long as it does, so it is never searched for garbage."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its threads spin as they start, and our matrices are tiny
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager
@@ -36,7 +50,8 @@ def starting_quickly(command: Callable[[Namespace], None]) -> Callable[[Namespac
         paths = list(map(Path, given.files))
         are_files = bool(paths) and all(path.is_file() for path in paths)
         is_small = are_files and sum(path.stat().st_size for path in paths) <= MAX_SMALL_BYTES
-        with collecting_rarely(), announcing_compilation(), interpreting(MAX_PLAIN_ENTRIES if is_small else 0):
+        plain = MAX_PLAIN_ENTRIES if is_small else 0
+        with collecting_rarely(), announcing_compilation(), sharing_compilation(), interpreting(plain):
             command(given)
 
     return run
@@ -48,8 +63,11 @@ def spare_pandas(files: Sequence[str]) -> None:
     pyarrow looks for it once, and then does without for the life of the process. Only typed tables may need it, for
     times in nanoseconds.
     """
-    if not files or not all(name.lower().removesuffix(".gz").endswith(TEXT_FILES) for name in files):
-        return
+    if files and all(name.lower().removesuffix(".gz").endswith(TEXT_FILES) for name in files):
+        _do_without_pandas()
+
+
+def _do_without_pandas() -> None:
     import pyarrow as pa
 
     sys.meta_path.insert(0, finder := _WithoutPandas())
@@ -77,3 +95,39 @@ def announcing_compilation() -> Iterator[None]:
 
     with announcing(announce):
         yield
+
+
+@contextmanager
+def sharing_compilation() -> Iterator[None]:
+    """Once a loop has to be compiled, let a second process compile the later ones, since numba uses only one core.
+
+    They meet in numba's cache alone, so if that process fails, this one just has more to compile.
+    """
+    from streamtar.core.compiling import announcing
+
+    @cache
+    def start() -> None:
+        from subprocess import DEVNULL, Popen
+
+        if _cores() > 1:
+            with suppress(OSError):
+                second = Popen([sys.executable, "-Pc", COMPILING_AHEAD], stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+                stack.enter_context(second)
+                stack.callback(second.terminate)
+
+    with ExitStack() as stack, announcing(start):
+        yield
+
+
+def compile_ahead() -> None:
+    """The second process's work."""
+    gc.disable()  # it lives for seconds
+    _do_without_pandas()
+    from streamtar.core.compiling import compile_backwards
+    from streamtar.warming import rehearse
+
+    compile_backwards(rehearse)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
