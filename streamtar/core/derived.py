@@ -1,6 +1,7 @@
 """Attributes that are worked out from another field: the parts of a time, and a path's route."""
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from streamtar.core.arrays import Floats, Labels, recode
@@ -46,17 +47,26 @@ def routes(paths: Column) -> Column:
     rows, cells = paths.parts()
     if (codes := cells.dense_codes()) is None:
         return Column(paths.size)
-    encoded = pc.dictionary_encode(routes_of(cells.labels))
-    codes = recode(codes, encoded.indices.fill_null(-1).to_numpy().copy())
+    alike = pc.dictionary_encode(_with_zeros_in_ids(cells.labels))  # far fewer, for the slow patterns to read
+    encoded = pc.dictionary_encode(routes_of(alike.dictionary))
+    codes = recode(codes, encoded.indices.fill_null(-1).take(alike.indices).to_numpy().copy())
     return Column(cells.size, codes=codes, labels=encoded.dictionary).at(rows, paths.size).compact()
 
 
 def routes_of(labels: Labels) -> Labels:
     """Paths without their host, query and ids. A text that is no path gives null.
 
-    >>> import pyarrow as pa
     >>> routes_of(pa.array(["/v1/orders/993/items/a8f3?full=1", "GET https://h.example/a/7 HTTP/2", "x"])).to_pylist()
     ['/v1/orders/:id/items/:id', 'GET /a/:id', None]
     """
     paths = pc.if_else(pc.match_substring_regex(labels, PATH), labels, None)
     return pc.replace_substring_regex(pc.replace_substring_regex(paths, PATH, r"\1\2"), ID_SEGMENT, ID_MARK)
+
+
+def _with_zeros_in_ids(labels: Labels) -> Labels:
+    """Each digit that follows a slash or a digit as 0. That changes no route, which has dropped all such digits."""
+    _, offsets, text = labels.buffers()
+    text = np.frombuffer(text or b"", np.uint8).copy()
+    is_digit = text - np.uint8(ord("0")) < 10
+    text[1:][is_digit[1:] & (is_digit[:-1] | (text[:-1] == ord("/")))] = ord("0")
+    return pa.StringArray.from_buffers(len(labels), offsets, pa.py_buffer(text), offset=labels.offset)

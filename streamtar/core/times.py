@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Labels
+from streamtar.core.arrays import Floats, Labels, group
 from streamtar.core.columns import Batch
 from streamtar.core.dates import hour_of_day, parse_date
 
@@ -91,7 +91,10 @@ class Times:
         """One of `TIME_PARTS`, for each cell."""
         if part == "hour":
             return self.hours
-        return weekday_of(self.days) if part == "weekday" else _calendar(self.days)[part == "date"]
+        if part == "weekday":
+            return weekday_of(self.days)
+        codes, days = group(self.days)  # the calendar is slow, and days are few
+        return np.append(_calendar(days)[part == "date"], np.nan).take(codes)
 
 
 def weekday_of(days: Floats) -> Floats:

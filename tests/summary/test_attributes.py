@@ -6,9 +6,13 @@ import random
 from datetime import UTC, datetime, timedelta
 from itertools import accumulate
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from streamtar import InputError, QueryError, Settings, TreatmentLearner
+from streamtar.core.columns import Column
+from streamtar.core.derived import routes, routes_of
 from streamtar.reading import read_body, read_file
 
 START = datetime(2025, 5, 1, tzinfo=UTC)
@@ -221,3 +225,13 @@ def test_a_prediction_names_treatments_on_derived_attributes():
     events = events_of(lambda rng: f"{rng.randrange(24):02}:30", lambda cell: cell >= "06")
     first, second = learned(events).predict([{"x": "03:10"}, {"x": "09:10"}])
     assert (first.treatments, second.treatments) == (["x.hour < 6"], [])
+
+
+def test_a_columns_routes_are_those_of_its_texts_one_by_one():
+    rng, pieces = np.random.default_rng(0), [*"///0179av?# é", "GET ", "http://h1", "v1", "42"]
+    texts = list(dict.fromkeys("".join(rng.choice(pieces, rng.integers(8))) for _ in range(5000)))
+    labels = pa.array(texts)[3:]
+    found = routes(Column(len(labels), codes=np.arange(len(labels), dtype=np.int32), labels=labels))
+    named = [found.labels[code].as_py() if code >= 0 else None for code in found.dense_codes()]
+    assert named == routes_of(labels).to_pylist()
+    assert len(set(named)) > 100
