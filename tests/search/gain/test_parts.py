@@ -1,7 +1,7 @@
 """The search's compiled loops against plain enumeration."""
 
 import math
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, product
 
 import numpy as np
 import pytest
@@ -25,10 +25,11 @@ from streamtar.search.gain.proposing.bins import (
 from streamtar.search.gain.proposing.conditions import Proposer
 from streamtar.search.gain.proposing.cuts import round_cuts
 from streamtar.search.gain.proposing.histograms import Histograms
-from streamtar.search.gain.proposing.pairs import interacting
+from streamtar.search.gain.proposing.pairs import _scan, interacting
 from streamtar.search.gain.proposing.row_sets import RowSets
 from streamtar.search.gain.selecting.model import RuleModel
 from streamtar.search.gain.testing.chance import Draw, NullModel
+from streamtar.search.gain.testing.scales import scales_of
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -182,3 +183,39 @@ def test_cuts_fit_a_byte_and_each_separates_values(seed):
     assert positions[0] > 0
     assert positions[-1] < len(values)
     assert (np.diff(positions) > 0).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_scan_gives_each_pair_the_strongest_of_all_its_cells(seed):
+    rng = np.random.default_rng(seed)
+    sizes, tallies = rng.integers(0, 7, 5), _weighted(rng, rng.normal(size=150)).tallies
+    groups = np.array([rng.choice(size + 1, 150, p=rng.dirichlet(np.ones(size + 1))) for size in sizes]).T
+    starts, found = np.cumsum([0, *(sizes + 1)]), np.zeros((10, 5))
+    _scan(np.ascontiguousarray(groups + starts[:-1], np.uint16), starts, tallies, found)
+
+    def strength(down, across):
+        if not (down & across).any():
+            return 0
+        weight, excess = tallies[down & across, :2].sum(axis=0)
+        usual = sum(tallies[rows, 1].sum() / tallies[rows, 0].sum() for rows in (down, across))
+        return max(min(excess, excess - weight * usual), 0) ** 2 / weight
+
+    for second, first in combinations(range(5), 2):
+        cells = product(range(sizes[first]), range(sizes[second]))
+        strengths = {(first, i, second, j): strength(groups[:, first] == i, groups[:, second] == j) for i, j in cells}
+        best, *cell = found[first * (first - 1) // 2 + second]
+        assert best == pytest.approx(max(strengths.values(), default=0))
+        assert best == pytest.approx(strengths.get(tuple(cell), 0))
+
+
+@pytest.mark.parametrize("rows", [16, 17, 31, 1024, 1500, 4095])
+def test_each_scale_has_the_leads_of_its_blocks(rows):
+    rng = np.random.default_rng(rows)
+    target, inside = _weighted(rng, rng.normal(size=rows)), rng.random(rows) < 0.3
+    for scale in scales_of(target.weights, target.excesses, inside, 0.3, 0.1):
+        block = np.arange(rows) * int(scale.blocks) // rows
+        weight, held, excess, own = (
+            np.bincount(block, sums * chosen) for sums in (target.weights, target.excesses) for chosen in (1, inside)
+        )
+        leads = own - held / weight * excess
+        assert (scale.lead, scale.lead_squared) == pytest.approx((leads.sum(), (leads**2).sum()))

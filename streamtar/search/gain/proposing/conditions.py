@@ -18,6 +18,7 @@ from streamtar.search.gain.proposing.bins import (
     CODES,
     INTERVALS,
     MISSING,
+    OTHER,
     BinCondition,
     BinnedField,
     BinRule,
@@ -188,7 +189,8 @@ def _values(
     sign = 1.0 if form == AMONG else -1.0
     if form == BESIDES:
         cost += CHOICES_IN_NEGATION * each
-        for at in range(MISSING):
+        for place in range(size + 1):
+            at = place if place < size else OTHER
             w, e, s, n = w + bins[at, 0], e + bins[at, 1], s + bins[at, 2], n + bins[at, 3]
     for count in range(limit):
         price = cost + (count + 1) * each
@@ -225,7 +227,7 @@ def _propose(
             continue
         kind, size, each, bins = shapes[field, 0], shapes[field, 1], choice_costs[field], histogram[place]
         if kind == INTERVALS:
-            slots[place, 2, 0] = floor * floor  # which cuts short the long search for two ends
+            slots[place, 0, 0] = slots[place, 1, 0] = slots[place, 2, 0] = floor * floor  # which spares most offers
             _intervals(bins, size, cost, each, aim, slots[place])
         else:
             for at in range(3 if kind == CATEGORIES else 2):

@@ -6,10 +6,10 @@ from streamtar.core.arrays import Floats, Rows, kernel
 from streamtar.evidence.targets import Target
 from streamtar.search.gain.bits import Bits, rows_of, size_of, tally
 from streamtar.search.gain.objective import COUNT, NO_EVENTS, Tally
-from streamtar.search.gain.proposing.bins import BINS, MISSING, BinRule, Bins, without_each
+from streamtar.search.gain.proposing.bins import BINS, MISSING, BinRule, without_each
 from streamtar.search.gain.proposing.bundles import fill_bundled
 from streamtar.search.gain.proposing.row_sets import RowSets
-from streamtar.search.gain.proposing.vectors import add_tally
+from streamtar.search.gain.proposing.sparse import fill_sparse
 
 
 class Histograms:
@@ -48,10 +48,9 @@ class Histograms:
         row_sets, active = self.row_sets, self.active
         histogram = np.zeros((len(active), BINS, 4))
         fill_bundled(histogram, active, self.tallies, rows_of(bits), *row_sets.bundles)
-        if len(sparse := row_sets.is_sparse[active].nonzero()[0]):  # only their values are visited
-            present, whole = row_sets.present[active[sparse]] & bits, tally(self.tallies, bits)
-            missing = _fill_sparse(histogram, sparse, active, row_sets.bins, self.tallies, present)
-            _take_from(np.tile(whole, (len(sparse), 1)), missing)
+        if len(sparse := row_sets.is_sparse[active].nonzero()[0]):
+            missing = fill_sparse(histogram, active, self.tallies, row_sets.mask(bits), *row_sets.cells)[sparse]
+            _take_from(np.tile(tally(self.tallies, bits), (len(sparse), 1)), missing)
             histogram[sparse, MISSING] = missing
         return histogram
 
@@ -63,14 +62,3 @@ def _take_from(whole: Floats, part: Floats) -> None:
         is_left = whole[at, COUNT] - part[at, COUNT] > NO_EVENTS
         for entry in range(4):
             part[at, entry] = whole[at, entry] - part[at, entry] if is_left else 0.0
-
-
-@kernel
-def _fill_sparse(histogram: Floats, places: Rows, active: Rows, bins: Bins, tallies: Floats, sets: Bits) -> Floats:
-    """Add a set of rows to each of the histograms at `places`. Returns the tally of each set."""
-    totals = np.zeros((len(places), 4))
-    for at, place in enumerate(places):
-        for row in rows_of(sets[at]):
-            add_tally(histogram, place * BINS + np.int64(bins[active[place], row]), tallies, row)
-            add_tally(totals, at, tallies, row)
-    return totals

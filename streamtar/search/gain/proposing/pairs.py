@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamtar.core.arrays import Floats, Mask, Rows, kernel
 from streamtar.search.gain.objective import COUNT, EXCESS, NO_EVENTS, WEIGHT
@@ -18,6 +19,7 @@ from streamtar.search.gain.proposing.bins import (
     Bins,
 )
 from streamtar.search.gain.proposing.histograms import Histograms
+from streamtar.search.gain.proposing.vectors import add_tally
 
 GROUPS = 32  # of a field: its quarters or commonest values, then the missing, then all the rest
 QUARTERS = 4  # the beam retunes the cuts, so these need only show the interaction
@@ -34,13 +36,12 @@ def interacting(histograms: Histograms, promising: Sequence[int]) -> list[BinCon
     if not pairs:
         return []
     stride = -(-row_sets.rows * pairs // MAX_VISITS)
-    tallies, counts = histograms.tallies[::stride], histograms.under(())[np.searchsorted(histograms.active, fields)]
-    groups = [_groups(row_sets.fields[at], its[:, COUNT]) for at, its in zip(fields, counts, strict=True)]
-    coarse = np.array(
-        [of_bin.take(row_sets.bins[at, ::stride]) for (of_bin, _), at in zip(groups, fields, strict=True)]
-    )
-    sizes, found = np.array([size for _, size in groups]), np.zeros((pairs, 5))
-    _scan(coarse, sizes, tallies[:, WEIGHT].copy(), tallies[:, EXCESS].copy(), found)
+    tallies = np.ascontiguousarray(histograms.tallies[::stride])
+    counts = histograms.under(())[np.searchsorted(histograms.active, fields), :, COUNT]
+    groups = [_groups(row_sets.fields[at], its) for at, its in zip(fields, counts, strict=True)]
+    starts, found = np.cumsum([0, *(size + 1 for _, size in groups)]), np.zeros((pairs, 5))
+    coarse = [of_bin.take(row_sets.bins[at, ::stride]) for (of_bin, _), at in zip(groups, fields, strict=True)]
+    _scan(np.ascontiguousarray(np.array(coarse).T + starts[:-1].astype(np.uint16)), starts, tallies, found)
     by_chance = (tallies[:, EXCESS] ** 2).sum() / tallies[:, WEIGHT].sum()  # a cell's mean strength among shuffled rows
     seeds = []
     for strength, *cell in found[np.argsort(-found[:, 0], kind="stable")[:MAX_PAIRS]].tolist():
@@ -77,42 +78,41 @@ def _condition(field: BinnedField, index: int, group: Mask) -> BinCondition:
 
 
 @kernel
-def _scan(coarse: Bins, sizes: Rows, weights: Floats, excesses: Floats, found: Floats) -> None:
+def _scan(groups: NDArray[np.uint16], starts: Rows, tallies: Floats, found: Floats) -> None:
     """For each pair, find the cell whose excess most exceeds what its row and column would give.
 
-    A row of `found` gets that cell's strength, and then each of its two fields and groups.
+    `groups` is rows by fields, and each field's groups are numbered on from its entry in `starts`.
+    A row of `found` gets the cell's strength, and then each of its two fields and groups.
     """
-    cells, totals = np.zeros((GROUPS, GROUPS, 2)), np.zeros((len(coarse), GROUPS, 2))  # a weight and an excess each
-    rows, pair = np.empty(len(weights), np.uint32), 0
-    for first in range(len(coarse)):
-        down, own, heaviest, visited = coarse[first], totals[first], 0, 0
-        for row in range(len(weights)):
-            own[down[row], 0] += weights[row]
-            own[down[row], 1] += excesses[row]
-        for i in range(GROUPS):
-            heaviest = i if own[i, 0] > own[heaviest, 0] else heaviest
-        for row in range(len(weights)):  # the heaviest group's rows are skipped: its cells get what the others leave
-            rows[visited] = row
-            visited += down[row] != heaviest
-        for second in range(first):
-            across, other = coarse[second], totals[second]
-            for row in rows[:visited]:
-                cells[down[row], across[row], 0] += weights[row]
-                cells[down[row], across[row], 1] += excesses[row]
-            for j in range(sizes[second] + 1):
-                weight, excess = other[j, 0], other[j, 1]
-                for i in range(sizes[first] + 1):
-                    weight, excess = weight - cells[i, j, 0], excess - cells[i, j, 1]
-                cells[heaviest, j, 0], cells[heaviest, j, 1] = weight, excess
-            for i in range(sizes[first] + 1):
-                for j in range(sizes[second] + 1):
-                    weight, excess = cells[i, j, 0], cells[i, j, 1]
-                    cells[i, j, 0] = cells[i, j, 1] = 0.0
-                    if weight > NO_EVENTS and excess > 0 and i < sizes[first] and j < sizes[second]:
-                        usual = own[i, 1] / own[i, 0] + other[j, 1] / other[j, 0]
-                        surplus = min(excess, excess - weight * usual)
-                        if surplus > 0 and surplus * surplus / weight > found[pair, 0]:
-                            found[pair, 0] = surplus * surplus / weight
-                            found[pair, 1], found[pair, 2] = first, i
-                            found[pair, 3], found[pair, 4] = second, j
-            pair += 1
+    totals, cells, left = np.zeros((starts[-1], 4)), np.zeros((starts[-1], 4)), np.zeros((starts[-1], 4))
+    means, latest, earlier = np.zeros(starts[-1]), np.zeros(starts[-1], np.int64), np.zeros(len(groups), np.int64)
+    for first in range(groups.shape[1]):
+        start, end = starts[first], starts[first + 1]
+        for row in range(len(groups)):  # each group's rows are chained, and count from 1
+            own = np.int64(groups[row, first])
+            add_tally(totals, own, tallies, row)
+            earlier[row], latest[own] = latest[own], row + 1
+        heaviest = start
+        for i in range(start, end):
+            means[i] = totals[i, EXCESS] / totals[i, WEIGHT]
+            heaviest = i if totals[i, WEIGHT] > totals[heaviest, WEIGHT] else heaviest
+        for j in range(start):
+            left[j, WEIGHT], left[j, EXCESS] = totals[j, WEIGHT], totals[j, EXCESS]
+        for step in range(1, end - start + 1):  # the heaviest group comes last, and gets what the others leave
+            i = start + (heaviest - start + step) % (end - start)
+            link, its = (0, left) if i == heaviest else (latest[i], cells)
+            while link:
+                row, link = link - 1, earlier[link - 1]
+                for second in range(first):
+                    add_tally(cells, np.int64(groups[np.uint64(row), np.uint64(second)]), tallies, row)
+            for second in range(first):
+                pair, rest = first * (first - 1) // 2 + second, starts[second + 1] - 1
+                for j in range(starts[second], rest):
+                    at = np.uint64(j)
+                    weight, excess = its[at, WEIGHT], its[at, EXCESS]
+                    left[at, WEIGHT], left[at, EXCESS] = left[at, WEIGHT] - weight, left[at, EXCESS] - excess
+                    cells[at, WEIGHT] = cells[at, EXCESS] = 0.0
+                    surplus = min(excess, excess - weight * (means[i] + means[at]))
+                    if weight > NO_EVENTS and surplus * abs(surplus) > found[pair, 0] * weight and i < end - 1:
+                        found[pair, 0], found[pair, 1], found[pair, 2] = surplus * surplus / weight, first, i - start
+                        found[pair, 3], found[pair, 4] = second, j - starts[second]

@@ -7,9 +7,10 @@ import numpy as np
 from streamtar.core.arrays import Mask
 from streamtar.core.columns import SPARSE_RATIO
 from streamtar.core.conditions import Condition
-from streamtar.search.gain.bits import Bits, bits_of, size_of
+from streamtar.search.gain.bits import Bits, bits_of
 from streamtar.search.gain.proposing.bins import MISSING, BinCondition, BinnedField, BinRule
 from streamtar.search.gain.proposing.bundles import Bundles
+from streamtar.search.gain.proposing.sparse import Cells
 
 
 class RowSets:
@@ -19,9 +20,10 @@ class RowSets:
         self.fields, self.rows = fields, rows
         self.bins = np.array([field.bins for field in fields], np.uint8).reshape(len(fields), rows)
         self.everyone = bits_of(np.ones(rows, bool))
-        present = [bits_of(field.bins != MISSING) for field in fields]
-        self.present = np.array(present, np.uint64).reshape(len(fields), len(self.everyone))  # by field
-        self.is_sparse = np.array([size_of(bits) * SPARSE_RATIO <= rows for bits in present], bool)
+        self.is_sparse = np.array(
+            [np.count_nonzero(bins != MISSING) * SPARSE_RATIO <= rows for bins in self.bins], bool
+        )
+        self.cells = Cells.of(list(self.bins), self.is_sparse)
         self.bundles = Bundles.of(list(self.bins), ~self.is_sparse, rows)
         self._selected: dict[BinRule, Bits] = {(): self.everyone}
         self._worded: dict[BinCondition, Condition] = {}

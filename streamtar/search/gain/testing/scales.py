@@ -43,20 +43,21 @@ def _by_scale(weights: Floats, excesses: Floats, inside: Mask, share: float, eff
         levels += 1
     short, per_row = min(levels, CHUNK_LEVELS), (1 << levels) / rows  # the shortest blocks have one or two rows
     sums, chunks = np.zeros((1 << short, 7)), np.zeros((1 << (levels - short), 7))
-    scales, row = np.zeros((levels, 8)), 0
+    scales, row, ahead = np.zeros((levels, 8)), np.uint64(0), 0
     for chunk in range(len(chunks)):
-        sums.fill(0.0)
-        while row < rows and int(row * per_row) >> short == chunk:
-            at, member = np.uint64(int(row * per_row) - (chunk << short)), 1.0 * inside[row]
-            background = excesses[row] - weights[row] * (member - share) * effect
-            sums[at, BACKGROUND] += background
-            sums[at, MEMBERS] += member
-            sums[at, WEIGHT] += weights[row]
-            sums[at, HELD] += weights[row] * member
-            sums[at, EXCESS] += excesses[row]
-            sums[at, OWN] += excesses[row] * member
-            sums[at, SQUARES] += background * background * (1 - member)
-            row += 1
+        for at in range(len(sums)):
+            backgrounds = members = weight = held = excess = own = squares = 0.0
+            while ahead < rows:  # as in Bresenham's line, which deals the rows out evenly
+                member = 1.0 * inside[row]
+                background = excesses[row] - weights[row] * (member - share) * effect
+                backgrounds, members = backgrounds + background, members + member
+                weight, held = weight + weights[row], held + weights[row] * member
+                excess, own = excess + excesses[row], own + excesses[row] * member
+                squares += background * background * (1 - member)
+                row, ahead = row + np.uint64(1), ahead + (1 << levels)
+            ahead -= rows
+            sums[at, BACKGROUND], sums[at, MEMBERS], sums[at, SQUARES] = backgrounds, members, squares
+            sums[at, WEIGHT], sums[at, HELD], sums[at, EXCESS], sums[at, OWN] = weight, held, excess, own
         _join_blocks(sums, per_row, scales[:short])
         for column in range(7):
             chunks[chunk, column] = sums[0, column]
