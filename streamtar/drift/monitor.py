@@ -79,8 +79,7 @@ class Monitor:
                 self._schedule_reference(0, SHORT_REFERENCE)
             elif gathering:
                 is_kept = self.seen < reference_end and done == len(events) > len(step)
-                # A part that outlasts this call lets go of the arrays and labels of the other events.
-                self.reference.append(Batch.concat([step]).compact() if is_kept else step)
+                self.reference.append(step.detached() if is_kept else step)
                 if self.seen == reference_end:
                     self._refit(settings)
 

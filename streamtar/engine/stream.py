@@ -147,8 +147,7 @@ class Stream:
             self._close(_joined(_between(self._parts, start, start + size)).compact(), is_churning)
             start, self._open = start + size, self._open - size
         rest = _between(self._parts, start, start + self._open)
-        # What is left may wait long, so it lets go of the labels of the events before it.
-        self._keep([*(first.compact() for first in rest[:1]), *rest[1:]])
+        self._keep([*(first.detached() for first in rest[:1]), *rest[1:]])  # it may wait long
         self._open_events = sum(events.events for events in rest)
         self.field_names = self.summary.field_names.union(*(events.columns for events in self._observed))
 

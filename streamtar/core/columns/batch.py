@@ -76,6 +76,10 @@ class Batch:
         """
         return self._with(_compact(with_sparse_pooled(_compact(self.stored))))
 
+    def detached(self) -> "Batch":
+        """As `compact`, in arrays of its own, so that a slice lets go of the batch that it was cut from."""
+        return Batch.concat([self]).compact()
+
     def packed(self) -> "Batch":
         """As `compact`, in the narrowest types, for keeping. Its `nbytes` depends on the events alone."""
         stored = self.compact().stored
