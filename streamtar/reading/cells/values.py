@@ -22,6 +22,7 @@ NUMERIC = frozenset({int, float, NoneType})
 STRING_VIEW, STRING_VIEW_BYTES = pa.string_view().id, 16  # a short text, or where a longer one lies
 TRUTHS = pa.array(sorted(BOOLEANS), TEXT)  # a boolean's code is its value
 TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_LOWEST_BIT = np.array([(byte & -byte).bit_length() - 1 for byte in range(256)])
 
 
 def read_list(values: list[Any], kinds: set[type], rule: CellRule) -> TypedCells:
@@ -96,12 +97,17 @@ def without_nulls(array: Any) -> tuple[Rows, Any]:
 @kernel
 def _set_bits(bitmap: Any, start: int, size: int) -> Rows:
     """Which of `size` bits from `start` on are set in an Arrow bitmap. It is quick where few are."""
-    rows, count = np.empty(size + 16, np.int64), 0
-    for at in range(start // 8, (start + size + 7) // 8):
-        if bitmap[at]:
-            for bit in range(8):
-                rows[count] = row = 8 * at + bit - start
-                count += (bitmap[at] & (1 << bit) > 0) & (row >= 0) & (row < size)
+    filled, found = np.empty(size // 8 + 3, np.int64), 0
+    for at in range(start // 8, (start + size + 7) // 8):  # without a branch, which would often be mispredicted
+        filled[np.uint64(found)] = at
+        found += bitmap[np.uint64(at)] > 0
+    rows, count = np.empty(8 * found + 1, np.int64), 0
+    for at in filled[:found]:
+        byte = np.int64(bitmap[np.uint64(at)])
+        while byte:
+            rows[np.uint64(count)] = row = 8 * at + _LOWEST_BIT[np.uint8(byte)] - start
+            count += (row >= 0) & (row < size)
+            byte &= byte - 1
     return rows[:count].copy()
 
 
