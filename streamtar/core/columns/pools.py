@@ -15,14 +15,16 @@ from typing import Any, Generic, Literal, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from streamtar.core.arrays import Labels, Mask, Rows, recode
+from streamtar.core.arrays import Labels, Mask, Rows, kernel, recode
 from streamtar.core.columns.labels import only_used, unite
 from streamtar.core.narrow import Narrow, wide_codes
 
 Item = TypeVar("Item")
+Bytes: TypeAlias = NDArray[np.uint8]
 Kind: TypeAlias = Literal["numbers", "texts"]  # a pool holds one; a field with both stays loose
 KINDS: tuple[Kind, ...] = ("numbers", "texts")
 Run: TypeAlias = tuple[Narrow, NDArray[Any], Labels | None]  # one field's values, their payload, and its labels
+Spans: TypeAlias = tuple[Rows, Rows, Rows]  # where some stretches of an array start and end, and where each is to go
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,21 +51,17 @@ class Runs:
         if len(parts) == 1:
             return parts[0]
         values, labels = _with_shared_labels([part.values for part in parts], [part.labels for part in parts])
-        pieces: dict[str, list[tuple[int, slice]]] = {}
-        for at, part in enumerate(parts):
-            ends = part.starts.tolist()
-            for name, span in zip(part.names, map(slice, ends, ends[1:]), strict=True):
-                pieces.setdefault(name, []).append((at, span))
-        names = sorted(pieces)
-        spans = [piece for name in names for piece in pieces[name]]
-        ends = np.cumsum([0, *(span.stop - span.start for _, span in spans)])
-        return cls(
-            names,
-            ends[np.cumsum([0, *(len(pieces[name]) for name in names)])],
-            np.concatenate([values[at][span] for at, span in spans]),
-            np.concatenate([parts[at].payload[span] for at, span in spans]),
-            labels,
-        )
+        names = sorted(set().union(*(part.names for part in parts)))
+        place = {name: at for at, name in enumerate(names)}
+        fields = np.array([place[name] for part in parts for name in part.names])
+        sizes = np.concatenate([part.sizes for part in parts])
+        order, targets = fields.argsort(kind="stable"), np.empty_like(sizes)
+        targets[order] = sizes[order].cumsum() - sizes[order]
+        starts = np.append(targets[np.unique(fields, return_index=True)[1]], sizes.sum())
+        by_part = np.split(targets, np.cumsum([len(part.names) for part in parts[:-1]]))
+        spans = [(part.starts[:-1], part.starts[1:], own) for part, own in zip(parts, by_part, strict=True)]
+        payloads = [part.payload for part in parts]
+        return cls(names, starts, _gathered(values, spans, starts[-1]), _gathered(payloads, spans, starts[-1]), labels)
 
     @property
     def kind(self) -> Kind:
@@ -93,9 +91,10 @@ class Runs:
 
     def spans(self, names: list[str], firsts: Rows, ends: Rows) -> "Runs":
         """A stretch of the entries for each of the `names`, in fresh arrays."""
-        spans = [slice(0), *map(slice, firsts.tolist(), ends.tolist())]
-        values, payload = (np.concatenate([whole[span] for span in spans]) for whole in (self.values, self.payload))
-        return Runs(names, np.append(0, (ends - firsts).cumsum()), values, payload, self.labels)
+        starts = np.append(0, (ends - firsts).cumsum())
+        spans = [(firsts, ends, starts[:-1])]
+        values, payload = (_gathered([whole], spans, starts[-1]) for whole in (self.values, self.payload))
+        return Runs(names, starts, values, payload, self.labels)
 
     def at(self, entries: Rows, payload: NDArray[Any]) -> "Runs":
         """Some of the entries, which ascend, with a new payload. A field may be left without any."""
@@ -226,3 +225,21 @@ def _with_shared_labels(
         return values, None
     labels, positions = unite(lists)
     return [recode(wide_codes(own), moved) for own, moved in zip(values, positions, strict=True)], labels
+
+
+def _gathered(arrays: Sequence[NDArray[Any]], spans: Sequence[Spans], size: int) -> NDArray[Any]:
+    """A fresh array of `size` entries, which the spans of each of the `arrays` fill between them."""
+    found = np.empty((size, *arrays[0].shape[1:]), np.result_type(*arrays))
+    for array, own in zip(arrays, spans, strict=True):
+        source = np.ascontiguousarray(array, found.dtype)
+        _copy_spans(found.ravel().view(np.uint8), source.ravel().view(np.uint8), *own, found.strides[0])
+    return found
+
+
+@kernel
+def _copy_spans(target: Bytes, source: Bytes, firsts: Rows, ends: Rows, places: Rows, width: int) -> None:
+    """Entries are copied as `width` bytes each, so that one compiled loop serves every type."""
+    for at in range(len(firsts)):
+        span, to = source[firsts[at] * width : ends[at] * width], target[places[at] * width :]
+        for byte in range(len(span)):
+            to[byte] = span[byte]
