@@ -48,7 +48,8 @@ TAG, FORM, INNER, KEY_SIZE, KEY = range(5)  # its columns: INNER is the row of a
 NOTHING, TEXT, HEX, NUMBER, OBJECT, LIST = range(6)  # the forms that a field's value may need
 EXPECTED = {TEXT: "a string", HEX: "a string", NUMBER: "a single value", OBJECT: "an object", LIST: "a list of objects"}
 
-SMALL_U = ord("u")
+SMALL_U, REPLACEMENT = ord("u"), 0xFFFD  # the second stands for a lone surrogate
+HIGH_SURROGATES, LOW_SURROGATES, END_OF_SURROGATES = 0xD800, 0xDC00, 0xE000
 UNESCAPED = np.frombuffer(bytes.maketrans(b"bfnrt", b"\b\f\n\r\t"), np.uint8)  # by the byte after a backslash
 HEX_DIGITS = np.array(["0123456789abcdef".find(chr(byte).lower()) for byte in range(256)])  # -1 for any other byte
 
@@ -66,7 +67,7 @@ def as_protobuf(body: bytes, kind: str) -> bytes:
 
 
 def _as_protobuf(body: bytes, kind: str) -> bytes:
-    if memoryview(msgspec.json.decode(body, type=msgspec.Raw))[0] != OPEN_OBJECT:
+    if memoryview(_checked(body))[0] != OPEN_OBJECT:
         raise ValueError("it must be an object")
     text, table = np.frombuffer(body, np.uint8), _table()
     wire = np.empty(MAX_GROWTH * len(text) + VARINT_BYTES, np.uint8)
@@ -82,6 +83,14 @@ def _as_protobuf(body: bytes, kind: str) -> bytes:
         positions = np.flatnonzero(fields == field).astype(np.int32)
         _fill(wire, places.take(positions), _numbers(field, *tokens.joined(positions)), table[field, TAG])
     return wire[:size].tobytes()
+
+
+def _checked(body: bytes) -> msgspec.Raw:
+    """Check the syntax. Lone surrogates pass, since JavaScript leaves one where it cuts an emoji in two."""
+    try:
+        return msgspec.json.decode(body, type=msgspec.Raw)
+    except msgspec.DecodeError:
+        return msgspec.json.decode(body.replace(b"\\ud", b"\\u0").replace(b"\\uD", b"\\u0"), type=msgspec.Raw)
 
 
 def _numbers(field: int, tokens: Any, offsets: Codes) -> Rows:
@@ -222,15 +231,26 @@ def _copy_string(text: Any, at: int, wire: Any, to: int) -> tuple[int, int]:
         elif text[at + 1] != SMALL_U:
             wire[to], at, to = UNESCAPED[text[at + 1]], at + 2, to + 1
         else:
-            point, at = _code_unit(text, at), at + 6
-            if 0xD800 <= point < 0xDC00:  # the first of a surrogate pair
-                point, at = 0x10000 + (point - 0xD800 << 10) + _code_unit(text, at) - 0xDC00, at + 6
+            point, at = _code_point(text, at)
             more = int(point >= 0x80) + int(point >= 0x800) + int(point >= 0x10000)  # bytes of UTF-8 after the first
             wire[to] = (0xFF80 >> more & 0xFF if more else 0) | point >> 6 * more
             for byte_index in range(1, more + 1):
                 wire[to + byte_index] = 0x80 | point >> 6 * (more - byte_index) & 0x3F
             to += more + 1
     return at + 1, to
+
+
+@borrowing
+def _code_point(text: Any, at: int) -> tuple[int, int]:
+    """The character that the escape at `at` spells, alone or as the first of a surrogate pair, and where that ends."""
+    first, at = _code_unit(text, at), at + 6
+    if not HIGH_SURROGATES <= first < END_OF_SURROGATES:
+        return first, at
+    if first < LOW_SURROGATES and text[at] == ESCAPE and text[at + 1] == SMALL_U:
+        second = _code_unit(text, at)
+        if LOW_SURROGATES <= second < END_OF_SURROGATES:
+            return 0x10000 + (first - HIGH_SURROGATES << 10) + second - LOW_SURROGATES, at + 6
+    return REPLACEMENT, at
 
 
 @borrowing

@@ -44,6 +44,14 @@ def test_a_value_means_what_it_means_to_protobufs_library(seed):
     assert AnyValue.FromString(as_protobuf(f" {text}\n".encode(), "AnyValue")) == expected
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_lone_surrogate_is_replaced(seed):
+    escapes = [r"\ud83d", r"\uDBFF", r"\ude00", r"\uDC00", r"\u00e9", r"\ue000", r"\\", r"\n", "ud83d"]
+    text = '"' + "".join(random.Random(seed).choices(escapes, k=1 + seed)) + '"'
+    expected = json.loads(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    assert Span.FromString(as_protobuf(f'{{"later":{text},"name":{text}}}'.encode(), "Span")).name == expected
+
+
 def test_a_key_may_have_escapes():
     assert Span.FromString(as_protobuf(rb'{"n\u0061me": "a\/b"}', "Span")).name == "a/b"
 
@@ -60,6 +68,7 @@ def test_an_id_is_hex_or_nothing(text, expected):
     [
         ("[]", "it must be an object"),
         ('{"name": "a"', "truncated"),
+        (r'{"name": "\ud83d\ud8"}', "(malformed|truncated)"),
         ('{"name": 1}', r"name must be a string \(byte 9\)"),
         ('{"status": []}', "status must be an object"),
         ('{"attributes": {}}', "attributes must be a list of objects"),
