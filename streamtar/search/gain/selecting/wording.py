@@ -52,8 +52,8 @@ def plainest(winner: Candidate, histograms: Histograms, space: SearchSpace) -> C
     return replace(best, alternatives=tuple(sorted(others.values(), key=_length)[:MAX_ALTERNATIVES]))
 
 
-def _length(conditions: Sequence[Condition]) -> tuple[int, float]:
-    """How much there is to read: conditions, and then the values and ends in them."""
+def _length(conditions: Sequence[Condition]) -> tuple[float, float]:
+    """How much there is to read: the conditions with their values and ends, and then the latter alone."""
 
     def terms(condition: Condition) -> float:
         if isinstance(condition, Interval) and condition.low is not None and condition.high is not None:
@@ -62,7 +62,8 @@ def _length(conditions: Sequence[Condition]) -> tuple[int, float]:
             return 1 + WITHIN
         return len(condition.values) + NEGATION * condition.negated if isinstance(condition, Values) else 1
 
-    return len(conditions), sum(map(terms, conditions))
+    total = sum(map(terms, conditions))
+    return len(conditions) + total, total
 
 
 def _paraphrases(winner: Candidate, histograms: Histograms, proposer: Proposer) -> Iterator[BinRule]:
