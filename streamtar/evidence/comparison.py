@@ -1,7 +1,6 @@
 """The sampled events of two windows, side by side."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from streamtar.core.conditions import Condition, matches
 from streamtar.core.queries import Selection
 from streamtar.evidence.evidence import Evidence
 from streamtar.evidence.targets import Target
-from streamtar.evidence.totals import dispersion_over_time
 from streamtar.summary.fields import Field
 
 
@@ -19,9 +17,10 @@ class Comparison:
     """The rows of an earlier window followed by those of a later one. Each must have some."""
 
     def __init__(self, before: Evidence, after: Evidence) -> None:
-        self.before, self.after = before, after
+        self.before, self.after = self.both = before, after
         self.rows = Batch.concat([before.rows, after.rows])
         self.later = np.arange(len(self.rows)) >= len(before.rows)
+        self.sides = ~self.later, self.later  # the rows of each
 
     def attributes(self, selection: Selection) -> list[Field]:
         """The selected attributes, without the clock's: the hour tells any two windows apart, and says nothing."""
@@ -31,21 +30,8 @@ class Comparison:
 
     def target(self, values: Floats) -> Target:
         """A target over the rows of both windows."""
-        return Target(values, np.concatenate([self.before.weights, self.after.weights]), self._counts)
-
-    @cached_property
-    def _counts(self) -> Floats:
-        """How many independent observations each row amounts to.
-
-        Within one window, totals are discounted by how much unlike rows differ. For a change over time, what matters
-        is how much like rows do, which the earlier window shows if it repeats them.
-        """
-        before, counts = self.before, np.concatenate([self.before.counts, self.after.counts])
-        if not (before.settings.per and before.is_yes_no(0)):
-            return counts
-        totals = before.summary.sample.events.take(np.unique(before.source))
-        dispersion = dispersion_over_time(totals, [totals.column(field.name) for field in self.attributes(Selection())])
-        return np.asarray(np.maximum(counts, self.rows.dense_counts() / dispersion))
+        weights, counts = zip(*((side.weights, side.counts) for side in self.both), strict=True)
+        return Target(values, np.concatenate(weights), np.concatenate(counts))
 
     def is_later(self) -> Target:
         """1 for a row of the later window and 0 for the others, with the two windows weighing the same."""

@@ -12,9 +12,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamtar.core.arrays import Floats, Mask, Rows, group
+from streamtar.core.arrays import Floats, Mask, Rows
 from streamtar.core.columns import Batch, Column
-from streamtar.evidence.numbering import numbered
 
 MAX_SPLITS = 8  # of the rows into groups; further causes count as dispersion, which only widens intervals
 ROWS_PER_SPLIT = 3  # at least, so that some rows are left to compare
@@ -57,15 +56,6 @@ def dispersions(events: Batch, attributes: Iterable[Column]) -> Floats:
     # Events may come in clumps of one size, or all of a row's may be correlated. Allow for whichever is worse.
     correlation = (dispersion - 1) / max(float(counts.mean()) - 1, 1)
     return np.asarray(np.clip(np.maximum(dispersion, 1 + (counts - 1) * correlation), 1, np.maximum(counts, 1)))
-
-
-def dispersion_over_time(events: Batch, attributes: Iterable[Column]) -> float:
-    """The dispersion among rows of shares that agree on every attribute. It is infinite if too few do."""
-    groups = np.zeros(len(events), np.int32)
-    for column in attributes:
-        groups, _ = group(groups * float(len(events)) + numbered(column))
-    dispersion, freedom = _pearson(events.outcomes[:, 0], events.dense_counts(), groups.astype(np.int64))
-    return max(dispersion, 1) * (1 + DOUBT / freedom) if freedom else math.inf
 
 
 def _dispersion(shares: Floats, counts: Floats, levels: list[tuple[Rows, bool]]) -> float:

@@ -13,10 +13,12 @@ from streamtar.core.conditions import Condition, matches
 from streamtar.core.queries import Search
 from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.targets import Target
+from streamtar.search.explain.combinations import Combinations
 from streamtar.search.explain.expectation import Expecter
 from streamtar.search.explain.mix import more_common
 from streamtar.search.explain.rates import DepartingSegment, Departures, RateSearch
 from streamtar.search.explain.scales import harm_of, has_tail, tail_of
+from streamtar.search.explain.totals import TotalsSearch
 from streamtar.search.gain.testing.chance import NullModel
 from streamtar.summary.fields import Attribute
 
@@ -52,20 +54,29 @@ def find_causes(
     departures = [Departures(harm.with_values(harm.values - usual.values), usual_rates)]
     if has_tail(outcomes):
         departures.append(_tail(departures[0].target, expecter, windows.later))
-    rates = RateSearch(windows, attributes, departures, ask, strictness)
+    always_bad: set[str] = set()
+    if usual_rates is not None and windows.after.settings.per and (combinations := Combinations(windows)).repeat:
+        segments = iter(TotalsSearch(combinations, harm.values - harm.values.min(), attributes, ask, strictness))
+    else:
+        rates = RateSearch(windows, attributes, departures, ask, strictness)
+        segments, always_bad = iter(rates), rates.always_bad
+    worsened = _widest(list(islice(segments, ask.top)))
     causes = [
         replace(
             moves.of(found.candidate.conditions, "mix" if found.new else "rate", found.candidate.alternatives),
             surprise=found.surprise,
         )
-        for found in _widest(list(islice(rates, ask.top)))
+        for found in worsened
     ]
-    known = [field for field in attributes if field.name in usual.attributes | rates.always_bad]
+    unexplained = np.ones(len(outcomes), bool)
+    for found in worsened:
+        unexplained &= ~matches(found.candidate.conditions, windows.rows)
+    known = [field for field in attributes if field.name in usual.attributes | always_bad]
     mixed = (
         moves.of(one.conditions, "mix", one.alternatives) for one in more_common(windows, known, usual.values, ask)
     )
     causes += [cause for cause in mixed if cause.move >= moves.least]
-    causes += _overall(windows, departures, ~rates.explained, moves)
+    causes += _overall(windows, departures, unexplained, moves)
     return sorted(causes, key=lambda cause: -cause.move)[: ask.top]
 
 

@@ -19,6 +19,7 @@ from streamtar.summary.fields import Attribute
 MAX_FIELDS = 6  # each must still improve the fit
 MIN_Z = 4  # of a field's spread between bins; every field is tried at every step
 RARE_SURPRISE = 4  # of a value with more rare events, beyond what the number of values would give by chance
+BORNE_OUT = 5  # the surprise of that one value in the earlier window alone: about one chance in a thousand
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,25 +69,36 @@ class Expecter:
     def fit_rare(self, target: Target) -> Floats:
         """The expected value of a target that is nearly always 0: one rate, but for the values that clearly have more.
 
-        A handful of events can show that, which is too few for the variances that `fit` goes by.
+        A handful of events can show that, which is too few for the variances that `fit` goes by. So both windows pick
+        a value out from all the others, and the earlier one need only bear that one value out.
         """
-        earlier, bins, ratios = self._row_sets.rows, self._row_sets.bins, np.ones(len(target.values))
-        weights, hits = target.weights[:earlier], np.flatnonzero(target.values[:earlier])
-        harms = weights[hits] * target.values[hits]
-        if not (total := harms.sum()):
+        earlier, bins = self._row_sets.rows, [field.bins for field in self._fields]
+        harms, ratios = target.weights * target.values, np.ones(len(target.values))
+        if not (total := harms[:earlier].sum()):
             return ratios / target.total
-        each = (harms**2 / target.counts[hits]).sum() / total  # what one observation adds
-        seen = np.array([np.bincount(field[hits], harms, BINS) for field in bins], float)
-        for _ in range(MAX_FIELDS if len(bins) else 0):
-            expected = weights * ratios[:earlier]
-            due = np.array([np.bincount(field, expected, BINS) for field in bins]) * (total / expected.sum())
+        each = (harms**2 / target.counts)[:earlier].sum() / total  # what one observation adds
+
+        def excess(rows: int) -> tuple[Floats, Floats]:
+            """For each value of each field in the first rows: the surprise of its harm, and its ratio to the rest's."""
+            hits, expected = np.flatnonzero(harms[:rows]), (target.weights * ratios)[:rows]
+            seen, total = (
+                np.array([np.bincount(field[hits], harms[hits], BINS) for field in bins], float),
+                harms[hits].sum(),
+            )
+            due = np.array([np.bincount(field[:rows], expected, BINS) for field in bins]) * (total / expected.sum())
             surprises = (log_ratio(seen, due) + log_ratio(total - seen, total - due)) * (seen > due) / each
-            field, value = best = np.unravel_index(surprises.argmax(), seen.shape)
-            if surprises[best] <= math.log(np.count_nonzero(due)) + RARE_SURPRISE:
+            others = (total - seen + each) * due  # with one imagined, so that it is never 0
+            return surprises, np.divide(seen * (total - due), others, out=np.ones_like(due), where=others > 0)
+
+        by_chance = math.log(max(sum(field.size for field in self._fields), 1))
+        for _ in range(MAX_FIELDS if bins else 0):
+            (before, factors), (both, _) = excess(earlier), excess(len(harms))
+            surprises = np.maximum(before, both) * (before > BORNE_OUT)
+            field, value = best = np.unravel_index(surprises.argmax(), surprises.shape)
+            if surprises[best] <= by_chance + RARE_SURPRISE:
                 break
-            others = (total - seen[best] + each) / (total - due[best])  # with one imagined, so that it is never 0
-            ratios[self._fields[field].bins == value] *= seen[best] / due[best] / others
-        return np.asarray(ratios * total / (weights @ ratios[:earlier]))
+            ratios[bins[field] == value] *= factors[best]
+        return np.asarray(ratios * total / (target.weights * ratios)[:earlier].sum())
 
 
 def _spread(tallies: Floats) -> tuple[Floats, Floats, float]:

@@ -13,8 +13,9 @@ from streamtar.core.queries import Search
 from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.sorting import RowOrder
 from streamtar.evidence.targets import Target
-from streamtar.search.explain.ratios import best_by_ratio, worded
+from streamtar.search.explain.ratios import best_by_ratio
 from streamtar.search.explain.tails import Tail, best_in_tail
+from streamtar.search.explain.weighing import cost_of, worded
 from streamtar.search.gain.candidates import Candidate
 from streamtar.search.gain.objective import Objective
 from streamtar.search.gain.proposing.beam import Effort
@@ -70,9 +71,8 @@ class RateSearch:
         strictness: float,
     ) -> None:
         self.windows, self.departures = windows, departures
-        self.explained = np.zeros(len(windows.rows), bool)  # the rows of the segments found so far
         self.always_bad: set[str] = set()  # the attributes of segments that stood out in both windows
-        self._passed = self.explained.copy()
+        self._passed = np.zeros(len(windows.rows), bool)  # the rows of the segments examined so far
         self._leniency = max(-strictness, 0)
         first = departures[0].target.take(windows.later)
         objective = Objective.of(ask, first.total, first.unseen)
@@ -89,21 +89,19 @@ class RateSearch:
             if not found:
                 return
             live = [scale for _, scale in found]
-            surprise, candidate, _, target = best = max((one for one, _ in found), key=lambda one: one.surprise)
+            surprise, candidate, _, target = best = max((one for one, _ in found), key=self._margin)
             inside = matches(candidate.conditions, self.windows.rows) & ~self._passed
-            was, is_ = (target.weights[inside & side].sum() / target.weights[side].sum() for side in self._sides)
+            was, is_ = (target.weights[inside & side].sum() / target.weights[side].sum() for side in self.windows.sides)
             new = is_ > NEW * was
             if not (self._rise(target, inside, candidate.needed, new) and self._holds(best)):
                 failures += 1
                 self.always_bad |= candidate.attributes
             else:
-                self.explained |= inside
                 yield DepartingSegment(candidate, bool(new), surprise)
             self._passed |= inside
 
-    @property
-    def _sides(self) -> tuple[Mask, Mask]:
-        return ~self.windows.later, self.windows.later
+    def _margin(self, best: _Best) -> float:
+        return best.surprise - cost_of(self._space, best.candidate.rule)
 
     def _best(self, departures: Departures) -> _Best | None:
         """The best significant segment among the rows that are left."""
@@ -146,7 +144,7 @@ class RateSearch:
             return None
         candidate, (surprise, threshold) = found
         beyond = departures.with_values((departures.values >= threshold).astype(float))
-        usual, _ = beyond.mean_and_variance(self._sides[0])
+        usual, _ = beyond.mean_and_variance(self.windows.sides[0])
         return _Best(surprise, candidate, model, beyond.with_values(beyond.values - usual))
 
     def _holds(self, best: _Best) -> bool:
@@ -160,12 +158,12 @@ class RateSearch:
 
     def _rise(self, departures: Target, inside: Mask, needed: float, new: bool) -> bool:
         """Whether a segment clearly departs more than it did in the earlier window, where the model may have erred."""
-        (before, doubt), (after, _) = (departures.mean_and_variance(inside & side) for side in self._sides)
+        (before, doubt), (after, _) = (departures.mean_and_variance(inside & side) for side in self.windows.sides)
         if new or math.isinf(doubt):
             return after > 0
         # Had nothing changed, the segment would vary in the later window as it did in the earlier one.
-        counts = [departures.counts[inside & side].sum() for side in self._sides]
-        doubt = max(doubt, departures.take(self._sides[0]).variance / counts[0]) * (1 + counts[0] / max(counts[1], 1))
+        earlier, later = (departures.counts[inside & side].sum() for side in self.windows.sides)
+        doubt = max(doubt, departures.take(self.windows.sides[0]).variance / earlier) * (1 + earlier / max(later, 1))
         return bool(after > max(before, 0) and (after - before) ** 2 >= needed * doubt)
 
 

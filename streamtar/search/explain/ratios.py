@@ -5,23 +5,18 @@ corner. Counts are compared by their square roots instead, on which scale all va
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import replace
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from streamtar.core.arrays import Floats, Mask
 from streamtar.evidence.targets import Target
+from streamtar.search.explain.weighing import VALUES_HANDICAP, further_values, rules_met, with_parts
 from streamtar.search.gain.bits import tally
 from streamtar.search.gain.candidates import Candidate
-from streamtar.search.gain.proposing.bins import AMONG, BESIDES, BinRule
-from streamtar.search.gain.proposing.conditions import Proposal
+from streamtar.search.gain.proposing.bins import BinRule
 from streamtar.search.gain.selecting.round import Round
 
-MAX_RIVALS = 100  # of the best rules by difference, which are ranked again with all their parts
-VALUES_HANDICAP = 0.95  # for each further value or negation: one problem seldom strikes an arbitrary set of values
 ROOT_ERROR = 0.5  # the standard error of the square root of a count
 MAX_TRIED = 5  # of the best by ratio, before there is taken to be none
 
@@ -39,26 +34,6 @@ class Rival(NamedTuple):
 def log_ratio(seen: Floats, due: Floats) -> Floats:
     """Each count's term in a log likelihood ratio. Add them over counts whose total was due."""
     return np.asarray(seen * np.log(np.divide(seen, due, out=np.ones_like(seen), where=(seen > 0) & (due > 0))))
-
-
-def further_values(rule: BinRule) -> int:
-    """How many negations a rule has, and values beyond the first of each condition."""
-    return sum(len(one.bins) - (one.form == AMONG) for one in rule if one.form in (AMONG, BESIDES))
-
-
-def rules_met(search: Round) -> list[BinRule]:
-    """The best rules by difference, best first."""
-    return [one.source.rule for one in search.ranked[:MAX_RIVALS] if isinstance(one.source, Proposal)]
-
-
-def with_parts(rules: Iterable[BinRule]) -> list[BinRule]:
-    """Some rules, and every rule that is made of some of the conditions of one."""
-    return sorted({part for one in rules for size in range(len(one)) for part in combinations(one, size + 1)})
-
-
-def worded(search: Round, candidate: Candidate) -> Candidate:
-    """A candidate in its plainest words. It needs no more evidence, even if they name a field of many values."""
-    return replace(search.worded(candidate), needed=candidate.needed)
 
 
 def best_by_ratio(search: Round, departures: Target, rates: Floats, left: Mask) -> Candidate | None:
