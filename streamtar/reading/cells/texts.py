@@ -98,7 +98,7 @@ def _only_numbers(texts: Any, rule: CellRule) -> TypedCells | None:
     with suppress(pa.ArrowInvalid):
         texts = texts.cast(TEXT)
         texts[:MAX_LOOPED].cast(pa.float64())  # a cast that fails is slow, so fail on a few
-        numbers: Floats = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        numbers: Floats = texts.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
         if 0 < np.count_nonzero(np.abs(numbers) < LARGEST_WHOLE) == len(texts) - texts.null_count:
             offsets, data = _buffers(texts)
             # Arrow also takes `007` for a number, so see that each leading zero is followed by a point.
