@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from streamtar.core.arrays import kernel
+from streamtar.core.compiling import inlined
 from streamtar.core.queries import Search
 from streamtar.evidence.intervals import NATS_PER_UNSEEN
 
@@ -67,7 +68,7 @@ def squared_merit(weight: float, excess: float, squares: float, count: float, co
     return float(SPLITTER * squared - (SPLITTER * squared - squared))
 
 
-@kernel
+@inlined
 def may_exceed(
     squared: float, weight: float, excess: float, squares: float, count: float, cost: float, aim: Objective
 ) -> bool:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamtar.core.arrays import Floats, Mask, Rows, kernel
+from streamtar.core.compiling import borrowing, inlined
 from streamtar.search.gain.objective import Objective, Tally, may_exceed, squared_merit
 from streamtar.search.gain.proposing.bins import (
     ABSENT,
@@ -141,7 +142,7 @@ def _handicapped(aim: Objective) -> Objective:
 # In the loops below, w, e, s and n are a tally's weight, excess, squares and count.
 
 
-@kernel
+@borrowing
 def _offer(slot: Floats, w: float, e: float, s: float, n: float, cost: float, aim: Objective) -> bool:
     """Put a tally in a slot if it has more merit than the one there."""
     squared = squared_merit(w, e, s, n, cost, aim)
@@ -151,7 +152,7 @@ def _offer(slot: Floats, w: float, e: float, s: float, n: float, cost: float, ai
     return True
 
 
-@kernel
+@inlined
 def _intervals(bins: Floats, size: int, cost: float, end_cost: float, aim: Objective, slots: Floats) -> None:
     """The best interval that is open below, the best that is open above, and the best with two ends."""
     for at in range(2):
@@ -180,7 +181,7 @@ def _intervals(bins: Floats, size: int, cost: float, end_cost: float, aim: Objec
         slots[at, FORM], slots[at, LENGTH] = BETWEEN, 2
 
 
-@kernel
+@borrowing
 def _values(
     bins: Floats, size: int, form: int, limit: int, cost: float, each: float, aim: Objective, slot: Floats
 ) -> None:
@@ -195,10 +196,12 @@ def _values(
     for count in range(limit):
         price = cost + (count + 1) * each
         for at in range(size):
+            if not bins[at, 3]:  # under a rule, many values have no event
+                continue
             dw, de, ds, dn = sign * bins[at, 0], sign * bins[at, 1], sign * bins[at, 2], sign * bins[at, 3]
             if not may_exceed(slot[0], w + dw, e + de, s + ds, n + dn, price, aim):
                 continue
-            useless = de <= 0 and (form == AMONG or dn == 0)
+            useless = de <= 0 and form == AMONG
             for earlier in range(count):
                 useless |= slot[FIRST_BIN + earlier] == at
             if not useless and _offer(slot, w + dw, e + de, s + ds, n + dn, price, aim):

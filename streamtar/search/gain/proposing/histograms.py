@@ -59,6 +59,8 @@ class Histograms:
 def _take_from(whole: Floats, part: Floats) -> None:
     """Turn the tallies of a part into those of the rest. Rounding leaves nothing where no event is left."""
     for at in range(len(part)):
+        if not whole[at, COUNT]:  # as in most bins, since few fields use all of theirs
+            continue
         is_left = whole[at, COUNT] - part[at, COUNT] > NO_EVENTS
         for entry in range(4):
             part[at, entry] = whole[at, entry] - part[at, entry] if is_left else 0.0

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamtar.core.arrays import Floats, Mask, kernel
+from streamtar.core.compiling import borrowing
 
 
 class Scale(NamedTuple):
@@ -65,7 +66,7 @@ def _by_scale(weights: Floats, excesses: Floats, inside: Mask, share: float, eff
     return scales
 
 
-@kernel
+@borrowing
 def _join_blocks(sums: Floats, per_row: float, scales: Floats) -> None:
     """Join neighbouring blocks in place, once for each of the `scales`, and add what they show to that scale."""
     blocks = len(sums)
