@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamtar.core.arrays import Codes, Floats, Mask, Rows, kernel
+from streamtar.core.arrays import Codes, Floats, Mask, Rows
 
 BURST_ODDS, BURST_VARIANCE = 3.0, 1.0  # of the bursts that even a healthy group has now and then
 
@@ -26,8 +26,10 @@ class Proportions(NamedTuple):
 
     def likelihoods(self, rates: Floats, variances: Floats | float) -> Floats:
         """The log likelihood of each count, but for a term that depends on neither argument."""
-        sizes = events_worth(rates, variances)
-        return _beta_binomial(self.harmed, self.events - self.harmed, rates * sizes, (1 - rates) * sizes)
+        from scipy.special import betaln  # slow to import, and only totals need it
+
+        yeses, noes = np.array([rates, 1 - rates]) * events_worth(rates, variances)
+        return np.asarray(betaln(yeses + self.harmed, noes + self.events - self.harmed) - betaln(yeses, noes))
 
     def with_bursts(self, rates: Floats, variances: Floats, chance: float, size: float = math.inf) -> Floats:
         """The same, if each count has that chance of being a burst. An excess beyond `size` gets rare quickly."""
@@ -49,13 +51,3 @@ def times_odds(rates: Floats, factors: Floats | float) -> Floats:
 def events_worth(rates: Floats, variances: Floats | float) -> Floats:
     """How many events would tell each rate to within that variance."""
     return np.asarray(np.maximum(1 / (variances * rates * (1 - rates)), 1))
-
-
-@kernel
-def _beta_binomial(yeses: Floats, noes: Floats, alphas: Floats, betas: Floats) -> Floats:
-    found = np.empty(len(yeses))
-    for at in range(len(yeses)):
-        yes, no, alpha, beta = yeses[at], noes[at], alphas[at], betas[at]
-        after = math.lgamma(alpha + yes) + math.lgamma(beta + no) - math.lgamma(alpha + beta + yes + no)
-        found[at] = after - math.lgamma(alpha) - math.lgamma(beta) + math.lgamma(alpha + beta)
-    return found
