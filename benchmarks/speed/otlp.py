@@ -13,7 +13,7 @@ import psutil
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from benchmarks.speed import load
-from benchmarks.speed.service import NAMES, learned_at, running
+from benchmarks.speed.service import NAMES, come_to_rest, learned_at, running
 from benchmarks.speed.timing import show_rate
 from tests.service.otlp.support import JSON, PROTOBUF, encoded, flattened, span, traces
 from tests.service.running import Running
@@ -21,7 +21,6 @@ from tests.service.running import Running
 BATCHES = {"the SDKs'": 512, "the Collector's": 8192}  # spans in a request, by default
 SPANS = 32_768  # different ones, which are sent round and round
 DURATION, CONNECTIONS = 4.0, 4
-IDLE_PERCENT = 5  # of a core
 RESOURCE = {"service.name": "shop", "service.version": "4.2.0", "host.name": "web-3", "telemetry.sdk.language": "go"}
 
 
@@ -81,9 +80,7 @@ def ingest_rates(service: Running, bodies: Sequence[bytes], headers: dict[str, s
 def warm_up(service: Running, spans: Sequence[object]) -> None:
     """Have the service learn some spans and come to rest, so that no kernel is compiled while it is timed."""
     ingest_rates(service, [encoded(traces((RESOURCE, spans)), PROTOBUF)], {"content-type": PROTOBUF})
-    process = psutil.Process(service.process.pid)
-    while process.cpu_percent(0.5) > IDLE_PERCENT:
-        pass
+    come_to_rest(service)
 
 
 def main() -> None:

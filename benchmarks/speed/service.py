@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 
 from benchmarks.speed import load
 from benchmarks.speed.data import FORMATS, GOAL, SHAPES, flights, goals_of, ndjson
@@ -21,14 +22,21 @@ from tests.service.running import COMMAND, Running
 from tests.service.samples import metric
 
 BATCH, DURATION, CONNECTIONS = 20_000, 3.0, 32
+IDLE_PERCENT = 5  # of a core
 NAMES = (f"s{number}" for number in count())
 
 
 @contextmanager
 def running(command: list[str] = COMMAND) -> Iterator[Running]:
     with tempfile.TemporaryDirectory() as folder, Running(Path(folder, "data"), command) as service:
-        time.sleep(2)  # it loads its kernels in the background
+        come_to_rest(service)  # it loads its kernels in the background, or compiles them
         yield service
+
+
+def come_to_rest(service: Running) -> None:
+    process = psutil.Process(service.process.pid)
+    while process.cpu_percent(0.5) > IDLE_PERCENT:
+        pass
 
 
 def new_stream(service: Running, goals: dict[str, str] = GOAL) -> str:
