@@ -19,12 +19,7 @@ class Span(BaseModel):
     """Which events a question is about. With nothing set: all of them."""
 
     model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        validate_by_name=True,
-        coerce_numbers_to_str=True,
-        allow_inf_nan=False,
-        defer_build=True,  # a command asks only one kind of question
+        frozen=True, extra="forbid", validate_by_name=True, coerce_numbers_to_str=True, allow_inf_nan=False
     )
 
     window: str | None = Field(
