@@ -11,7 +11,7 @@ from streamtar import TreatmentLearner
 from streamtar.answers.masks import mask
 from streamtar.core.explanations import Cause
 
-VALUES = {"cdn": 6, "bitrate": 5, "device": 8, "isp": 3}
+VALUES = {"cdn": 6, "bitrate": 5, "device": 8, "isp": 3, "protocol": 2}
 COMBINATIONS = 216  # of those values that occur, at most
 MIN_OVERLAP = 0.8
 MIN_EXCESS = 0.25  # of all the usual errors, that a problem adds at least
@@ -27,6 +27,7 @@ class Story:
     begun: int = 0  # of those, that already hold the problem
     drift: float = 1.0  # a factor on all odds in the last minute
     uneven: float = 0.0  # the spread of a problem's strength between the values of each attribute
+    skew: float = 1.0  # the spread of the log of each value's traffic
     values: int = 1  # of the cause's first attribute
     attributes: int = len(VALUES)
 
@@ -40,6 +41,8 @@ STORIES = {
     "the past's last minute has the problem too": Story(begun=1),
     "all odds rise by a third as well": Story(drift=4 / 3),
     "some devices and CDNs are struck harder": Story(uneven=0.25),
+    "one value of each attribute has most traffic": Story(skew=2),
+    "the same, and some are struck harder": Story(skew=2, uneven=0.3),
     "two values are struck": Story(values=2),
     "two attributes, so often one row is struck": Story(attributes=2),
     "the same, already in the past's last minute": Story(attributes=2, begun=1),
@@ -56,7 +59,7 @@ def minutes(story: Story, seed: int, broken: bool) -> pl.DataFrame:
         return np.exp(sum(effects) + rng.normal(0, own, codes.shape[1]))
 
     sizes, odds = (
-        varying(1, 1) * (rng.random(codes.shape[1]) < COMBINATIONS / codes.shape[1]),
+        varying(story.skew, 1) * (rng.random(codes.shape[1]) < COMBINATIONS / codes.shape[1]),
         0.02 * varying(0.25, 0.3),
     )
     sizes *= 10 ** rng.uniform(4, 5.5) / sizes.sum()

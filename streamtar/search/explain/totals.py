@@ -40,6 +40,7 @@ SLACK = 5
 HANDICAP = 0.9  # on the evidence, for each condition and each further value
 CLOSE = 0.75  # of the leader's evidence; of the rules that have so much, the one that best accounts for the harm wins
 CONDITION_HANDICAP = 0.98  # a factor on that account, for each condition
+WORDING_COST = 2  # of surprise, that plainer words for nearly the same events may lose
 
 
 class TotalsSearch:
@@ -58,9 +59,10 @@ class TotalsSearch:
         self._usual, self._later = combinations.usual(harmed).take(present), combinations.later(harmed).take(present)
         events = np.bincount(combinations.codes[windows.later], windows.after.weights)[present]
         self._seen_and_due = events * np.array([self._later.harmed / self._later.events, self._usual.rates])
-        self._left = np.ones(len(present), bool)
-        target = Target(self._seen_and_due[0] / events, events / events.mean(), np.ones(len(present)))
-        rows, objective = windows.after.rows.take(firsts), Objective.of(ask, target.total)
+        self._shares, self._min_share, self._left = events / events.sum(), ask.min_share, np.ones(len(present), bool)
+        weights = np.sqrt(events)  # or large combinations would crowd out a small one that failed outright
+        target = Target(self._seen_and_due[0] / events, weights / weights.mean(), np.ones(len(present)))
+        rows, objective = windows.after.rows.take(firsts), Objective.of(ask, target.total)._replace(min_weight=0.0)
         self._space = SearchSpace(rows, attributes, target, objective, ask.max_size, strictness=strictness - SLACK)
 
     def __iter__(self) -> Iterator[DepartingSegment]:
@@ -85,7 +87,10 @@ class TotalsSearch:
                 return
             least = CLOSE * next(iter(surprises.values()))
             best = max((rule for rule, surprise in surprises.items() if surprise >= least), key=self._account)
-            candidate, inside = worded(search, space.candidate(best, 1)), self._inside(best)
+            candidate, inside = space.candidate(best, 1), self._inside(best)
+            plain = worded(search, candidate)
+            if surprise_of(space.row_sets.mask(plain.bits)) >= surprises[best] - WORDING_COST:
+                candidate = plain
             self._left &= ~inside
             was, is_ = self._windows.shares(candidate.conditions)
             if (new := is_ > NEW * was) or _rose(self._usual.calm.take(inside), self._later.take(inside)):
@@ -97,7 +102,7 @@ class TotalsSearch:
     def _surprise(self, likelihoods: Floats, selected: Mask) -> float:
         """The log odds that some combinations were struck harder than the others that are left, against all alike."""
         inside, outside = selected & self._left, ~selected & self._left
-        if self._space.target.weights @ inside <= self._space.objective.min_weight:
+        if self._shares @ inside <= self._min_share:
             return -math.inf
         own, others = inside @ likelihoods, outside @ likelihoods
         milder = np.logaddexp.accumulate(others + PRIOR)[MILDER]

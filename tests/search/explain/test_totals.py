@@ -27,10 +27,10 @@ def times(factor, where, since=0):
     return pl.when(where & (pl.col("minute") >= since)).then(float(factor)).otherwise(1)
 
 
-def causes(rows):
+def causes(rows, **query):
     events = rows.with_columns(ts=START + 60 * pl.col("minute")).drop("minute")
     learner = learned(events, {"stalled": "min"}, per="viewers", time_field="ts")
-    explanation = learner.explain(start=START * 1000, baseline_from=events["ts"].min() * 1000)
+    explanation = learner.explain(start=START * 1000, baseline_from=events["ts"].min() * 1000, **query)
     return [(cause.text, cause.kind) for cause in explanation.causes]
 
 
@@ -64,6 +64,24 @@ def test_a_segment_stands_out_from_a_rise_of_all_events():
 
 def test_a_problem_where_harm_is_rare_is_not_hidden_by_where_it_is_common():
     assert causes(minutes(4, times(8, CDN_C & WEB), noise=0.2)) == [("cdn = c and device = web", "rate")]
+
+
+def resized(rows, where, viewers, share=None):
+    """Some rows with another size, and perhaps another share of stalls in the last minute."""
+    shares = pl.when(pl.col("minute") == 0).then(share).fill_null(pl.col("stalled") / pl.col("viewers"))
+    changes = {"viewers": viewers, "stalled": (shares * viewers).round()}
+    return rows.with_columns(pl.when(where).then(new).otherwise(name).alias(name) for name, new in changes.items())
+
+
+def test_a_small_segment_that_fails_outright_is_named_unless_it_is_below_min_share():
+    rows = resized(minutes(5, noise=0.3), CDN_C & WEB, 40, share=1)
+    assert causes(rows) == [("cdn = c and device = web", "rate")]
+    assert ("cdn = c and device = web", "rate") not in causes(rows, min_share=0.01)
+
+
+def test_a_small_part_that_is_clearly_healthy_is_left_out():
+    rows = resized(minutes(6, times(12, CDN_C & (pl.col("isp") == "x"))), pl.col("isp") != "x", 200)
+    assert causes(rows) == [("cdn = c and isp = x", "rate")]
 
 
 def test_likelihoods_are_beta_binomial():
