@@ -121,6 +121,7 @@ def sharing_compilation() -> Iterator[None]:
 
 def compile_ahead() -> None:
     """The second process's work."""
+    os.nice(19)  # so that it takes no time from the first, if no other core is free
     gc.disable()  # it lives for seconds
     _do_without_pandas()
     from streamtar.core.compiling import compile_backwards
