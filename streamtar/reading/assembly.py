@@ -83,7 +83,7 @@ class Assembly:
 
     def refusal(self, problems: list[Problem]) -> InputError | None:
         """Why not one row could be used, unless there was none to use."""
-        names = [found.name for found in self.raw.found]
+        names = self.raw.names_in_order()
         present = {self.roles.meant_by(name) or name for name in names}
         required = dict.fromkeys(self.goals, "goal")
         if self.settings.count_field:
@@ -105,7 +105,7 @@ class Assembly:
         name = self.settings.time_field
         if not name or not self.roles.goals_required or self._has_cells(name):
             return None
-        names = [found.name for found in self.raw.found]
+        names = self.raw.names_in_order()
         if name in {self.roles.meant_by(other) or other for other in names}:
             return InputError(f"the time field {name!r} holds no times, such as 2024-03-14T17:05:00Z or 1710435900")
         hint = suggest(name, names) or f"; the fields are {quoted(names)}"

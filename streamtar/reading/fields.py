@@ -68,6 +68,10 @@ class RawBatch:
     cells: int = 0  # the most that the fields can take once they are typed
     retired: Retired | None = None  # the fields that went, since there were too many
 
+    def names_in_order(self) -> list[str]:
+        """Each field's name once, as they were found."""
+        return list(dict.fromkeys(found.name for found in self.found))
+
     def has_goal(self) -> bool:
         """Whether some row has a field for one of the goals, or none is required."""
         goals = self.roles.settings.outcome_fields

@@ -131,6 +131,11 @@ def test_a_refusal_names_its_cause(body, options, error, message):
         read(body, **options)
 
 
+def test_a_refusal_lists_each_field_once_though_some_rows_are_odd():
+    with pytest.raises(InputError, match=r"the fields are 'p', 'q'$"):
+        read('{"p": 1, "q": 2}\n' * 3000 + '{"p": NaN, "q": 2}\n')
+
+
 ZEROS = pa.table({"y": pa.repeat(0.0, 100_000)})
 REPEATED = pa.DictionaryArray.from_arrays([0] * 1_000, ["x" * 1_000])
 LISTED = pa.table({"y": [1], "a": pa.ListArray.from_arrays([0, 1_000], REPEATED)})
