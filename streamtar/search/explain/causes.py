@@ -55,7 +55,9 @@ def find_causes(
     if has_tail(outcomes):
         departures.append(_tail(departures[0].target, expecter, windows.later))
     always_bad: set[str] = set()
-    if usual_rates is not None and windows.after.settings.per and (combinations := Combinations(windows)).repeat:
+    # A condition or a percentile marks whole rows, and so counts none of a total's events by itself.
+    is_counted = usual_rates is not None and windows.after.settings.per and not aim.condition
+    if is_counted and (combinations := Combinations(windows)).repeat:
         segments = iter(TotalsSearch(combinations, harm.values - harm.values.min(), attributes, ask, strictness))
     else:
         rates = RateSearch(windows, attributes, departures, ask, strictness)

@@ -76,7 +76,7 @@ class Combinations:
         *sums, lengths = sum_by(owners, is_calm[:, None] * np.c_[*periods, is_calm], len(self._has_past))[:-1].T.copy()
         calm, known = Proportions(*sums), _some(self._has_past)
         suggested = _main_effects(calm, self._values)
-        spread = _likeliest(VARIANCES, lambda one: calm.take(known).likelihoods(suggested[known], one).sum())
+        spread = _likeliest_variance(lambda one: calm.take(known).likelihoods(suggested[known], one).sum())
         imagined = events_worth(suggested, spread)
 
         def estimate(own: Proportions, length: Floats, of: Codes, noise: float) -> tuple[Floats, Floats]:
@@ -92,7 +92,7 @@ class Combinations:
         def foretold(noise: float, chance: float) -> Floats:
             return own.with_bursts(*estimate(others, lengths[of] - counted, of, noise), chance)
 
-        noise = _likeliest(VARIANCES, lambda one: foretold(one, BURST_CHANCES[-1]) @ counted) if len(told) else spread
+        noise = _likeliest_variance(lambda one: foretold(one, BURST_CHANCES[-1]) @ counted) if len(told) else spread
         chance = _likeliest(BURST_CHANCES, lambda one: foretold(noise, one).sum() + math.log(one))
         rates, variances = estimate(calm, lengths, np.arange(len(lengths), dtype=np.int32), noise)
         largest = periods.excess(rates[owners])[_ended(owners, is_calm)].max(initial=0)
@@ -154,3 +154,8 @@ def _some(chosen: Mask) -> Rows:
 
 def _likeliest(choices: Iterable[float], likelihood: Callable[[float], float | Floats]) -> float:
     return float(max(choices, key=lambda choice: float(likelihood(choice))))
+
+
+def _likeliest_variance(likelihood: Callable[[float], float | Floats]) -> float:
+    """With an exponential prior, since a past without harm is always a little likelier at a greater variance."""
+    return _likeliest(VARIANCES, lambda variance: likelihood(variance) - variance)

@@ -27,6 +27,9 @@ from streamtar.summary.fields import Attribute
 
 DRIFTS = np.geomspace(0.8, 1.6, 10)  # factors on the odds of all healthy combinations at once
 FACTORS = np.geomspace(1.3, 80, 14)  # on the odds of the struck ones
+# Where harm used to be all but absent, no factor is large enough, and any segment was due next to none. So problems are
+# then sized, and rules compared, as if all harm had grown only so many times.
+MAX_RISE = 10
 UNEVENNESS = 0.3  # a problem's strength varies between combinations by this share of its logarithm
 # The hypotheses about some combinations are each drift, and then two problems for each factor. Health has even odds.
 PRIOR = np.log([*[0.5 / len(DRIFTS)] * len(DRIFTS), *[0.25 / len(FACTORS)] * 2 * len(FACTORS)])
@@ -58,10 +61,12 @@ class TotalsSearch:
         present, firsts = np.unique(combinations.codes[windows.later], return_index=True)
         self._usual, self._later = combinations.usual(harmed).take(present), combinations.later(harmed).take(present)
         events = np.bincount(combinations.codes[windows.later], windows.after.weights)[present]
-        self._seen_and_due = events * np.array([self._later.harmed / self._later.events, self._usual.rates])
+        seen, due = events * self._later.harmed / self._later.events, events * self._usual.rates
+        self._scale = max((seen.sum() - MIN_BURST) / (MAX_RISE * due.sum()), 1)  # of the usual harm
+        self._seen_and_due = np.array([seen, self._scale * due])
         self._shares, self._min_share, self._left = events / events.sum(), ask.min_share, np.ones(len(present), bool)
         weights = np.sqrt(events)  # or large combinations would crowd out a small one that failed outright
-        target = Target(self._seen_and_due[0] / events, weights / weights.mean(), np.ones(len(present)))
+        target = Target(seen / events, weights / weights.mean(), np.ones(len(present)))
         rows, objective = windows.after.rows.take(firsts), Objective.of(ask, target.total)._replace(min_weight=0.0)
         self._space = SearchSpace(rows, attributes, target, objective, ask.max_size, strictness=strictness - SLACK)
 
@@ -72,7 +77,7 @@ class TotalsSearch:
         one, so then a burst may be no larger than those of the past, or else too small to matter.
         """
         later, usual = self._later, self._usual
-        struck = _if_struck(later, usual)
+        struck = _if_struck(later, usual, self._scale * np.average(usual.rates, weights=later.events))
         small = max(SMALL_BURST * float(later.events @ usual.rates), MIN_BURST)
         for burst_size in (math.inf, max(usual.largest_burst, small)):
             yield from self._segments(_if_healthy(later, usual, burst_size), struck)
@@ -121,9 +126,12 @@ def _if_healthy(later: Proportions, usual: UsualRates, burst_size: float) -> Flo
     return np.column_stack([later.with_bursts(one, usual.variances, usual.burst_chance, burst_size) for one in drifted])
 
 
-def _if_struck(later: Proportions, usual: UsualRates) -> Floats:
-    """Log likelihoods, as combinations by problems. One multiplies all odds, or harms a like share of all events."""
-    typical, columns = np.average(usual.rates, weights=later.events), []
+def _if_struck(later: Proportions, usual: UsualRates, typical: float) -> Floats:
+    """Log likelihoods, as combinations by problems.
+
+    One multiplies all odds. The other harms as large a share of all events as that would at the `typical` rate.
+    """
+    columns = []
     for factor in FACTORS:
         variances = usual.variances + (UNEVENNESS * math.log(factor)) ** 2
         for rates in (times_odds(usual.rates, factor), 1 - (1 - usual.rates) / (1 + typical * (factor - 1))):

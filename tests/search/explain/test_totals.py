@@ -84,6 +84,32 @@ def test_a_small_part_that_is_clearly_healthy_is_left_out():
     assert causes(rows) == [("cdn = c and isp = x", "rate")]
 
 
+@pytest.mark.parametrize("usual", [0, 0.001])
+@pytest.mark.parametrize("share", [0.1, 1])
+@pytest.mark.parametrize(
+    ("where", "text"),
+    [
+        (CDN_C, "cdn = c"),
+        (CDN_C & WEB, "cdn = c and device = web"),
+        (CDN_C & WEB & (pl.col("isp") == "x"), "cdn = c and device = web and isp = x"),
+        (pl.col("viewers") > 0, "all events"),
+    ],
+)
+def test_a_problem_is_placed_where_there_was_next_to_no_harm_before(usual, share, where, text):
+    assert causes(resized(minutes(7, usual), where, 5000, share)) == [(text, "rate")]
+
+
+def test_the_first_few_harmed_events_are_no_cause():
+    rows = minutes(8, past=60).with_columns(stalled=0)
+    assert causes(resized(rows, CDN_C & WEB & (pl.col("isp") == "x"), 5000, 3 / 5000)) == []
+
+
+@pytest.mark.parametrize("outcome", [{"percentile": 80}, {"avoid": "stalled > 0.095"}])
+@pytest.mark.parametrize("seed", range(2, 5))
+def test_an_outcome_that_marks_whole_rows_counts_each_once(seed, outcome):
+    assert causes(minutes(seed, noise=0.3), **outcome) == []
+
+
 def test_likelihoods_are_beta_binomial():
     events, rates, variance = 12, np.full(13, 0.3), 0.5
     harmed = np.arange(events + 1)
