@@ -55,10 +55,8 @@ def find_causes(
     if has_tail(outcomes):
         departures.append(_tail(departures[0].target, expecter, windows.later))
     always_bad: set[str] = set()
-    # A condition or a percentile marks whole rows, and so counts none of a total's events by itself.
-    is_counted = usual_rates is not None and windows.after.settings.per and not aim.condition
-    if is_counted and (combinations := Combinations(windows)).repeat:
-        segments = iter(TotalsSearch(combinations, harm.values - harm.values.min(), attributes, ask, strictness))
+    if totals := _totals_search(windows, harm, attributes, ask, strictness):
+        segments = iter(totals)
     else:
         rates = RateSearch(windows, attributes, departures, ask, strictness)
         segments, always_bad = iter(rates), rates.always_bad
@@ -80,6 +78,18 @@ def find_causes(
     causes += [cause for cause in mixed if cause.move >= moves.least]
     causes += _overall(windows, departures, unexplained, moves)
     return sorted(causes, key=lambda cause: -cause.move)[: ask.top]
+
+
+def _totals_search(
+    windows: Comparison, harm: Target, attributes: Sequence[Attribute], ask: Search, strictness: float
+) -> TotalsSearch | None:
+    """The search for rows that count their harmed events. A condition or a percentile only marks whole rows."""
+    after = windows.after
+    is_counted = after.settings.per and after.is_yes_no(0) and not after.goals[0].condition
+    if not (is_counted and (combinations := Combinations(windows)).repeat):
+        return None
+    search = TotalsSearch(combinations, harm.values - harm.values.min(), attributes, ask, strictness)
+    return search if search.applies else None
 
 
 def _tail(departures: Target, expecter: Expecter, later: Mask) -> Departures:

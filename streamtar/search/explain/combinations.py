@@ -32,6 +32,7 @@ class UsualRates(NamedTuple):
     noise: float  # the part of those that neither the count nor the short past accounts for
     burst_chance: float  # of any one period
     largest_burst: float  # in harmed events, of those that ended
+    burst_share: float  # of the past's harm, that those held
 
     def take(self, chosen: Codes) -> "UsualRates":
         """The same for some of the combinations."""
@@ -95,8 +96,9 @@ class Combinations:
         noise = _likeliest_variance(lambda one: foretold(one, BURST_CHANCES[-1]) @ counted) if len(told) else spread
         chance = _likeliest(BURST_CHANCES, lambda one: foretold(noise, one).sum() + math.log(one))
         rates, variances = estimate(calm, lengths, np.arange(len(lengths), dtype=np.int32), noise)
-        largest = periods.excess(rates[owners])[_ended(owners, is_calm)].max(initial=0)
-        return UsualRates(calm, rates, variances, noise, chance, largest)
+        bursts = periods.excess(rates[owners])[_ended(owners, is_calm)]
+        share = bursts.sum() / max(periods.harmed.sum(), 1)
+        return UsualRates(calm, rates, variances, noise, chance, bursts.max(initial=0), share)
 
     def _periods(self) -> tuple[Codes, Codes]:
         """Cut each combination's past into periods, none longer than the later window.

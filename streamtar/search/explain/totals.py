@@ -30,6 +30,7 @@ FACTORS = np.geomspace(1.3, 80, 14)  # on the odds of the struck ones
 # Where harm used to be all but absent, no factor is large enough, and any segment was due next to none. So problems are
 # then sized, and rules compared, as if all harm had grown only so many times.
 MAX_RISE = 10
+MAX_BURST_SHARE = 0.75  # of the past's harm; with more in bursts, as when rows fail whole, no rate is usual
 UNEVENNESS = 0.3  # a problem's strength varies between combinations by this share of its logarithm
 # The hypotheses about some combinations are each drift, and then two problems for each factor. Health has even odds.
 PRIOR = np.log([*[0.5 / len(DRIFTS)] * len(DRIFTS), *[0.25 / len(FACTORS)] * 2 * len(FACTORS)])
@@ -69,6 +70,11 @@ class TotalsSearch:
         target = Target(seen / events, weights / weights.mean(), np.ones(len(present)))
         rows, objective = windows.after.rows.take(firsts), Objective.of(ask, target.total)._replace(min_weight=0.0)
         self._space = SearchSpace(rows, attributes, target, objective, ask.max_size, strictness=strictness - SLACK)
+
+    @property
+    def applies(self) -> bool:
+        """Whether the past was calm enough to tell a problem from a burst."""
+        return self._usual.burst_share <= MAX_BURST_SHARE
 
     def __iter__(self) -> Iterator[DepartingSegment]:
         """Yield segments, the clearest first. Each one's combinations are then left out, so it casts no shadow.

@@ -110,6 +110,13 @@ def test_an_outcome_that_marks_whole_rows_counts_each_once(seed, outcome):
     assert causes(minutes(seed, noise=0.3), **outcome) == []
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_that_always_failed_whole_now_and_then_have_no_cause(seed):
+    rows = minutes(seed, past=30)
+    has_failed = np.random.default_rng(seed).random(len(rows)) < rows["stalled"].to_numpy() / 5000
+    assert causes(rows.with_columns(stalled=5000 * has_failed)) == []
+
+
 def test_likelihoods_are_beta_binomial():
     events, rates, variance = 12, np.full(13, 0.3), 0.5
     harmed = np.arange(events + 1)
