@@ -68,13 +68,13 @@ def _dispersion(shares: Floats, counts: Floats, levels: list[tuple[Rows, bool]])
         return 1.0
     offered = sum(int(codes.max()) + 1 for codes, _ in levels)
     cost = min(math.log(max(offered, 1)), (rows - 1) * math.log(2)) + SPLIT_COST + FEW_ROWS_COST / (rows - 2)
-    plain, freedom = _pearson(shares, counts, groups)
+    plain, freedom = pearson(shares, counts, groups)
     best, dispersion, left, min_rows = 0.0, plain, freedom, _min_rows(rows, levels)
     for splits in range(1, min(MAX_SPLITS, rows // ROWS_PER_SPLIT) + 1):
         if _is_chance(dispersion, left) or (chosen := _best_split(shares, counts, groups, levels, min_rows)) is None:
             break
         groups[chosen], spare = splits, rows - 1 - splits
-        within, freedom = _pearson(shares, counts, groups)
+        within, freedom = pearson(shares, counts, groups)
         surprise = spare / 2 * math.log(plain * (rows - 1) / (max(within, MIN_DISPERSION) * spare))
         if surprise - splits * cost > best:
             best, dispersion, left = surprise - splits * cost, within, freedom
@@ -93,7 +93,7 @@ def _is_chance(dispersion: float, freedom: float) -> bool:
     return not freedom or dispersion <= 1 + CHANCE * math.sqrt(2 / freedom)
 
 
-def _pearson(shares: Floats, counts: Floats, groups: Rows) -> tuple[float, float]:
+def pearson(shares: Floats, counts: Floats, groups: Rows) -> tuple[float, float]:
     """The dispersion within groups, and its degrees of freedom (Satterthwaite's).
 
     Squares are pooled before they are scaled, so that a few bursts in a group of their own still count in full.

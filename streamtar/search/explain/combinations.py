@@ -10,6 +10,7 @@ from streamtar.core.arrays import Codes, Floats, Mask, Rows, group, sum_by
 from streamtar.core.queries import Selection
 from streamtar.evidence.comparison import Comparison
 from streamtar.evidence.numbering import numbered
+from streamtar.evidence.totals import pearson
 from streamtar.search.explain.proportions import Proportions, events_worth, times_odds
 
 MIN_REPEATED = 0.5  # of the later events must be in combinations that have a past
@@ -26,7 +27,8 @@ VOICE = 5  # harmed events; a combination that is due many more has no more say 
 class UsualRates(NamedTuple):
     """What each combination gets while it is healthy."""
 
-    calm: Proportions  # its past, without the bursts
+    past: Proportions  # without any burst that has yet to end
+    dispersion: float  # of that past's periods: how many events amount to one independent event
     rates: Floats
     variances: Floats  # of one period around that rate
     noise: float  # the part of those that neither the count nor the short past accounts for
@@ -36,7 +38,7 @@ class UsualRates(NamedTuple):
 
     def take(self, chosen: Codes) -> "UsualRates":
         """The same for some of the combinations."""
-        return self._replace(calm=self.calm.take(chosen), rates=self.rates[chosen], variances=self.variances[chosen])
+        return self._replace(past=self.past.take(chosen), rates=self.rates[chosen], variances=self.variances[chosen])
 
 
 class Combinations:
@@ -74,8 +76,7 @@ class Combinations:
 
     def _fitted(self, periods: Proportions, owners: Codes, is_calm: Mask) -> UsualRates:
         """Each one's own rate, drawn toward what its values suggest as far as its events are few (empirical Bayes)."""
-        *sums, lengths = sum_by(owners, is_calm[:, None] * np.c_[*periods, is_calm], len(self._has_past))[:-1].T.copy()
-        calm, known = Proportions(*sums), _some(self._has_past)
+        (calm, lengths), known = self._pooled(periods, owners, is_calm), _some(self._has_past)
         suggested = _main_effects(calm, self._values)
         spread = _likeliest_variance(lambda one: calm.take(known).likelihoods(suggested[known], one).sum())
         imagined = events_worth(suggested, spread)
@@ -96,9 +97,15 @@ class Combinations:
         noise = _likeliest_variance(lambda one: foretold(one, BURST_CHANCES[-1]) @ counted) if len(told) else spread
         chance = _likeliest(BURST_CHANCES, lambda one: foretold(noise, one).sum() + math.log(one))
         rates, variances = estimate(calm, lengths, np.arange(len(lengths), dtype=np.int32), noise)
-        bursts = periods.excess(rates[owners])[_ended(owners, is_calm)]
-        share = bursts.sum() / max(periods.harmed.sum(), 1)
-        return UsualRates(calm, rates, variances, noise, chance, bursts.max(initial=0), share)
+        bursts = periods.excess(rates[owners])[ended := _ended(owners, is_calm)]
+        share, (past, _) = bursts.sum() / max(periods.harmed.sum(), 1), self._pooled(periods, owners, is_calm | ended)
+        dispersion = _dispersion(periods.take(is_calm | ended), owners[is_calm | ended])
+        return UsualRates(past, dispersion, rates, variances, noise, chance, bursts.max(initial=0), share)
+
+    def _pooled(self, periods: Proportions, owners: Codes, chosen: Mask) -> tuple[Proportions, Floats]:
+        """The sum of each one's chosen periods, and how many those are."""
+        *sums, lengths = sum_by(owners, chosen[:, None] * np.c_[*periods, chosen], len(self._has_past))[:-1].T.copy()
+        return Proportions(*sums), lengths
 
     def _periods(self) -> tuple[Codes, Codes]:
         """Cut each combination's past into periods, none longer than the later window.
@@ -134,6 +141,11 @@ def _ended(owners: Codes, is_calm: Mask) -> Mask:
     last_calm, places = np.zeros(owners.max() + 1, np.int64), np.arange(len(owners))
     np.maximum.at(last_calm, owners, places * is_calm)
     return np.asarray(~is_calm & (places < last_calm[owners]))
+
+
+def _dispersion(periods: Proportions, owners: Codes) -> float:
+    groups = np.unique(owners, return_inverse=True)[1]
+    return max(pearson(periods.harmed / periods.events, periods.events, groups)[0], 1)
 
 
 def _main_effects(past: Proportions, values: Iterable[Codes]) -> Floats:

@@ -17,7 +17,15 @@ from streamtar.evidence.targets import Target
 from streamtar.search.explain.combinations import Combinations, UsualRates
 from streamtar.search.explain.proportions import Proportions, times_odds
 from streamtar.search.explain.rates import EFFORT, NEW, DepartingSegment
-from streamtar.search.explain.weighing import VALUES_HANDICAP, further_values, log_mean, significant_rules, worded
+from streamtar.search.explain.ratios import log_ratio
+from streamtar.search.explain.weighing import (
+    VALUES_HANDICAP,
+    cost_of,
+    further_values,
+    log_mean,
+    significant_rules,
+    worded,
+)
 from streamtar.search.gain.objective import Objective
 from streamtar.search.gain.proposing.bins import BinRule
 from streamtar.search.gain.selecting.model import RuleModel
@@ -104,7 +112,7 @@ class TotalsSearch:
                 candidate = plain
             self._left &= ~inside
             was, is_ = self._windows.shares(candidate.conditions)
-            if (new := is_ > NEW * was) or _rose(self._usual.calm.take(inside), self._later.take(inside)):
+            if (new := is_ > NEW * was) or self._rise(inside) >= cost_of(space, best) + SLACK:
                 yield DepartingSegment(candidate, new, surprises[best])
 
     def _inside(self, rule: BinRule) -> Mask:
@@ -119,6 +127,14 @@ class TotalsSearch:
         milder = np.logaddexp.accumulate(others + PRIOR)[MILDER]
         apart = np.logaddexp.reduce((own + PRIOR)[len(DRIFTS) :] + milder)
         return float(apart - np.logaddexp.reduce(own + others + PRIOR))
+
+    def _rise(self, inside: Mask) -> float:
+        """The surprise of a segment's total against its own past. It allows for harm that comes in clumps."""
+        totals = np.array([side.take(inside) for side in (self._usual.past, self._later)]).sum(axis=2)
+        harmed, events = totals.T / self._usual.dispersion
+        seen = np.array([harmed, events - harmed])
+        due = np.outer(seen.sum(axis=1), events / events.sum())
+        return float(log_ratio(seen, due).sum()) if seen[0, 1] > due[0, 1] else 0.0
 
     def _account(self, rule: BinRule) -> float:
         """The gap between the square roots of the harm that a rule's events had and were due, as in `ratios`."""
@@ -143,9 +159,3 @@ def _if_struck(later: Proportions, usual: UsualRates, typical: float) -> Floats:
         for rates in (times_odds(usual.rates, factor), 1 - (1 - usual.rates) / (1 + typical * (factor - 1))):
             columns.append(later.likelihoods(rates, variances))
     return np.column_stack(columns)
-
-
-def _rose(before: Proportions, after: Proportions) -> bool:
-    """Whether a segment as a whole is surely above its past. Small combinations may all have been underrated alike."""
-    both = Proportions(*np.array([before, after]).sum(axis=2).T)
-    return bool(both.bound(-1)[1] > both.bound(1)[0])

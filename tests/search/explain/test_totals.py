@@ -45,6 +45,14 @@ def test_counts_that_always_varied_widely_have_no_cause_and_hide_none(seed):
     assert causes(minutes(seed, times(6, CDN_C), noise=0.4)) == [("cdn = c", "rate")]
 
 
+@pytest.mark.parametrize("clump", [10, 50, 250])
+def test_harm_that_always_came_in_clumps_has_no_cause(clump):
+    for seed in range(5):
+        rows = minutes(seed)
+        clumps = np.random.default_rng(seed).binomial(5000 // clump, rows["stalled"].to_numpy() / 5000)
+        assert causes(rows.with_columns(stalled=clump * clumps)) == []
+
+
 @pytest.mark.parametrize("since", [0, -1])
 def test_a_problem_in_one_row_is_named_even_if_it_began_in_the_baseline(since):
     where = CDN_C & (pl.col("device") == "tv") & (pl.col("isp") == "x")
