@@ -5,6 +5,7 @@
 
 import gzip
 import random
+import statistics
 import time
 from collections.abc import Sequence
 from itertools import count
@@ -21,6 +22,7 @@ from tests.service.running import Running
 BATCHES = {"the SDKs'": 512, "the Collector's": 8192}  # spans in a request, by default
 SPANS = 32_768  # different ones, which are sent round and round
 DURATION, CONNECTIONS = 4.0, 4
+ROUNDS = 3  # in which the two sides take turns, so that they share any noise; the medians count
 RESOURCE = {"service.name": "shop", "service.version": "4.2.0", "host.name": "web-3", "telemetry.sdk.language": "go"}
 
 
@@ -96,10 +98,11 @@ def main() -> None:
                 "gzipped": (list(map(gzip.compress, bodies)), {"content-type": PROTOBUF, "content-encoding": "gzip"}),
                 "JSON": ([encoded(request, JSON) for request in requests[: 8192 // size]], {"content-type": JSON}),
             }
-            baseline = flattening_rate(bodies)
             print(f"{size:,} spans a request ({whose} default)")
             for way, (sent, headers) in ways.items():
-                for clock, rate in zip(("the clock", "CPU time"), ingest_rates(service, sent, headers), strict=True):
+                rounds = [(flattening_rate(bodies), *ingest_rates(service, sent, headers)) for _ in range(ROUNDS)]
+                baseline, *rates = map(statistics.median, zip(*rounds, strict=True))
+                for clock, rate in zip(("the clock", "CPU time"), rates, strict=True):
                     show_rate(f"  {way}, by {clock}", rate, "opentelemetry-proto", baseline, "spans/s")
 
 
