@@ -14,11 +14,11 @@ NUMBA_CACHE_DIR="$prefix/kernels" bin/python - <<'PYTHON'
 import streamtar
 from streamtar.reading import read_file
 from streamtar_service.demo_data import FLIGHTS
-from streamtar_service.otlp import protobuf
+from streamtar_service.otlp import reader
 
 streamtar.warm_up()
 list(read_file(FLIGHTS, streamtar.Settings.of(goals={"arr_delay": "min"})))  # the kernels that read text
-protobuf.warm_up()
+reader.warm_up()
 PYTHON
 date +%s > kernels/build
 chmod -R a+rX kernels
