@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from streamtar.core.compiling import borrowing
 from streamtar.core.compiling import kernel as kernel
 
 Floats: TypeAlias = NDArray[np.float64]  # every number, so whole numbers are exact up to 2**53
@@ -53,16 +54,21 @@ def sum_by(codes: Codes, terms: Floats, groups: int) -> Floats:
     """Add up the rows of `terms` by code. One extra last row takes those whose code is -1."""
     sums = np.zeros((groups + 1, terms.shape[1]))
     for row in range(len(codes)):
-        code = np.uint32(codes[row] if codes[row] >= 0 else groups)
-        if terms.shape[1] == 3:  # one numeric goal: written out, it is nearly twice as quick
-            first, second, third = terms[row, 0], terms[row, 1], terms[row, 2]
-            sums[code, 0] += first
-            sums[code, 1] += second
-            sums[code, 2] += third
-        else:
-            for column in range(terms.shape[1]):
-                sums[code, column] += terms[row, column]
+        add_row(sums, np.uint32(codes[row] if codes[row] >= 0 else groups), terms, np.uint64(row))
     return sums
+
+
+@borrowing
+def add_row(sums: Floats, code: np.uint32, terms: Floats, row: np.uint64) -> None:
+    """Add one row of `terms` to one of `sums`."""
+    if terms.shape[1] == 3:  # one numeric goal: written out, it is nearly twice as quick
+        first, second, third = terms[row, 0], terms[row, 1], terms[row, 2]
+        sums[code, 0] += first
+        sums[code, 1] += second
+        sums[code, 2] += third
+    else:
+        for column in range(terms.shape[1]):
+            sums[code, column] += terms[row, column]
 
 
 @kernel

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamtar.core.arrays import Codes, Floats, Mask, Rows, group, kernel
+from streamtar.core.arrays import Codes, Floats, Mask, Rows, add_row, group, kernel
 from streamtar.core.columns import EVERY_ROW, StoredRows, label_offsets
 from streamtar.core.columns.cells import CellPool
 from streamtar.core.columns.pools import FieldPool, Kind, Run, Runs
@@ -148,15 +148,7 @@ def _group_each(starts: Rows, values: Floats, levels: Rows) -> tuple[Rows, Float
 @kernel
 def _add_rows(sums: Floats, codes: Codes, terms: Floats, rows: StoredRows) -> None:
     for entry in range(len(codes)):
-        code, row = np.uint32(codes[entry]), np.uint32(rows[entry] if len(rows) else entry)
-        if terms.shape[1] == 3:  # written out, as in `sum_by`
-            first, second, third = terms[row, 0], terms[row, 1], terms[row, 2]
-            sums[code, 0] += first
-            sums[code, 1] += second
-            sums[code, 2] += third
-        else:
-            for column in range(terms.shape[1]):
-                sums[code, column] += terms[row, column]
+        add_row(sums, np.uint32(codes[entry]), terms, np.uint64(rows[entry] if len(rows) else entry))
 
 
 @kernel
