@@ -20,6 +20,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:unclosed:ResourceWarning")  # Ma
 EVENTS = release()
 FIND = """const [selector, text] = arguments;
 return [...document.querySelectorAll(selector)].findLast((node) => node.textContent.includes(text));"""
+# A bare `fetch =` would change only Marionette's sandbox, and not the page.
+HOLD_POSTS = """const send = window.fetch.bind(window);
+const hold = () => new Promise(() => document.body.classList.add("holding"));
+window.fetch = (to, how) => (how.method === "POST" ? hold() : send(to, how));"""
 OFFLINE = {"network.dns.disabled": True}
 
 
@@ -112,9 +116,9 @@ def test_a_stretch_is_explained_by_pointer_and_by_keyboard(tab, stream):
 def test_a_reload_during_an_upload_leaves_no_stream(tab, stream, tmp_path):
     EVENTS.write_csv(path := tmp_path / f"{stream.name}.csv")
     tab.upload(stream.service.url, path)
-    tab.run("const send = fetch; fetch = (to, how) => how.method === 'POST' ? new Promise(() => {}) : send(to, how)")
+    tab.run(HOLD_POSTS)
     tab.press("Upload")
-    tab.find("progress:not([hidden])")
+    tab.find("body.holding progress:not([hidden])")
     assert stream.get()["events"] == 0
     tab.driver.refresh()
     until(lambda: stream.service.http.get(stream.path).status_code == 404)
