@@ -35,13 +35,12 @@ class Comparison:
 
     def is_later(self) -> Target:
         """1 for a row of the later window and 0 for the others, with the two windows weighing the same."""
-        weights = np.concatenate([side.weights / side.weights.sum() for side in (self.before, self.after)])
+        weights = np.concatenate([side.weights / side.weights.sum() for side in self.both])
         counts = np.concatenate([self.before.counts, self.after.counts])
         return Target(self.later.astype(float), weights * (counts.sum() / 2), counts)
 
     def shares(self, conditions: Sequence[Condition]) -> list[float]:
         """The share of each window's events that meet the conditions."""
-        sides = (self.before, self.after)
         return [
-            min(float(side.weights[matches(conditions, side.rows)].sum() / side.weights.sum()), 1) for side in sides
+            min(float(side.weights[matches(conditions, side.rows)].sum() / side.weights.sum()), 1) for side in self.both
         ]

@@ -81,10 +81,8 @@ class Expecter:
         def excess(rows: int) -> tuple[Floats, Floats]:
             """For each value of each field in the first rows: the surprise of its harm, and its ratio to the rest's."""
             hits, expected = np.flatnonzero(harms[:rows]), (target.weights * ratios)[:rows]
-            seen, total = (
-                np.array([np.bincount(field[hits], harms[hits], BINS) for field in bins], float),
-                harms[hits].sum(),
-            )
+            seen = np.array([np.bincount(field[hits], harms[hits], BINS) for field in bins], float)
+            total = harms[hits].sum()
             due = np.array([np.bincount(field[:rows], expected, BINS) for field in bins]) * (total / expected.sum())
             surprises = (log_ratio(seen, due) + log_ratio(total - seen, total - due)) * (seen > due) / each
             others = (total - seen + each) * due  # with one imagined, so that it is never 0

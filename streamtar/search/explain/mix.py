@@ -23,9 +23,7 @@ def more_common(windows: Comparison, attributes: Sequence[Attribute], expected: 
     """The segments that raised the `expected` harm of the later window's events over that of the earlier one's."""
     sides = windows.is_later()
     expectation = sides.with_values(expected)
-    (before, doubt), (after, more_doubt) = (
-        expectation.mean_and_variance(one) for one in (~windows.later, windows.later)
-    )
+    (before, doubt), (after, more_doubt) = (expectation.mean_and_variance(one) for one in windows.sides)
     if not attributes or after - before <= MIN_Z * math.sqrt(doubt + more_doubt):
         return []
     target = sides.with_values(np.where(windows.later, 1, -1) * np.maximum(expected - before, 0))

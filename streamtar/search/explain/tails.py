@@ -19,6 +19,7 @@ from streamtar.search.gain.proposing.beam import Effort
 from streamtar.search.gain.selecting.model import RuleModel
 from streamtar.search.gain.selecting.round import Round
 from streamtar.search.gain.space import SearchSpace
+from streamtar.search.gain.testing.chance import TINY
 
 MIN_DEPTH = 4  # rows; fewer could make no rule significant
 MAX_DEPTH = 0.01  # of the rows; a change that goes deeper shows in the mean
@@ -26,7 +27,6 @@ DEPTH_STEP = 1.3  # from one depth to the next
 RATE_ERROR = 0.25  # of a segment's usual share of the tail, which matters once it is due many events
 EFFORT = Effort(4, 0, 0)  # the beam only proposes, so it need not retune
 PSEUDOCOUNT = 50  # rows; without them, the beam would fill with lists of the far events' own paths and users
-TINY = np.finfo(float).tiny
 
 
 class TailCount(NamedTuple):
@@ -97,4 +97,5 @@ def best_in_tail(space: SearchSpace, model: RuleModel, tail: Tail) -> tuple[Cand
     search = Round(space, model, 1, EFFORT)
     if not (best := next(iter(significant_rules(search, surprise)), None)):
         return None
-    return worded(search, space.candidate(best, 1)), tail.count(space.row_sets.mask(space.row_sets.of(best)))
+    candidate = space.candidate(best, 1)
+    return worded(search, candidate), tail.count(space.row_sets.mask(candidate.bits))
